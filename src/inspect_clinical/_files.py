@@ -1,0 +1,72 @@
+"""Writing files whole or not at all, and fingerprinting them."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from inspect_clinical._errors import ClinicalError
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Report a full disk or a forbidden folder as the user's to fix."""
+    try:
+        yield
+    except OSError as error:
+        raise ClinicalError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space, or choose a folder that you can write to."
+        ) from error
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    # The suffix stays last because some writers choose their format by it.
+    scratch = path.with_name(f".{path.stem}.{secrets.token_hex(4)}.part{path.suffix}")
+    with write_errors(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with scratch.open("rb+") as handle:
+                os.fsync(handle.fileno())
+            scratch.replace(path)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Let one process at a time make `path`; the others wait, then find it made."""
+    from filelock import FileLock
+
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    with write_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def file_sha256(path: Path) -> str:
+    """The checksum of a file's bytes."""
+    with path.open("rb") as handle:
+        return hashlib.file_digest(handle, "sha256").hexdigest()
+
+
+def digest(value: object) -> str:
+    """A checksum of any JSON value, the same on every machine and in every key order."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,35 @@
+"""Progress and notices, on standard error so that results can be piped."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def notice(message: str) -> None:
+    """Tell the user something that is not an error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield `advance(amount)`, which prints a line every few seconds. Quick work prints nothing.
+
+    Plain lines suit a scheduler's log, and do not fight Inspect's own live display.
+    """
+    started = shown = time.monotonic()
+    done = 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done, shown
+        done += amount
+        if (now := time.monotonic()) - shown >= _SECONDS_BETWEEN_LINES:
+            shown = now
+            state = f"{min(done / total, 1):.0%}" if total else f"{done:,.0f}"
+            notice(f"{label}: {state} after {now - started:.0f} s")
+
+    yield advance
+    if shown > started:
+        notice(f"{label}: done in {time.monotonic() - started:.0f} s")

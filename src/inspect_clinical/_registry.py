@@ -1,0 +1,1 @@
+"""Inspect's entry point. Every `inspect eval` imports it, so it loads no heavy library."""

@@ -1,0 +1,34 @@
+"""The environment variables that we read."""
+
+import os
+from pathlib import Path
+
+DATA = "INSPECT_CLINICAL_DATA"
+CACHE = "INSPECT_CLINICAL_CACHE"
+OFFLINE = "INSPECT_CLINICAL_OFFLINE"
+ALLOW_HOSTS = "INSPECT_CLINICAL_ALLOW_HOSTS"
+
+
+def data_folder() -> Path | None:
+    """The site's own, possibly read-only, folder of `<source>/<file>`."""
+    value = os.environ.get(DATA, "").strip()
+    return Path(value).expanduser() if value else None
+
+
+def cache_folder() -> Path:
+    """Where downloads and built things go."""
+    from platformdirs import user_cache_path
+
+    value = os.environ.get(CACHE, "").strip()
+    return Path(value).expanduser() if value else user_cache_path("inspect_clinical")
+
+
+def offline() -> bool:
+    """Whether connections for data and weights are forbidden."""
+    return os.environ.get(OFFLINE, "").strip().lower() not in ("", "0", "false", "no")
+
+
+def allowed_hosts() -> list[str]:
+    """The hosts and providers that the user has cleared for restricted data."""
+    entries = os.environ.get(ALLOW_HOSTS, "").split(",")
+    return [entry.strip().lower() for entry in entries if entry.strip()]

@@ -1,0 +1,1 @@
+"""The `baseline/...` provider and the models behind it."""

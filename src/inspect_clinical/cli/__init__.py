@@ -1,0 +1,24 @@
+"""The `inspect-clinical` command. Each subcommand imports what it needs when it runs."""
+
+from typing import Any
+
+import click
+from dotenv import find_dotenv, load_dotenv
+
+from inspect_clinical._errors import ClinicalError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ClinicalError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Group)
+@click.version_option(package_name="inspect_clinical")
+def main() -> None:
+    """Clinical benchmarks for Inspect AI. Run a task with `inspect eval inspect_clinical/TASK`."""
+    # Inspect reads the same file, so both commands see the same settings.
+    load_dotenv(find_dotenv(usecwd=True))

@@ -1,0 +1,1 @@
+"""Sources, downloads, table reading and each dataset's loader."""

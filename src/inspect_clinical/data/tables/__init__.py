@@ -1,0 +1,7 @@
+"""The one table reader: CSV, TSV, JSON, JSON Lines, Parquet and XLSX, gzipped or not."""
+
+from inspect_clinical.data.tables._header import column_key
+from inspect_clinical.data.tables._read import Table, iter_table, read_table
+from inspect_clinical.data.tables._text import open_text
+
+__all__ = ["Table", "column_key", "iter_table", "open_text", "read_table"]

@@ -1,0 +1,165 @@
+"""Any supported file as columns of text under our names."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical.data.tables._delimited import read_delimited
+from inspect_clinical.data.tables._header import Grid, column_key, squeezed
+from inspect_clinical.data.tables._json import read_json
+from inspect_clinical.data.tables._parquet import read_parquet
+from inspect_clinical.data.tables._text import detect_encoding, open_bytes, open_text
+from inspect_clinical.data.tables._xlsx import read_xlsx
+
+_BATCH_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text. Nothing is inferred or stripped, so `007`, `NA` and `None` stay as they are.
+
+    Attributes:
+        path: The file that was read.
+        frame: String columns with no nulls: a blank cell is "".
+        places: Each row's line or record number in the file.
+        unit: What `places` counts.
+    """
+
+    path: Path
+    frame: pl.DataFrame
+    places: pl.Series
+    unit: str
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def records(self) -> Iterator[dict[str, str]]:
+        """Each row, by column name."""
+        return self.frame.iter_rows(named=True)
+
+    def where(self, row: int) -> str:
+        """A row's place, for the start of an error message."""
+        return f"{self.path}, {self.unit} {self.places[row]}"
+
+    def require(self, *columns: str) -> None:
+        """Stop unless the table has all of these columns."""
+        if missing := [column for column in columns if column not in self]:
+            raise ClinicalError(
+                f"{self.path} has no column {listed(missing)}. {self.describe_columns()} "
+                f"Rename yours, or map it with columns={missing[0]}=YOUR_COLUMN."
+            )
+
+    def describe_columns(self) -> str:
+        """A sentence that lists the columns."""
+        return _describe(self.frame.columns)
+
+
+def read_table(
+    path: Path,
+    expect: Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
+    *,
+    headed: bool = True,
+) -> Table:
+    """Read a whole table.
+
+    Args:
+        path: The file. Its content decides the format, not its name.
+        expect: Every column that the caller may use, optional ones too. They pick out the
+            separator, sheet and header row, and match whatever their case and spacing. Other
+            columns are kept under their `column_key`.
+        rename: Our name for a column, then the user's.
+        headed: False if the file has no header; its columns are then `expect`, in order.
+    """
+    batches = list(iter_table(path, expect, rename, headed=headed))
+    return replace(
+        batches[0],
+        frame=pl.concat(batch.frame for batch in batches),
+        places=pl.concat(batch.places for batch in batches),
+    )
+
+
+def iter_table(
+    path: Path,
+    expect: Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
+    *,
+    headed: bool = True,
+) -> Iterator[Table]:
+    """Like `read_table`, in batches, for a table too large to hold."""
+    rename = rename or {}
+    grid = _grid(path, [*expect, *rename.values()] if headed else expect, headed)
+    names = _names(grid.header, expect, rename, path) if grid.header else {}
+    rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
+    empty = True
+    while names and (batch := list(islice(rows, _BATCH_ROWS))):
+        empty = False
+        frame = pl.DataFrame(
+            [pl.Series(name, [row[i] for _, row in batch], pl.String) for i, name in names.items()]
+        )
+        yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit)
+    if empty:
+        raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")
+
+
+def _grid(path: Path, expect: Collection[str], headed: bool) -> Grid:
+    with open_bytes(path) as handle:
+        magic = handle.read(4)
+    if magic == b"PAR1":
+        return read_parquet(path, expect)
+    if magic == b"PK\x03\x04":
+        return read_xlsx(path, expect, headed)
+    if magic in (b"\xd0\xcf\x11\xe0", b"%PDF"):
+        raise ClinicalError(
+            f"{path} is a PDF, or an old or password-protected Office file. Save it as XLSX or CSV."
+        )
+    encoding = detect_encoding(path)
+    with open_text(path, encoding) as handle:
+        start = "".join(handle.read(4096).split())
+    named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
+    if named_json or start.startswith(('{"', "[{")):
+        return read_json(path, encoding, expect)
+    return read_delimited(path, encoding, expect, headed)
+
+
+def _names(
+    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: Path
+) -> dict[int, str]:
+    ours = {squeezed(name): name for name in expect if name not in rename}
+    for name, theirs in rename.items():
+        if squeezed(theirs) not in map(squeezed, header):
+            raise ClinicalError(
+                f"{path} has no column {theirs}, which columns= gives for {name}. "
+                f"{_describe(header)} Correct the mapping."
+            )
+        ours[squeezed(theirs)] = name
+    if len({squeezed(theirs) for theirs in rename.values()}) < len(rename):
+        raise ClinicalError("columns= maps two names to one column. Give each its own.")
+    taken = {*ours.values()}
+    names: dict[int, str] = {}
+    for index, raw in enumerate(header):
+        if name := ours.get(squeezed(raw), ""):
+            if name in names.values():
+                raise ClinicalError(f"{path} has two columns named {name}. Remove or rename one.")
+            names[index] = name
+        elif (key := column_key(raw)) and key not in taken:
+            taken.add(key)
+            names[index] = key
+    return names
+
+
+def _describe(header: Sequence[str]) -> str:
+    names = [name for name in header if name.strip()]
+    # Without a header, the "names" are a patient's row, which no message may quote.
+    if any(len(name) > 40 or len(column_key(name).split("_")) > 4 for name in names) or any(
+        not column_key(name)[:1].isalpha() for name in names
+    ):
+        return "Its first row does not look like a header."
+    return f"Its columns are {listed(names[:30], 'and')}."

@@ -1,0 +1,1 @@
+"""Strings and arrays to numbers and intervals. Nothing here knows of Inspect."""

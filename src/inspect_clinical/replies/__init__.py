@@ -1,0 +1,1 @@
+"""Reading an answer from a reply. Nothing here knows of Inspect."""

@@ -1,0 +1,1 @@
+"""Inspect scorers and metrics: thin adapters over `replies` and `metrics`."""

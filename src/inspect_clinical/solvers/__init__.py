@@ -1,0 +1,1 @@
+"""Generation, log-likelihood and the data guard."""

@@ -1,0 +1,1 @@
+"""The `@task` functions and their prompts."""
