@@ -21,6 +21,9 @@ REPLICATES = 10_000
 # Cells of counts per block: small enough to stay in the processor's cache.
 _BLOCK = 250_000
 
+# Clusters per stretch of a long replicate: as many as 16 random bits can choose from.
+_STRETCH = 2**16
+
 
 def cluster_indices(clusters: Sequence[Any] | NDArray[Any]) -> tuple[Indices, int]:
     """Number each sample's cluster in sorted order, so that sample order changes no draw."""
@@ -31,20 +34,41 @@ def cluster_indices(clusters: Sequence[Any] | NDArray[Any]) -> tuple[Indices, in
 def cluster_sums(values: Floats, indices: Indices, clusters: int) -> Floats:
     """Add up per-sample statistics, of shape (samples, ...), within each cluster."""
     sums = np.zeros((clusters, *values.shape[1:]))
-    np.add.at(sums, indices, values)
+    for column in np.ndindex(values.shape[1:]):
+        # Adding in sorted order keeps even the last digit independent of sample order.
+        terms = values[:, *column]
+        order = np.argsort(terms)
+        sums[:, *column] = np.bincount(indices[order], terms[order], clusters)
     return sums
 
 
 def draw_counts(clusters: int, replicates: int = REPLICATES, seed: int = 0) -> Iterator[Floats]:
     """Yield blocks of replicates: how often each cluster is drawn, with replacement."""
     generator = np.random.default_rng(seed)
-    size = max(1, _BLOCK // clusters)
+    size = _BLOCK // clusters
+    if size < 2:
+        yield from (_long_replicate(generator, clusters) for _ in range(replicates))
+        return
     for start in range(0, replicates, size):
         rows = min(size, replicates - start)
         draws = generator.integers(0, clusters, (rows, clusters))
         draws += np.arange(rows)[:, None] * clusters
         counts = np.bincount(draws.ravel(), minlength=rows * clusters)
         yield counts.reshape(rows, clusters).astype(np.float64)
+
+
+def _long_replicate(generator: np.random.Generator, clusters: int) -> Floats:
+    """Share the draws among stretches, then draw within each: the same law, but in cache."""
+    counts = np.zeros((1, clusters))
+    stretches = np.split(counts[0], range(_STRETCH, clusters, _STRETCH))
+    shares = generator.multinomial(clusters, [len(stretch) / clusters for stretch in stretches])
+    for stretch, share in zip(stretches, shares, strict=True):
+        if len(stretch) == _STRETCH:
+            draws = generator.bit_generator.random_raw(share // 4 + 1).view(np.uint16)[:share]
+        else:
+            draws = generator.integers(0, len(stretch), share)
+        np.add.at(stretch, draws, 1.0)
+    return counts
 
 
 def estimate(measure: Measure, clusters: int) -> dict[str, float]:
