@@ -1,0 +1,171 @@
+"""Turning a draft into a cohort's files."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import digest, file_sha256
+from inspect_clinical._progress import progress
+from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft, conform
+from inspect_clinical.icu.build.samples import draw_samples
+from inspect_clinical.icu.cohort import EVENTS, STAYS
+from inspect_clinical.icu.manifest import Count, Manifest, Stored
+from inspect_clinical.icu.terms import EPS, SPLITS, Split, Task
+
+# A row group holds whole stays, and about this many events: what one window costs to read.
+_BLOCK_EVENTS = 16_000
+_SCHEMA = pa.schema(
+    {
+        "stay": pa.large_string(),
+        "hours": pa.float64(),
+        "variable": pa.int16(),
+        "value": pa.float64(),
+        "level": pa.int16(),
+        "text": pa.large_string(),
+    }
+)
+_PLACES = pl.Schema(
+    {
+        "number": pl.UInt32,
+        "block": pl.UInt32,
+        "offset": pl.UInt32,
+        "events": pl.UInt32,
+        "first": pl.Float64,
+        "last": pl.Float64,
+        "checksum": pl.String,
+    }
+)
+
+
+def write_cohort(draft: Draft, folder: Path) -> Manifest:
+    """Write every file into an empty folder, and return what the manifest is to say."""
+    stays = conform(draft.stays, STAY_COLUMNS)
+    places = _write_events(draft, stays, folder / EVENTS)
+    stays = stays.with_row_index("number").join(places, on="number").sort("file")
+    if stays.is_empty():
+        raise ClinicalError(
+            "No stay has a reading between its admission and its discharge. Check that the "
+            "events and the stays use the same ids and the same clock."
+        )
+    samples = _samples(draft, stays)
+    if not samples:
+        raise ClinicalError(
+            "No stay gives a sample. Mortality needs an outcome and a stay of 48 hours, and the "
+            "hourly tasks a stay of 5. Check the outcomes and the unit of the lengths of stay."
+        )
+    ends = pl.concat(
+        rows.group_by("number").agg(pl.col("hours").max()) for rows in samples.values()
+    )
+    ends = ends.group_by("number").agg(pl.col("hours").max())
+    stays = stays.drop("number").with_row_index("number")
+    stays = stays.join(ends, on="number", how="left", maintain_order="left").with_columns(
+        hours=pl.max_horizontal("hours", pl.coalesce("los", "last"))
+    )
+    kept = stays.select(*STAY_COLUMNS, "hours", "block", "offset", "events")
+    tables = {STAYS: kept, **{f"{task}.parquet": rows for task, rows in samples.items()}}
+    for name, table in tables.items():
+        write_frame(table, folder / name)
+    return Manifest(
+        origin=replace(draft.origin, fingerprint=_fingerprint(draft, stays, samples)),
+        clean=draft.clean,
+        variables=draft.variables,
+        phenotypes=draft.phenotypes if "phenotyping" in samples else (),
+        exclusions={**draft.exclusions, "with a reading during the stay": len(stays)},
+        counts={task: _counts(rows, stays) for task, rows in samples.items()},
+        skipped={why: dict(sorted(counts.items())) for why, counts in draft.skipped.items()},
+        files={
+            name: Stored((folder / name).stat().st_size, file_sha256(folder / name))
+            for name in (EVENTS, *tables)
+        },
+    )
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> None:
+    """Write Parquet so that a full disk is an OSError, which polars does not promise."""
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    path.write_bytes(buffer.getbuffer())
+
+
+def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame:
+    ends = stays["los"].fill_null(float("inf")) + EPS
+    names = pl.Series([variable.name for variable in draft.variables])
+    places, block = [], 0
+    writer = pq.ParquetWriter(
+        path, _SCHEMA, compression="zstd", write_page_checksum=True, write_statistics=False
+    )
+    with writer, progress("Writing stays", len(stays)) as advance:
+        for batch in draft.events:
+            batch = conform(batch, EVENT_COLUMNS)
+            inside = (batch["hours"] > -EPS) & (batch["hours"] < ends.gather(batch["number"]))
+            draft.skipped.count("outside the stay", names.gather(batch["variable"].filter(~inside)))
+            batch = batch.filter(inside).sort("number", "hours", "variable", "value", "level")
+            table = batch.with_columns(stay=stays["stay"].gather(batch["number"]))
+            table = table.select(_SCHEMA.names).to_arrow(compat_level=pl.CompatLevel.oldest())
+            content = batch.select(
+                pl.col("hours", "variable", "value", "level").cast(pl.Float64).fill_null(np.inf)
+            ).to_numpy(order="c")
+            content = (content + 0.0).astype("<f8")  # Adding zero makes -0.0 into 0.0.
+            begin = start = 0
+            for count, number in batch["number"].rle().struct.unnest().iter_rows():
+                own = content[start : start + count]
+                checksum = hashlib.sha256(own.data).hexdigest()
+                places.append((number, block, start - begin, count, *own[[0, -1], 0], checksum))
+                start += count
+                if start - begin >= _BLOCK_EVENTS or start == len(batch):
+                    writer.write_table(table.slice(begin, start - begin), start - begin)
+                    begin, block = start, block + 1
+                advance(1)
+    return pl.DataFrame(places, _PLACES, orient="row")
+
+
+def _samples(draft: Draft, stays: pl.DataFrame) -> dict[Task, pl.DataFrame]:
+    """Each task that has samples, with its stays numbered as they will be stored."""
+    numbers = stays.select("number").with_row_index("stored")
+    found = {}
+    for task in draft.tasks:
+        rows = draft.samples[task] if draft.samples else draw_samples(stays, task)
+        rows = rows.join(numbers, on="number").select(number="stored", hours="hours", label="label")
+        if task == "phenotyping":
+            rows = rows.cast({"label": pl.Array(pl.Int8, len(draft.phenotypes))})
+        if len(rows):
+            found[task] = rows.sort("number", "hours")
+    return found
+
+
+def _counts(rows: pl.DataFrame, stays: pl.DataFrame) -> dict[Split, Count]:
+    counts = {}
+    for split in SPLITS:
+        own = rows.filter((stays["split"] == split).gather(rows["number"]))
+        patients = stays["patient"].gather(own["number"].unique())
+        mean = float(own["label"].to_numpy().mean()) if len(own) else None
+        counts[split] = Count(len(own), len(patients), patients.n_unique(), mean)
+    return counts
+
+
+def _fingerprint(draft: Draft, stays: pl.DataFrame, samples: Mapping[Task, pl.DataFrame]) -> str:
+    """A checksum of all that a model or a score can depend on, whatever the files' layout."""
+    variables = [
+        {
+            **asdict(v),
+            "normal": float(v.normal),
+            "levels": [(x.text, float(x.number)) for x in v.levels],
+        }
+        for v in draft.variables
+    ]
+    tasks = {}
+    for task, rows in samples.items():
+        checksum = hashlib.sha256()
+        for column in rows:
+            checksum.update(np.ascontiguousarray(column.to_numpy(), "<f8").data)
+        tasks[task] = checksum.hexdigest()
+    people = stays.select("stay", "file", "patient", "split", "age", "sex", "checksum").rows()
+    return digest([draft.clean, variables, draft.phenotypes, people, tasks])

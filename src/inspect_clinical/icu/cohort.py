@@ -1,0 +1,157 @@
+"""Reading a cohort: its stays, each task's samples, and their windows."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical.icu.manifest import damaged, read_manifest
+from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task
+from inspect_clinical.icu.window import Batch, Readings, Window
+
+STAYS = "stays.parquet"
+EVENTS = "events.parquet"
+_PLACE = ("block", "offset", "events")
+_BATCH_READINGS = 200_000
+
+
+class Cohort:
+    """A built cohort. Opening it reads no readings, and threads may share it.
+
+    Attributes:
+        origin: What a log says of it, fingerprint included.
+        tasks: The tasks that its outcomes allow.
+        phenotypes: The names of the phenotyping task's labels, in order.
+        stays: One row a stay: `stay`, `file`, `patient`, `split`, `age`, `sex`, the outcomes
+            `los`, `mortality`, `death` and `phenotypes`, and `hours`, the length of its record.
+            So rows of this table stand for whole stays wherever samples are asked for.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.origin = self.manifest.origin
+        self.variables = self.manifest.variables
+        self.phenotypes = self.manifest.phenotypes
+        self.tasks = tuple(self.manifest.counts)
+        # Everything is opened now, so a rebuild in the same place cannot mix two cohorts.
+        self._samples = {task: self._checked(f"{task}.parquet") for task in self.tasks}
+        stays = pl.read_parquet(self._checked(STAYS))
+        self.stays = stays.drop(_PLACE)
+        self._places = stays.select(_PLACE).to_numpy().astype(np.intp)
+        self._numbers = {name: number for number, name in enumerate(stays["stay"])}
+        try:
+            if (folder / EVENTS).stat().st_size != self.manifest.files[EVENTS].size:
+                raise damaged(folder / EVENTS)
+            self._events = pq.ParquetFile(folder / EVENTS, page_checksum_verification=True)
+        except (OSError, KeyError, pa.ArrowException):
+            raise damaged(folder / EVENTS) from None
+        self._lock = threading.Lock()
+        self._block = lru_cache(maxsize=32)(self._read_block)
+
+    def samples(self, task: Task, split: Split | None = None) -> pl.DataFrame:
+        """A task's samples in one split or in all, ordered by file name and then time.
+
+        Returns:
+            The columns `id` (stable), `stay`, `file` (the stay's name in listfiles and prediction
+            files), `patient`, `split`, `age`, `sex` (`F` or `M`; either may be null), `hours`
+            (the time of the prediction) and `label`: 0 or 1, the hours left, or an array of
+            flags in the order of `phenotypes`.
+        """
+        if task not in self.tasks:
+            raise ClinicalError(
+                f"The cohort {self.origin.name} has no samples for {task}, only for "
+                f"{listed(self.tasks, 'and')}. Use a cohort with that outcome, such as `sample`."
+            )
+        rows = pl.read_parquet(self._samples[task])
+        if split is not None:
+            if split not in SPLITS:
+                raise ClinicalError(f"There is no split {split}. Choose {listed(SPLITS)}.")
+            rows = rows.filter((self.stays["split"] == split).gather(rows["number"]))
+        stays = self.stays.select("stay", "file", "patient", "split", "age", "sex")
+        name = pl.col("stay")
+        if task in HOURLY_TASKS:
+            name = pl.format("{}_h{}", name, pl.col("hours").cast(pl.Int64))
+        table = stays[rows["number"]].hstack(rows.select("hours", "label"))
+        return table.select(name.alias("id"), pl.all())
+
+    def window(self, stay: str, hours: float) -> Window:
+        """A stay's readings up to a time: one sample's whole input."""
+        return Window(self.variables, hours, Readings.joined([self._until(stay, hours)]))
+
+    def batches(self, samples: pl.DataFrame, size: int) -> Iterator[Batch]:
+        """Samples in the order of their stays on disk, in batches of bounded memory.
+
+        Args:
+            samples: Any table with the columns `stay` and `hours`.
+            size: The most samples in a batch.
+        """
+        if samples.is_empty():
+            return
+        names = samples["stay"].unique().sort()
+        places = self._places[[self._number(name) for name in names]]
+        names = names.gather(np.lexsort((places[:, 1], places[:, 0])))
+        rank = samples["stay"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
+        order = np.argsort(rank, kind="stable")
+        hours = samples["hours"].cast(pl.Float64).to_numpy()
+        start = 0
+        while start < len(order):
+            rows = order[start : start + size]
+            stays, firsts, stay = np.unique(rank[rows], return_index=True, return_inverse=True)
+            latest = np.maximum.reduceat(hours[rows], firsts)
+            parts: list[Readings] = []
+            starts = [0]
+            for name, until in zip(names.gather(stays), latest, strict=True):
+                parts.append(self._until(name, until))
+                starts.append(starts[-1] + len(parts[-1]))
+                if starts[-1] > _BATCH_READINGS:
+                    break
+            kept = stay < len(parts)
+            rows = rows[kept]
+            yield Batch(rows, hours[rows], stay[kept], np.array(starts), Readings.joined(parts))
+            start += len(rows)
+
+    def stored_events(self) -> Iterator[pl.DataFrame]:
+        """The events table as stored, some whole stays at a time. Not for a model's input."""
+        for block in range(self._events.num_row_groups):
+            yield pl.DataFrame(self._read(block, None))
+
+    def _until(self, stay: str, hours: float) -> Readings:
+        block, offset, count = self._places[self._number(stay)]
+        readings = self._block(block)[offset : offset + count]
+        readings = readings[: np.searchsorted(readings.hours, hours + EPS, side="right")]
+        # Text that could not be read is stored for the export alone.
+        unread = np.isnan(readings.value)
+        return readings[~unread] if unread.any() else readings
+
+    def _number(self, stay: str) -> int:
+        if stay not in self._numbers:
+            raise ClinicalError(f"{self.folder} has no stay {stay}. Was it built again since?")
+        return self._numbers[stay]
+
+    def _read_block(self, block: int) -> Readings:
+        table = self._read(block, ["hours", "variable", "value", "level"])
+        return Readings(*(column.to_numpy() for column in table.columns))
+
+    def _read(self, block: int, columns: list[str] | None) -> pa.Table:
+        try:
+            with self._lock:
+                return self._events.read_row_group(block, columns, use_threads=False)
+        except (OSError, pa.ArrowException):
+            raise damaged(self.folder / EVENTS) from None
+
+    def _checked(self, name: str) -> bytes:
+        try:
+            content = (self.folder / name).read_bytes()
+            if hashlib.sha256(content).hexdigest() == self.manifest.files[name].sha256:
+                return content
+        except (OSError, KeyError):
+            pass
+        raise damaged(self.folder / name)

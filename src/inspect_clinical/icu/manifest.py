@@ -1,0 +1,101 @@
+"""`manifest.json`: what a cohort is, and which files make it up."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical.data.origin import Origin
+from inspect_clinical.icu.terms import Split, Task, Variable
+
+NAME = "manifest.json"
+FORMAT = "inspect_clinical ICU cohort"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Count:
+    """One task's samples in one split.
+
+    Attributes:
+        mean: The mean label: a prevalence (over all phenotypes), or hours left to stay.
+    """
+
+    samples: int
+    stays: int
+    patients: int
+    mean: float | None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file as it was written."""
+
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The description of a cohort.
+
+    Attributes:
+        origin: Its source, fingerprint and access class.
+        clean: Whether it is the corrected build.
+        exclusions: The stays left after each step of the build, in order.
+        skipped: For each reason, the number of readings of each variable that no sample holds.
+    """
+
+    origin: Origin
+    clean: bool
+    variables: tuple[Variable, ...]
+    phenotypes: tuple[str, ...]
+    exclusions: dict[str, int]
+    counts: dict[Task, dict[Split, Count]]
+    skipped: dict[str, dict[str, int]]
+    files: dict[str, Stored]
+
+    def write(self, folder: Path) -> None:
+        """Save it in a cohort's folder."""
+        body = TypeAdapter(Manifest).dump_python(self, mode="json")
+        text = json.dumps({"format": FORMAT, "version": VERSION, **body}, indent=1)
+        (folder / NAME).write_bytes(f"{text}\n".encode())
+
+
+def is_cohort(folder: Path) -> bool:
+    """Whether a folder was written as a cohort, sound or not."""
+    return (folder / NAME).is_file() and any(folder.glob("*.parquet"))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a cohort of this or an earlier version."""
+    path = folder / NAME
+    if not path.is_file():
+        raise ClinicalError(
+            f"{folder} is not a cohort: it has no {NAME}. "
+            "Make one with `inspect-clinical icu build SOURCE COHORT`."
+        )
+    try:
+        body = json.loads(path.read_bytes())
+        if body["format"] != FORMAT:
+            raise ValueError
+        if body["version"] > VERSION:
+            raise ClinicalError(
+                f"{folder} is a version {body['version']} cohort, and this release reads up to "
+                f"version {VERSION}. Upgrade inspect_clinical, or build the cohort again."
+            )
+        return TypeAdapter(Manifest).validate_python(body)
+    except OSError as error:
+        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, KeyError, TypeError):
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> ClinicalError:
+    """The error for a cohort's file that is not as it was written."""
+    return ClinicalError(
+        f"{path} is missing, cut short or changed. Copy the cohort again, or delete "
+        f"{path.parent} and build it again."
+    )
