@@ -1,6 +1,7 @@
 """Phenotyping: the AUROC of each label, and three ways to join them."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,10 @@ from numpy.typing import ArrayLike
 from inspect_clinical.metrics._rows import Flags, checked, positives, tally
 from inspect_clinical.metrics.binary import one_class
 from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, ratio
+
+# Thresholds are summed in runs of this length, side by side: numpy adds whole rows several times
+# faster than it takes a running sum down a column.
+_RUN = 16
 
 
 def label_figure(column: int) -> str:
@@ -89,18 +94,26 @@ def _auroc(
     AUROC alone needs one running sum, a fraction of the work of `binary`'s whole curve.
     """
     thresholds, places = np.unique(scores[positive], return_inverse=True)
-    shape = len(thresholds) + 1, clusters
-    cases = tally(places, indices[positive], *shape)
+    runs = len(thresholds) // _RUN + 1
+    shape = _RUN * runs, clusters
+    run, step = np.divmod(np.arange(_RUN * runs), _RUN)
+    slots = step * runs + run
+    cases = tally(slots[places], indices[positive], *shape)
     # A negative enters at the first threshold that reaches it and at the first that passes it, so
     # the running sum counts a win twice and a tie once.
     others, owners = scores[~positive], indices[~positive]
-    reached = tally(np.searchsorted(thresholds, others, "left"), owners, *shape)
-    entries = reached + tally(np.searchsorted(thresholds, others, "right"), owners, *shape)
+    reached = tally(slots[np.searchsorted(thresholds, others, "left")], owners, *shape)
+    entries = reached + tally(slots[np.searchsorted(thresholds, others, "right")], owners, *shape)
 
     def auroc(columns: Floats) -> tuple[Floats, Floats]:
-        hits, beaten = cases @ columns, entries @ columns
-        np.cumsum(beaten, axis=0, out=beaten)
-        total = hits.sum(axis=0)
-        return ratio(np.einsum("tr,tr->r", hits, beaten), total * beaten[-1]), total
+        hits = (cases @ columns).reshape(_RUN, runs, -1)
+        beaten = (entries @ columns).reshape(_RUN, runs, -1)
+        for earlier, later in pairwise(beaten):
+            later += earlier
+        run_hits, run_ends = hits.sum(axis=0), beaten[-1].cumsum(axis=0)
+        wins = np.einsum("srk,srk->k", hits, beaten)
+        wins += np.einsum("rk,rk->k", run_hits[1:], run_ends[:-1])
+        total = run_hits.sum(axis=0)
+        return ratio(wins, total * run_ends[-1]), total
 
     return auroc
