@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _SECONDS_BETWEEN_LINES = 5.0
 
@@ -33,3 +34,9 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
     yield advance
     if shown > started:
         notice(f"{label}: done in {time.monotonic() - started:.0f} s")
+
+
+@cache
+def notice_once(message: str) -> None:
+    """A notice that would otherwise repeat for every model or sample."""
+    notice(message)

@@ -6,6 +6,9 @@ import click
 from dotenv import find_dotenv, load_dotenv
 
 from inspect_clinical._errors import ClinicalError
+from inspect_clinical.cli.data import fetch, list_tasks
+from inspect_clinical.cli.demo import demo
+from inspect_clinical.cli.rescore import rescore
 
 
 class _Group(click.Group):
@@ -22,3 +25,7 @@ def main() -> None:
     """Clinical benchmarks for Inspect AI. Run a task with `inspect eval inspect_clinical/TASK`."""
     # Inspect reads the same file, so both commands see the same settings.
     load_dotenv(find_dotenv(usecwd=True))
+
+
+for command in (demo, list_tasks, fetch, rescore):
+    main.add_command(command)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice
+from inspect_clinical._progress import notice_once
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -74,7 +74,7 @@ def detect_encoding(path: Path) -> str:
                     f"{path}, line {line}: this is not UTF-8, and its encoding cannot be told. "
                     'Save it as UTF-8 (in Excel: "CSV UTF-8").'
                 )
-    notice(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European).")
+    notice_once(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European).")
     return "cp1252"
 
 

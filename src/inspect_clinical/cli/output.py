@@ -1,0 +1,22 @@
+"""What the commands share: options in, tables out."""
+
+from collections.abc import Iterable, Sequence
+
+import click
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns, never wrapped or shortened, so that names can be copied."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def pairs(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    """Read a repeated `NAME=VALUE` option."""
+    if any("=" not in value for value in values):
+        raise click.BadParameter("give NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)

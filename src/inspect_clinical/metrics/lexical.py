@@ -1,0 +1,67 @@
+"""BLEU and ROUGE for one pair of texts, as lm-eval's mimic_repsum computes them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
+from rouge_score.tokenize import tokenize
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+from inspect_clinical.metrics.bootstrap import Floats
+
+# lm-eval reports this in place of a BLEU of exactly 0.
+ZERO_BLEU = 1e-5
+
+_TOKENIZER_13A = Tokenizer13a()
+
+
+def bleu(prediction: str, reference: str) -> float:
+    """Case-sensitive sentence BLEU-4 without smoothing; NaN if either text has no token."""
+    ours, theirs = (_TOKENIZER_13A(text).split() for text in (prediction, reference))
+    if not ours or not theirs:
+        return math.nan
+    matches = [_matches(ours, theirs, order) for order in range(1, 5)]
+    if not all(matches):
+        return ZERO_BLEU
+    log_precision = sum(math.log(count / (len(ours) - i)) for i, count in enumerate(matches)) / 4
+    brevity = min(0.0, 1 - len(theirs) / len(ours))
+    return math.exp(log_precision) * math.exp(brevity) or ZERO_BLEU
+
+
+def rouge_n(prediction: str, reference: str, order: int) -> float:
+    """The ROUGE-N F-measure on rouge-score's tokens, without stemming."""
+    ours, theirs = _rouge_tokens([prediction, reference])
+    sizes = (max(len(tokens) - order + 1, 1) for tokens in (ours, theirs))
+    return 2 * _matches(ours, theirs, order) / sum(sizes)
+
+
+def rouge_l(prediction: str, reference: str) -> float:
+    """The ROUGE-L F-measure on rouge-score's tokens, without stemming."""
+    ours, theirs = _rouge_tokens([prediction, reference])
+    # rouge-score fills the whole table in Python; rapidfuzz takes 64 cells a step.
+    return 2 * LCSseq.similarity(ours, theirs) / max(len(ours) + len(theirs), 1)
+
+
+def rouge_l_matrix(predictions: Sequence[str], references: Sequence[str]) -> Floats:
+    """ROUGE-L of every prediction (rows) against every reference (columns)."""
+    tokens = _rouge_tokens([*predictions, *references])
+    ours, theirs = tokens[: len(predictions)], tokens[len(predictions) :]
+    common = cdist(ours, theirs, scorer=LCSseq.similarity, dtype=np.int32)
+    sizes = np.add.outer([len(t) for t in ours], [len(t) for t in theirs])
+    return np.asarray(2 * common / np.maximum(sizes, 1), dtype=np.float64)
+
+
+def _rouge_tokens(texts: Sequence[str]) -> list[list[int]]:
+    # Numbers, because rapidfuzz would compare words by their hashes.
+    ids: dict[str, int] = {}
+    return [[ids.setdefault(word, len(ids)) for word in tokenize(text, None)] for text in texts]
+
+
+def _matches(ours: Sequence[object], theirs: Sequence[object], order: int) -> int:
+    first, second = (
+        Counter(zip(*(tokens[i:] for i in range(order)), strict=False)) for tokens in (ours, theirs)
+    )
+    return (first & second).total()

@@ -1,0 +1,1 @@
+"""Text metrics that need a model, and so the `neural` extra."""

@@ -1,0 +1,53 @@
+"""From a model's output to its text, or to the reason that it has none."""
+
+from dataclasses import dataclass
+
+from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
+
+from inspect_clinical.replies.reasoning import without_reasoning
+from inspect_clinical.replies.status import Status
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply without its reasoning.
+
+    Attributes:
+        text: Empty if there is a failure.
+        failure: Why there is nothing to read.
+        capped: Whether the token cap ended it, so that its last words may be cut short.
+        reasoned: Whether the model spent tokens on reasoning.
+    """
+
+    text: str = ""
+    failure: Status | None = None
+    capped: bool = False
+    reasoned: bool = False
+
+
+def reply_of(output: ModelOutput) -> Reply:
+    """Read an output. After an overflow or a filter its text is the API's error, not an answer."""
+    if not output.choices:
+        return Reply(failure=Status.ERRORED)
+    parts = [] if isinstance(output.message.content, str) else output.message.content
+    if output.stop_reason == "model_length":
+        return Reply(failure=Status.OVERFLOWED)
+    if output.stop_reason == "content_filter" or any(
+        isinstance(part, ContentText) and part.refusal for part in parts
+    ):
+        return Reply(failure=Status.REFUSED)
+    if output.error:
+        return Reply(failure=Status.ERRORED)
+    text = without_reasoning(output.completion)
+    reasoned = (
+        text != output.completion
+        or any(isinstance(part, ContentReasoning) for part in parts)
+        or bool(output.usage and output.usage.reasoning_tokens)
+    )
+    if reasoned:
+        # Servers that split the reasoning off leave the blank line that followed it.
+        text = text.lstrip()
+    capped = output.stop_reason == "max_tokens"
+    if capped and not text.strip():
+        return Reply(failure=Status.TRUNCATED, capped=True, reasoned=reasoned)
+    return Reply(text, None, capped, reasoned)

@@ -1,0 +1,24 @@
+"""How many tokens a model may spend on a reply."""
+
+from inspect_ai.model import Model, ModelName, get_model_info
+
+# Tokens added for reasoning. The smaller step comes first, since it fits a short context window.
+REASONING_STEPS = (4096, 16_384)
+
+# A server of the user's own may have a short context window, whatever the model's name says.
+_SELF_HOSTED = ("hf", "vllm", "sglang", "ollama", "llama-cpp", "openai-api", "baseline", "mockllm")
+
+
+def starting_budget(model: Model | None, answer_tokens: int) -> int:
+    """The answer's length, plus room to reason if the model is known to."""
+    if model is None:
+        return answer_tokens
+    provider, config = ModelName(model).api, model.config
+    info = None if provider.startswith((*_SELF_HOSTED, "none")) else get_model_info(model)
+    if config.reasoning_tokens:
+        return answer_tokens + config.reasoning_tokens
+    effort = config.reasoning_effort or (info and info.reasoning and info.reasoning_effort_default)
+    if effort in (None, False, "none"):
+        return answer_tokens
+    budget = answer_tokens + REASONING_STEPS[-1]
+    return min(budget, info.output_tokens or budget) if info else budget
