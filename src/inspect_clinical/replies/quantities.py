@@ -1,32 +1,173 @@
-"""Reading quantities."""
+"""Reading a probability of death, a remaining stay or a stated confidence."""
 
-import re
+from decimal import Decimal
 
-from inspect_clinical.replies.reasoning import without_reasoning
+from inspect_clinical.replies import _numbers
+from inspect_clinical.replies._claims import (
+    ANSWER_IS,
+    LAST_SENTENCE,
+    Cue,
+    Cues,
+    Mention,
+    read_claims,
+)
+from inspect_clinical.replies._numbers import AMOUNT, ROUGHLY, UNIT
+from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern, without_confidence
+from inspect_clinical.replies._text import plain
 from inspect_clinical.replies.status import Reading, Status
+
+_AT_AMOUNT = rf"(?<![\w.,/-])(?P<at>{AMOUNT})"
+_LINK = rf"""(?:\b(?:is|be|at|of|as|to|remains)\b|[≈~]|(?={ROUGHLY} ))
+    (?= ?(?:(?:very |quite )?(?:high|low|moderate)\W{{1,3}})?(?:{ROUGHLY} ?)?(?:\n{{1,2}})?{AMOUNT})"""
+_I_ESTIMATE = r"""\b(?:I(?:'d| would| will)? (?:estimate|predict|say|guess|expect|put it at|go with)
+    |(?:my|best|final|point) (?:\w{1,10} )?(?:estimate|guess|prediction)(?: is| would be| of)
+    |(?:so|therefore|thus|overall)(?=,? [^\n]{1,25}\Z))\b"""
+_ANY_KEY = r"(?:estimate|prediction|result|output|guess|final)"
+_FIELD_END = r"(?:[^\n:=|.]{0,80}(?::|=|\|)|(?: [a-z]{1,12}){0,3}(?:$| [-\u2013\u2014](?= )))"
+_BACKGROUND = r"""\b(?:baseline|typical(?:ly)?|average|general(?:ly)?|population|studies|literature|usually|median
+    |patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
+_OWN_VIEW = pattern(
+    r"\A.*\b(?:I|my|this patient(?:'s)?|given|based on|with|despite)\b(?<!associated with)[^,]*,|\A.*\b(?:I|my)\b"
+)
+_IN_PERCENT = pattern(r"\((?:in )?%\)|percent|0 ?(?:-|to) ?100")
+
+_CHANCE = r"(?:probability|risk|chances?|likelihood|mortality|prob)"
+_DEATH = r"(?:death|dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|expir\w{1,3})"
+_SURVIVAL = pattern(r"(?<!not )(?<!non-)\b(?:surviv\w{1,3}|alive|recovery|not d(?:ie|ying))\b")
+_OTHER_EVENT = pattern(rf"""{_BACKGROUND}|\brisk (?:factors?|of (?:bias|error))
+    |\b{_CHANCE} (?:of|for) (?!(?:[\w'-]{{1,15}} ){{0,3}}(?:{_DEATH}|surviv|recovery|patient)|{ROUGHLY}|[\d.]|\Z)\w
+    |\b(?:sepsis|aki|bleeding|infection|readmission|stroke|fall|intubation|delirium) {_CHANCE}""")
+_NAMES_CHANCE = pattern(rf"""\)? (?:(?:in-)?hospital |estimated |predicted )?(?:{_CHANCE}|survival)\b
+    (?: (?:of|that|to|rate|risk)\b[^.,;(]{{0,50}})?""")
+_PROBABILITY = Cues(
+    explicit=Cue(
+        pattern(rf"{ANSWER_IS}|\b(?:{_CHANCE}|{_ANY_KEY}|p(?=[( ]{{1,2}}[=ds]))\b{_FIELD_END}")
+    ),
+    opening=Cue(pattern(r"\A")),
+    tiers=[
+        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [
+            Cue(pattern(rf"\b{_CHANCE}\b[^.:;\n]{{0,100}}?{_LINK}(?! ?{AMOUNT} ?{UNIT})")),
+            Cue(pattern(_AT_AMOUNT), _NAMES_CHANCE),
+        ],
+    ],
+)
+
+_STAY = r"(?:remaining|remain|stay|LOS|discharged?|left|hours|days)"
+_NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent|past|last|first
+    |been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}|observ\w{{1,5}}|record\w{{0,2}})\b""")
+_REMAINING = pattern(r"\b(?:remaining|left|answer)\b[^,]*\Z")
+_UNIT_NAME = pattern(r"\b(?:(?P<h>hours?|hrs)|(?P<d>days)|(?P<w>weeks)|(?P<m>minutes))\b")
+_ELAPSED = pattern(
+    r" (?:have|has|had|ago|into|after|since|so far|of (?!remain|icu|more|add|furth)|in,|elapsed)"
+)
+_HOURS = Cues(
+    explicit=Cue(pattern(rf"{ANSWER_IS}|(?<!\d )\b(?:{_STAY}|{_ANY_KEY})\b{_FIELD_END}")),
+    opening=Cue(
+        pattern(r"\A"),
+        pattern(
+            r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)"
+        ),
+    ),
+    tiers=[
+        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [
+            Cue(pattern(rf"\b(?:remaining|stay|LOS)\b[^.:;\n]{{0,80}}?(?:{_LINK}|\bfor\b)")),
+            Cue(
+                pattern(r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
+                |(?:stay|remain|need|require)\b(?: in the (?:ICU|unit))?(?: for\b)?|(?=another ))""")
+            ),
+            Cue(
+                pattern(
+                    rf"{_AT_AMOUNT}(?= (?:more|additional|further) | ?{UNIT} (?:remain|left|more))"
+                )
+            ),
+        ],
+    ],
+)
+
+_CONFIDENCE = Cues(
+    explicit=Cue(pattern(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))")),
+    opening=None,
+    tiers=[[Cue(pattern(_AT_AMOUNT), pattern(r" (?:confiden|sure|certain)(?!ce interval)"))]],
+)
 
 
 def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a probability."""
-    return _read("Probability", reply, cut_short)
+    """Read a probability of death, from 0 to 1. A probability of survival gives its complement.
+
+    Args:
+        reply: The model's reply, with any reasoning.
+        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    """
+    text = without_confidence(plain(reply))
+    reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
+    if reading.status is Status.UNREADABLE and _SURVIVAL.search(text):
+        return read_claims(text, _PROBABILITY, _death_or_survival, cut_short=cut_short)
+    return reading
 
 
 def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read the remaining hours."""
-    return _read("Remaining hours", reply, cut_short)
+    """Read a remaining stay in hours, converting minutes, days and weeks.
+
+    Args:
+        reply: The model's reply, with any reasoning.
+        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    """
+    return read_claims(without_confidence(plain(reply)), _HOURS, _stay, cut_short=cut_short)
 
 
 def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a stated confidence, from 0 to 1."""
-    return _read("Confidence", reply, cut_short)
+    """Read how sure a reply says it is, from 0 to 1. Words such as "high" are unreadable.
+
+    Args:
+        reply: The model's reply, with any reasoning.
+        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    """
+    return read_claims(plain(reply), _CONFIDENCE, _confidence, cut_short=cut_short)
 
 
-def _read(key: str, reply: str, cut_short: bool) -> Reading[float]:
-    found = re.search(
-        rf"^{re.escape(key)}: (\d+(?:\.\d+)?(?:e-\d+)?)$", without_reasoning(reply), re.M
-    )
-    return (
-        Reading(Status.ANSWERED, float(found[1]))
-        if found and not cut_short
-        else Reading(Status.UNREADABLE)
-    )
+def _chance(text: str, before: str) -> tuple[Mention[float], bool] | None:
+    """A probability about this patient's outcome, and whether it is of survival."""
+    found = _numbers.probability(text, in_percent=bool(_IN_PERCENT.search(before)))
+    if not found:
+        return None
+    subject = _OWN_VIEW.sub("", before)
+    if named := _NAMES_CHANCE.match(found.rest):
+        event = named[0]
+    else:
+        event = subject.rpartition(",")[2] + (found.rest[:12] if found.rest[:2] == " (" else "")
+    if _OTHER_EVENT.search(subject) or _OTHER_EVENT.search(event):
+        return None
+    return found, bool(_SURVIVAL.search(event))
+
+
+def _death(text: str, before: str) -> Mention[float] | None:
+    found = _chance(text, before)
+    return found[0] if found and not found[1] else None
+
+
+def _death_or_survival(text: str, before: str) -> Mention[float] | None:
+    found = _chance(text, before)
+    if not found:
+        return None
+    mention, is_survival = found
+    if is_survival and mention.value is not None:
+        return Mention(float(1 - Decimal(repr(mention.value))), mention.rest)
+    return mention
+
+
+def _stay(text: str, before: str) -> Mention[float] | None:
+    subject = _OWN_VIEW.sub("", before).rpartition(",")[2].rpartition(" and ")[2]
+    named = _UNIT_NAME.search(subject)
+    found = _numbers.hours(text, unit=named.lastgroup if named else "h")
+    if not found or _ELAPSED.match(found.rest) or found.rest.startswith((" total", " in total")):
+        return None
+    return None if _NOT_REMAINING.search(subject) and not _REMAINING.search(subject) else found
+
+
+def _confidence(text: str, before: str) -> Mention[float] | None:
+    found = _numbers.share(text)
+    # A bare 85 can only be a percentage. A bare 8 may be out of ten.
+    in_percent = bool(_IN_PERCENT.search(before) or (found and (found.value or 0) > 10))
+    return _numbers.probability(text, in_percent=in_percent)

@@ -1,34 +1,117 @@
-"""Closed sets of labels."""
+"""Closed sets of labels, and the other names that models give them."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+_WORD = re.compile(r"[^\W_]+")
+_SPELLINGS = {
+    "and": "(?:and|&|or|/)?",
+    "tumor": "tumou?rs?",
+    "signaling": "signal(?:l?ing|s)",
+    "hemorrhage": "ha?emorrhage",
+    "septicemia": "septica?emia",
+    "labor": "labou?r",
+}
 
 
 class Vocabulary:
-    """Labels, each with the other names it goes by."""
+    """Labels, each with its aliases.
+
+    Case, punctuation between words, plurals and British spelling need no alias.
+    """
 
     def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
         self.labels = tuple(aliases)
+        names = [(name, label) for label, others in aliases.items() for name in (label, *others)]
+        self._names = sorted(names, key=lambda pair: -len(pair[0]))
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Matches the longest name of any label."""
+        # An empty group after each name tells which matched, and leaves `re` its quick first test.
+        names = "|".join(f"{_spelled(name)}()" for name, _ in self._names)
+        return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
+
+    def label(self, found: re.Match[str]) -> str:
+        """The label that a match of `pattern` names."""
+        return self._names[(found.lastindex or 0) - 1][1]
 
 
-YES_NO = Vocabulary({"yes": (), "no": ()})
-YES_NO_MAYBE = Vocabulary({"yes": (), "no": (), "maybe": ()})
+def _spelled(name: str) -> str:
+    words = [
+        _SPELLINGS.get(word) or (word.removesuffix("s") + "s?" if len(word) > 4 else word)
+        for word in _WORD.findall(name.lower())
+    ]
+    between = r"[ _,;:/()'\u2013-]{0,3}" if re.search(r"[,;:/()']", name) else r"[ _\u2013-]{0,3}"
+    return between.join(words) + (r"\)?" if name.endswith(")") else "") or re.escape(name)
+
+
+_YES = ["true", "yep", "yeah", "affirmative", "associated"]
+_NO = ["false", "nope", "probably not", "likely not", "definitely not", "absolutely not"]
+_NO += ["not associated", "no association", "no interaction", "no known interaction"]
+
+YES_NO = Vocabulary({"yes": _YES, "no": _NO})
+YES_NO_MAYBE = Vocabulary(
+    {"yes": _YES, "no": _NO, "maybe": ("perhaps", "possibly", "inconclusive")}
+)
+
 INTERACTIONS = Vocabulary(
-    dict.fromkeys(["DDI-mechanism", "DDI-effect", "DDI-advise", "DDI-int", "DDI-false"], ())
+    {
+        "DDI-mechanism": ("mechanism", "pharmacokinetic", "pharmacokinetic mechanism"),
+        "DDI-effect": ("effect", "pharmacodynamic", "pharmacodynamic effect", "clinical effect"),
+        "DDI-advise": ("advise", "advice", "DDI-advice", "recommendation"),
+        "DDI-int": ("int", "DDI-interaction", "unspecified interaction"),
+        "DDI-false": ("false", "none", "no", "no interaction", "DDI-none", "no DDI", "no relation"),
+    }
 )
+"""The five classes of the DDI corpus."""
+
 HALLMARKS = Vocabulary(
-    dict.fromkeys(
-        [
-            "sustaining proliferative signaling",
-            "evading growth suppressors",
-            "resisting cell death",
-            "enabling replicative immortality",
-            "inducing angiogenesis",
-            "activating invasion and metastasis",
-            "genomic instability and mutation",
-            "tumor promoting inflammation",
-            "cellular energetics",
-            "avoiding immune destruction",
-        ],
-        (),
-    )
+    {
+        "sustaining proliferative signaling": (
+            "sustained proliferative signaling",
+            "proliferative signaling",
+            "sustaining proliferation",
+            "sustained proliferation",
+        ),
+        "evading growth suppressors": (
+            "evasion of growth suppressors",
+            "evading growth suppression",
+            "growth suppressors",
+        ),
+        "resisting cell death": (
+            "resistance to cell death",
+            "cell death resistance",
+            "resisting apoptosis",
+            "evading apoptosis",
+        ),
+        "enabling replicative immortality": ("replicative immortality",),
+        "inducing angiogenesis": (
+            "induction of angiogenesis",
+            "inducing or accessing vasculature",
+            "angiogenesis",
+        ),
+        "activating invasion and metastasis": (
+            "activation of invasion and metastasis",
+            "invasion and metastasis",
+            "metastasis",
+        ),
+        "genomic instability and mutation": (
+            "genome instability and mutation",
+            "genomic instability",
+            "genome instability",
+        ),
+        "tumor promoting inflammation": ("inflammation",),
+        "cellular energetics": (
+            "deregulating cellular energetics",
+            "deregulated cellular energetics",
+            "dysregulated cellular energetics",
+            "reprogramming cellular energetics",
+            "reprogramming energy metabolism",
+            "deregulating cellular metabolism",
+        ),
+        "avoiding immune destruction": ("evading immune destruction", "immune evasion"),
+    }
 )
+"""The ten hallmarks of cancer, as the HoC corpus spells them."""

@@ -1,0 +1,198 @@
+"""Finding the one answer that a reply commits to.
+
+A *cue* marks a place where an answer may begin, such as the end of "Answer:". A *matcher* says
+what, if anything, is written there. Together they make a claim. The last explicit claim wins.
+Without one, the claims of the strongest tier of cues must all agree. Whatever follows a
+self-correction is read first. Each claim looks at a bounded stretch of text, so time is linear.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from inspect_clinical.replies import _phrases
+from inspect_clinical.replies._phrases import pattern
+from inspect_clinical.replies.status import Reading, Status
+
+T = TypeVar("T")
+
+_LONGEST_ANSWER = 700
+_NEARBY_LINES = 24
+
+
+class Mention(NamedTuple, Generic[T]):
+    """An answer at the start of a text. Its value is None if it is ambiguous or out of range."""
+
+    value: T | None
+    rest: str
+
+    @property
+    def is_alone(self) -> bool:
+        return not _WORD.search(self.rest)
+
+
+Matcher = Callable[[str, str], Mention[T] | None]
+"""Takes the text at a cue, and the clause that led up to it."""
+
+
+class Cue(NamedTuple):
+    """An answer may begin after `before` (or at its group `at`), if `after` follows the answer."""
+
+    before: re.Pattern[str]
+    after: re.Pattern[str] | None = None
+
+
+@dataclass(frozen=True)
+class Cues:
+    """The ways of giving one kind of answer."""
+
+    explicit: Cue
+    opening: Cue | None
+    tiers: Sequence[Sequence[Cue]]
+    """From the strongest, which is the opening's equal."""
+
+
+ANSWER_IS = r"""(?:\banswer|答案)(?: (?:choice|letter|here|to [^\n:.]{1,60}?|for [^\n:.]{1,40}?))?
+    (?: ?\([^()\n]{1,30}\))?(?: ?[:=|是→]| ?[\u2013\u2014]| -|'s|$|(?= [A-Z(](?-i:(?<![a-z]))?\)?\.?$)
+    |(?: \w{1,10}ly|,? therefore,?| then)? (?:is|remains|(?:would|should|must|will|has to|seems to
+      |appears to) be)\b:?)"""
+ALONE = pattern(r"[^\w?]*\Z")
+LAST_SENTENCE = Cue(pattern(r"(?:\n|[a-z]{2}[.!] )(?=[^\n]{1,700}\s{0,2}\Z)"), ALONE)
+
+_WORD = re.compile(r"\w")
+_GAP = re.compile(r"[\s:]{0,12}")
+_LEAD_IN = pattern(r"""[ "'(\[<|:,•→✅✓✔👉]{1,4}|[->\u2013\u2014] |=>|(?:most likely|likely|probably|clearly
+    |definitely|therefore|thus|indeed|still|actually|simply|perhaps|maybe|possibly|that|the|an?
+    |it's|it is|I think|I believe|I'd say|sure|okay|well|so)\b""")
+_ALTERNATIVE = pattern(r"""[ "')\]]{0,3}(?:,? ?\(?(?P<either>or|and/or|vs\.?|versus)\b(?: else)?
+    |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;])""")
+_ASKED = pattern(r"""[ "')\]]{0,3}\?""")
+_OTHERS = pattern(r"why not|other (?:option|choice|answer)s|\bincorrect\b[^\n]{0,20}:$|explanation")
+_ENDED = pattern(r"\W{0,4}\w{1,30}\W{1,4}\w{1,30}\W|[^\n]{0,40}[.!] ")
+
+
+def read_claims(text: str, cues: Cues, match: Matcher[T], *, cut_short: bool) -> Reading[T]:
+    """Read the answer in a plain text."""
+    end = len(text)
+    for correction in reversed(list(_phrases.CORRECTION.finditer(text))):
+        reading = _Passage(text[correction.end() : end], match, cut_short).read(cues)
+        if reading:
+            return reading
+        # A reply that was cut off may have been about to change its answer.
+        if correction["retraction"] or cut_short:
+            return Reading(Status.UNREADABLE if cut_short else _phrases.why_unanswered(text))
+        end = correction.start()
+    reading = _Passage(text[:end], match, cut_short).read(cues)
+    return reading or Reading(Status.UNREADABLE if cut_short else _phrases.why_unanswered(text))
+
+
+def mention_at(text: str, match: Matcher[T], before: str = "") -> Mention[T] | None:
+    """What a text begins with, past words like "most likely". Two alternatives are ambiguous."""
+    mention = _first(text, match, before)
+    if mention and (joint := _ALTERNATIVE.match(mention.rest)):
+        other = _first(mention.rest[joint.end() :], match, before)
+        if other and other.value != mention.value and (joint["either"] or _stops(other.rest)):
+            return Mention(None, other.rest)
+    return mention
+
+
+def _first(text: str, match: Matcher[T], before: str) -> Mention[T] | None:
+    for _ in range(8):
+        if not text:
+            break
+        if mention := match(text, before):
+            return mention
+        if not (lead_in := _LEAD_IN.match(text)):
+            break
+        text = text[lead_in.end() :]
+    return None
+
+
+def _stops(rest: str) -> bool:
+    return not rest.lstrip()[:1].isalnum() or rest.startswith((" and ", " or ", " are "))
+
+
+@dataclass
+class _Passage(Generic[T]):
+    """A stretch of a reply with no self-correction in it."""
+
+    text: str
+    match: Matcher[T]
+    cut_short: bool
+
+    def read(self, cues: Cues) -> Reading[T] | None:
+        for position in reversed(list(self._positions(cues.explicit))):
+            if reading := self._claim(position, cues.explicit, may_abstain=True):
+                return reading
+        opening = cues.opening and self._claim(0, cues.opening)
+        if self.cut_short:
+            return opening
+        readings = {opening} if opening else set()
+        for tier in cues.tiers:
+            claims = (self._claim(at, cue) for cue in tier for at in self._positions(cue))
+            readings.update(claim for claim in claims if claim)
+            if readings:
+                return readings.pop() if len(readings) == 1 else Reading(Status.UNREADABLE)
+        return None
+
+    def _positions(self, cue: Cue) -> Iterator[int]:
+        for found in cue.before.finditer(self.text):
+            yield found.start("at") if found.lastgroup == "at" else found.end()
+
+    def _claim(self, position: int, cue: Cue, *, may_abstain: bool = False) -> Reading[T] | None:
+        gap = _GAP.match(self.text, position)
+        start = gap.end() if gap else position
+        line = self.text[start : start + _LONGEST_ANSWER].partition("\n")[0]
+        before = _phrases.clause_before(self.text, position) if position else ""
+        mention = mention_at(line, self.match, before)
+        if mention is None:
+            declines = may_abstain and _phrases.ABSTENTION.search(line[:40]) and " but " not in line
+            return Reading(Status.ABSTAINED) if declines and _phrases.is_meant(before) else None
+        if (cue.after and not cue.after.match(mention.rest)) or _ASKED.match(mention.rest):
+            return None
+        if not _phrases.is_meant(before) or self._is_listed(start, mention, cue):
+            return None
+        if mention.value is None or (
+            self.cut_short and not self._is_final(start, start + len(line), mention)
+        ):
+            return Reading(Status.UNREADABLE)
+        return Reading(Status.ANSWERED, mention.value)
+
+    def _is_listed(self, start: int, mention: Mention[T], cue: Cue) -> bool:
+        """Whether a line is one of several that go through the possible answers."""
+        if (start and self.text[start - 1] != "\n") or "\n" not in self.text:
+            return False
+        if not mention.is_alone and cue.after and cue.after.match(".") is None:
+            return False  # its cue asks for a verdict, which sets it apart from the others
+        reach = _NEARBY_LINES * 100
+        below = self.text[start : start + reach].split("\n")[1:_NEARBY_LINES]
+        for distance, line in enumerate(filter(None, below)):
+            if _OTHERS.search(line) or (distance and mention.is_alone):
+                break
+            other = _first(line, self.match, "")
+            is_rival = other and other.value != mention.value
+            if other and is_rival and (other.is_alone or below[0] or not mention.is_alone):
+                return True
+        above = self.text[max(0, start - reach) : start].split("\n")[-_NEARBY_LINES:]
+        values = []
+        for line in filter(None, reversed(above)):
+            if not (other := _first(line, self.match, "")):
+                break
+            values.append(other.value)
+        # After a whole list, one of its members again is a choice.
+        return bool(set(values) - {mention.value}) and not (
+            mention.value in values and len(set(values)) > 2
+        )
+
+    def _is_final(self, start: int, line_end: int, mention: Mention[T]) -> bool:
+        """Whether an answer in a reply that was cut off is whole, and no draft."""
+        if _phrases.DOUBT.search(self.text, max(0, start - 60)):
+            return False
+        if line_end < len(self.text):
+            return True
+        if mention.rest == ".":
+            return not self.text[-2].isdigit()
+        # An opening "A. Aspirin inhibits" may be the first step of a tour of the options.
+        is_tour = start == 0 and mention.value == "A"
+        return bool(_ENDED.match(mention.rest)) and not is_tour

@@ -1,0 +1,103 @@
+"""Taking the decoration off a reply: markdown, LaTeX, tags, JSON and unusual characters."""
+
+import re
+
+from inspect_clinical.replies._json import without_json
+from inspect_clinical.replies.reasoning import without_reasoning
+
+_CHARACTERS = str.maketrans(
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
+    | dict.fromkeys("\u00a0\u2002\u2003\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f", "")
+    | dict.fromkeys("\u2010\u2011\u2212", "-")
+    | dict.fromkeys("\u2018\u2019", "'")
+    | dict.fromkeys("\u201c\u201d\u300c\u300d", '"')
+    | {"\u3002": ". ", "\u3001": ", ", "\u3010": "[", "\u3011": "]", "\u2026": "..."}
+)
+_TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,30})(?: [^<>\n]{0,100})?/?>|<\|\w{1,30}\|>")
+_CLOSING_TAG = re.compile(r"</([\w-]{1,31})>")
+_STYLE_TAGS = frozenset({"b", "i", "u", "s", "em", "strong", "span", "code", "mark", "sub", "sup"})
+_BLOCK_TAGS = frozenset({"p", "br", "div", "ul", "ol", "response", "output"})
+
+_FRACTION = re.compile(r"\\[dt]?frac\{([\d.]{1,20})\}\{([\d.]{1,20})\}")
+_BOX = re.compile(r"(?i)(confidence\W{0,10})?\\(?:boxed|fbox)([^\n]*)")
+_COMMAND = re.compile(r"\\([A-Za-z]+|[^'])|[{}]")
+_SYMBOLS = {"approx": "≈", "sim": "~", "times": "x", "pm": "±", "le": "≤", "leq": "≤", "ge": "≥"}
+_SYMBOLS |= {"geq": "≥", "%": "%", "_": "_", ".": ".", "-": "-", "\\": "\n"}
+_SYMBOLS |= dict.fromkeys([" ", ",", ";", ":", "quad"], " ")
+
+_FENCE = re.compile(r"```(?:[a-z]{2,12}(?=\n))?")
+_STAR_BULLET = re.compile(r"^( *+)\* ", re.MULTILINE)
+_BOLD_THEN_DASH = re.compile(r"(?<=\S)\*\* -{1,2} ")
+_HEADING = re.compile(r"^ *+#{1,6} ++([^\n]*)", re.MULTILINE)
+_MARKS = re.compile(r"[*`$]+|(?<![^\W_])_++|(?<!_)_++(?![^\W_])|^> (?!\d)", re.MULTILINE)
+_STRUCK = re.compile(r"~~[^~\n]{1,200}~~")
+_SPACES = re.compile(r"(?<=\S) {2,}+|(?<= {8}) ++")
+_DECORATED = re.compile(r"[][<{}\\*`$_#>~\r\t]|  | \n|\n\n\n")
+
+_NEXT_QUESTION = re.compile(r"\n(?:Question|Q|Sentence|Abstract|User|Human)(?: \d{1,3})?:")
+_ANSWER_LINE = re.compile(r"(?im)^(?:answer|probability|remaining hours): ?\S|\A[^\n]{1,12}$")
+
+
+def plain(reply: str) -> str:
+    """What a reply says, without its reasoning and its decoration.
+
+    Runs of spaces and of blank lines come out short, which keeps later patterns linear.
+    """
+    text = undecorated(without_reasoning(reply))
+    # Base models go on to invent the next question, and answer that too.
+    if _NEXT_QUESTION.search(text) and (answer := _ANSWER_LINE.search(text)):
+        runs_on = _NEXT_QUESTION.search(text, answer.end())
+        if runs_on and (answer[0].count(":") or len(answer[0].rstrip(".")) < 4):
+            return text[: runs_on.start() + 1]
+    return text
+
+
+def undecorated(text: str) -> str:
+    """Keep the words, lines and list markers of a text."""
+    if not text.isascii():
+        text = text.translate(_CHARACTERS)
+    if _DECORATED.search(text):
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\t", "  ")
+        text = _without_markdown(_without_latex(without_json(_without_tags(text))))
+        text = "\n".join(line.rstrip() for line in _SPACES.sub(" ", text).split("\n"))
+        text = re.sub(r"\n{3,}", "\n\n", text)
+    return text.lstrip()
+
+
+def _without_tags(text: str) -> str:
+    if "<" not in text:
+        return text
+    closed = {*_CLOSING_TAG.findall(text), "answer", "br"}
+
+    def rewrite(tag: re.Match[str]) -> str:
+        name = tag[2]
+        if name and name not in closed:
+            return tag[0]  # not markup, as in `Answer: <B>`
+        if not name or name in _STYLE_TAGS:
+            return ""
+        if tag[1] or name in _BLOCK_TAGS:
+            return "\n"
+        return "\n- " if name in ("li", "item") else f"\n{name.replace('_', ' ')}: "
+
+    return _TAG.sub(rewrite, text)
+
+
+def _without_latex(text: str) -> str:
+    if "\\" not in text:
+        return text.replace("{", "").replace("}", "")
+    # A box marks the answer. Further boxes on its line are alternatives to it.
+    text = _BOX.sub(lambda box: (box[1] or " Answer: ") + box[2], _FRACTION.sub(r"\1/\2", text))
+    return _COMMAND.sub(lambda command: _SYMBOLS.get(command[1], ""), text)
+
+
+def _without_markdown(text: str) -> str:
+    text = _STAR_BULLET.sub(r"\1- ", _FENCE.sub("", text))
+    text = _BOLD_THEN_DASH.sub(" \u2014 ", _STRUCK.sub("", text))
+    return _MARKS.sub("", _HEADING.sub(_heading, text))
+
+
+def _heading(heading: re.Match[str]) -> str:
+    """End a heading with a colon, unless it has content of its own."""
+    title = heading[1].rstrip("* ")
+    return title if ":" in title or len(title) < 4 or "." in title else f"{title}:"
