@@ -47,14 +47,15 @@ class Cue(NamedTuple):
 class Cues:
     """The ways of giving one kind of answer."""
 
-    explicit: Cue
+    explicit: Sequence[Cue]
+    """From the form that the prompt asks for, to others."""
     opening: Cue | None
     tiers: Sequence[Sequence[Cue]]
     """From the strongest, which is the opening's equal."""
 
 
 ANSWER_IS = r"""(?:\banswer|答案)(?: (?:choice|letter|here|to [^\n:.]{1,60}?|for [^\n:.]{1,40}?))?
-    (?: ?\([^()\n]{1,30}\))?(?: ?[:=|是→]| ?[\u2013\u2014]| -|'s|$|(?= [A-Z(](?-i:(?<![a-z]))?\)?\.?$)
+    (?: ?\([^()\n]{1,30}\))?(?: ?[:=|是→]| ?[\u2013\u2014]| -|'s|$|(?= \(?(?-i:[A-Z])\)?\.?$)
     |(?: \w{1,10}ly|,? therefore,?| then)? (?:is|remains|(?:would|should|must|will|has to|seems to
       |appears to) be)\b:?)"""
 ALONE = pattern(r"[^\w?]*\Z")
@@ -62,11 +63,13 @@ LAST_SENTENCE = Cue(pattern(r"(?:\n|[a-z]{2}[.!] )(?=[^\n]{1,700}\s{0,2}\Z)"), A
 
 _WORD = re.compile(r"\w")
 _GAP = re.compile(r"[\s:]{0,12}")
-_LEAD_IN = pattern(r"""[ "'(\[<|:,•→✅✓✔👉]{1,4}|[->\u2013\u2014] |=>|(?:most likely|likely|probably|clearly
-    |definitely|therefore|thus|indeed|still|actually|simply|perhaps|maybe|possibly|that|the|an?
+_LEAD_IN = pattern(r"""[ "'(\[<|:,•→✅✓✔👉]{1,4}|[->\u2013\u2014] |=>|(?:most likely|likely|probably
+    |clearly
+    |definitely|therefore|thus|indeed|still|actually|simply|perhaps|maybe|possibly|that|the
+      |an?(?! [a-z]\b)
     |it's|it is|I think|I believe|I'd say|sure|okay|well|so)\b""")
 _ALTERNATIVE = pattern(r"""[ "')\]]{0,3}(?:,? ?\(?(?P<either>or|and/or|vs\.?|versus)\b(?: else)?
-    |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;])""")
+    |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;]| ?(?:->|→)|(?P<listed> )(?=\(?[a-z][.)] ))""")
 _ASKED = pattern(r"""[ "')\]]{0,3}\?""")
 _OTHERS = pattern(r"why not|other (?:option|choice|answer)s|\bincorrect\b[^\n]{0,20}:$|explanation")
 _ENDED = pattern(r"\W{0,4}\w{1,30}\W{1,4}\w{1,30}\W|[^\n]{0,40}[.!] ")
@@ -92,7 +95,7 @@ def mention_at(text: str, match: Matcher[T], before: str = "") -> Mention[T] | N
     mention = _first(text, match, before)
     if mention and (joint := _ALTERNATIVE.match(mention.rest)):
         other = _first(mention.rest[joint.end() :], match, before)
-        if other and other.value != mention.value and (joint["either"] or _stops(other.rest)):
+        if other and other.value != mention.value and (joint.lastgroup or _stops(other.rest)):
             return Mention(None, other.rest)
     return mention
 
@@ -122,18 +125,22 @@ class _Passage(Generic[T]):
     cut_short: bool
 
     def read(self, cues: Cues) -> Reading[T] | None:
-        for position in reversed(list(self._positions(cues.explicit))):
-            if reading := self._claim(position, cues.explicit, may_abstain=True):
-                return reading
+        for cue in cues.explicit:
+            for position in reversed(list(self._positions(cue))):
+                if reading := self._claim(position, cue, may_abstain=True):
+                    return reading
         opening = cues.opening and self._claim(0, cues.opening)
         if self.cut_short:
             return opening
         readings = {opening} if opening else set()
         for tier in cues.tiers:
             claims = (self._claim(at, cue) for cue in tier for at in self._positions(cue))
-            readings.update(claim for claim in claims if claim)
+            for claim in filter(None, claims):
+                readings.add(claim)
+                if len(readings) > 1:
+                    return Reading(Status.UNREADABLE)
             if readings:
-                return readings.pop() if len(readings) == 1 else Reading(Status.UNREADABLE)
+                return readings.pop()
         return None
 
     def _positions(self, cue: Cue) -> Iterator[int]:

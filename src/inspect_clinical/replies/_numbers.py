@@ -14,7 +14,8 @@ _WORDS = {word: value for value, word in enumerate(f"{_NAMES} fifteen".split())}
 _WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
 _HOURS = {"h": Decimal(1), "d": Decimal(24), "w": Decimal(168), "m": 1 / Decimal(60)}
 
-NUMBER = rf"""(?:-?(?:[1-9]\d{{0,2}}(?:,\d{{3}}){{1,4}}(?!\d)(?:\.\d{{1,30}})?|\d{{1,30}}(?:[.,]\d{{1,30}})?
+NUMBER = rf"""(?:-?(?:[1-9]\d{{0,2}}(?:,\d{{3}}){{1,4}}(?!\d)(?:\.\d{{1,30}})?|\d{{1,30}}
+    (?:[.,]\d{{1,30}})?
       |\.\d{{1,30}})(?:(?:e| ?[x\u00d7] ?10\^)[-+]?\d{{1,3}})?(?![.,]?\d)
     |(?:{"|".join(_WORDS)})(?:[- ](?:{"|".join(_NAMES.split()[1:10])}))?\b)"""
 PERCENT = r"(?: ?%| ?per ?cent\b)"
@@ -24,7 +25,8 @@ RANGE_TO = rf"(?:{PERCENT}|{_MORE}{UNIT})? ?(?:[-~\u2013\u2014]|to\b|or\b) ?"
 ROUGHLY = (
     r"(?:about|approx(?:\.|imately)?|around|roughly|nearly|close to|an estimated|another|only|[~≈])"
 )
-_BOUND = r"(?:[<>≤≥]=?|(?:less|more|greater|higher|lower|fewer) than|under|over|above|below|at (?:least|most)|up to)"
+_BOUND = r"""(?:[<>≤≥]=?|(?:less|more|greater|higher|lower|fewer) than|under|over|above|below
+    |at (?:least|most)|up to)"""
 AMOUNT = rf"""(?:{_BOUND} ?|between {NUMBER}[%a-z ]{{0,6}} and )?{NUMBER}
     (?:(?:{RANGE_TO}| in | out of |/){NUMBER})?"""
 """A whole amount, bounds and ranges included, for cues that begin at one."""
@@ -33,7 +35,7 @@ _NUMBER = pattern(rf"""(?:(?:very |quite )?(?:high|low|moderate)[ ,(:\u2013\u201
     (?:{ROUGHLY} ?){{0,2}}(?P<bound>(?:{_BOUND}|between|from) ?)?(?P<number>{NUMBER})
     (?P<range>(?:{RANGE_TO}|(?(bound)[%a-z ]{{0,6}} and |(?!))){NUMBER}(?![ -]year)|\+)?""")
 _ARITHMETIC = pattern(r"[\d.(][\d.%() ]{0,20}[-+x\u00d7/][-+x\u00d7/\d.%() ]{1,60}[=≈] ?")
-_LIST_MARKER = pattern(r"\d{1,2}[.)] \w")
+_LIST_MARKER = pattern(r"1[.)] \w")
 _PERCENT = pattern(PERCENT)
 _OUT_OF = pattern(
     r"(?: ?/ ?| in | out of )(\d[\d,]{0,9}(?:\.\d{1,3})?|ten|five|four|three|two)(?<!,)"
@@ -43,8 +45,10 @@ _AND = pattern(r",? ?(?:and )?")
 _ARTICLE = pattern(rf"(?:{ROUGHLY} )?(?:(?P<half>half an?)|an?|another)(?= (?:hour|day|week)\b)")
 _RESTATED = pattern(r" ?(?:\(|[=≈]|,? or |, i\.e\.,? ) ?(?:or |i\.e\.,? )?")
 _OPEN_ENDED = pattern(r" or (?:more|less|higher|lower|longer|fewer)\b")
-_ENDS = pattern(r"""\Z| ?[^\w\s/-]| ?-(?!\w)| (?:because|since|as|given|based|due|with|for|that|which|and|but|or
-    |in (?!\d)|within|over|during|at|of (?:d|in-|mort|surv)|risk|chance|probability|likelihood|mortality
+_ENDS = pattern(r"""\Z|(?!\.X) ?[^\w\s/-]| ?-(?!\w)| (?:because|since|as|given|based|due|with|for
+    |that|which|and|but|or
+    |in (?!\d)|within|over|during|at|of (?:d|in-|mort|surv)|risk|chance|probability|likelihood
+      |mortality
     |(?:in-)?hospital|survival|confiden|sure|certain|remaining|left|more\Z)""")
 
 
@@ -129,7 +133,7 @@ def _amount(text: str) -> _Amount | None:
     if worked := _ARITHMETIC.match(text):
         text = text[worked.end() :]
     found = _NUMBER.match(text)
-    if not found or _LIST_MARKER.match(text) and text.startswith("1"):
+    if not found or _LIST_MARKER.match(text):
         return None
     is_exact = not found["bound"] and not found["range"]
     return _Amount(_decimal(found["number"]), is_exact, text[found.end() :])

@@ -25,8 +25,10 @@ ABSTENTION = pattern(r"""\b(?:
     |abstain(?:ed)?|declined?|pass|no answer)(?: ?[^\w\s]|$)""")
 
 CORRECTION = pattern(r"""(?:^|[.!?,;(\u2014-] ?)(?:(?:but|oh|hmm|no),? )?(?:
-    (?P<retraction>wait\W{1,4}no(?= ?[^\w\s]|$)|scratch that|I was wrong|I made an? (?:mistake|error)
-      |(?:(?:wait|actually|no)\W{1,3})?that(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct)))
+    (?P<retraction>wait\W{1,4}no(?= ?[^\w\s]|$)|scratch that|I was wrong|I made an? (?:mistake
+      |error)
+      |(?:(?:wait|actually|no)\W{1,3})?that(?:'s| is| was) (?:wrong|incorrect|not (?:right
+      |correct)))
     |wait(?= ?[^\w\s-])|actually|correction(?= ?[:,-])|on second thoughts?|oops|sorry(?=,)|I meant?
     |(?:up)?on (?:further |closer )?(?:reflection|review|reconsideration)
     |let me (?:reconsider|correct|revise)
@@ -34,26 +36,34 @@ CORRECTION = pattern(r"""(?:^|[.!?,;(\u2014-] ?)(?:(?:but|oh|hmm|no),? )?(?:
 
 DOUBT = pattern(r"""\b(?:wait|hmm|hold on|but (?:let|maybe|what|then|I)|let(?: me|'s| us)
     (?: \w{1,10})? (?:re|check|double|verify|think|consider)|on the other hand|alternatively
-    |however,? (?:I|if|we|let|maybe|\S{0,20}\Z)|so far|for now|tentative|draft|initial (?:answer|guess)
+    |however,? (?:I|if|we|let|maybe|\S{0,20}\Z)|so far|for now|tentative|draft|initial (?:answer
+      |guess)
     |first guess|preliminary)""")
 
 _NOT_MEANT = pattern(r"""
     \b(?:if(?! (?:I (?:had|have|must|were)|forced|pressed))|unless|whether|suppose|otherwise
       |(?:some|many|one|you|students?) (?:\w{1,10} )?(?:think|say|argue|assume|choose|believe)
-      |tempting to|initially|at first|I thought|e\.g|for example)\b
+      |tempting to|initially|at first|I (?:first )?thought|e\.g|for example|second[- ]best
+      |next[- ]best answer)\b
+    |\A\W*(?:in|for) (?:an?|other|another)\b[^,]*,.*\bwould be\b
     |(?:\bnot|n't|never|cannot) (?:think|believe|say|mean|sure|conclude|claim)\b[^,]*\Z
     |\b(?:not|\w{2,6}n't|never|cannot|wrong|incorrect|previous|earlier|example|least likely)
       (?: (?!is\b)[\w']{1,12})?(?: is| be)?[ :]{0,2}\Z""")
-_CLAUSE_BREAK = pattern(r"(?s:.*)(?:[.!?;] |\n|\b(?:but|however|so|therefore|thus|hence)\b)")
+_CLAUSE_BREAK = pattern(
+    r"(?s:.*)(?:[.!?;] |\n|\b(?:but|however|so(?! far)|therefore|thus|hence)\b)"
+)
 
-_AMOUNT = r"(?:about |approximately |around |[~≈>])?\d[\d.]{0,20}(?:e-\d{1,3})? ?(?:%|percent|/ ?10{1,2})?"
+_AMOUNT = r"""(?:about |approximately |around |[~≈>])?\d[\d.]{0,20}(?:e-\d{1,3})? ?(?:%|percent
+    |/ ?10{1,2})?"""
 CONFIDENCE_KEY = r"""\b(?:confidence|certainty)(?: (?:level|score|rating))?
     (?: (?:in|that) [\w ]{1,30}?)?(?: ?\([^()\n]{1,20}\))?"""
 _CONFIDENCE = pattern(rf"""
-    ^[- ]{{0,9}}(?:my |overall |level of )?{CONFIDENCE_KEY} ?[:=](?![^\n]{{0,200}}answer)\n{{0,2}}[^\n]*
+    ^[- ]{{0,9}}(?:my |overall |level of )?{CONFIDENCE_KEY} ?[:=]
+      (?![^\n]{{0,200}}answer)\n{{0,2}}[^\n]*
     |[(\[]?(?:with (?:a )?|my )?{CONFIDENCE_KEY}(?: ?[:=]| is| of)? ?
       (?:{_AMOUNT}|(?:very )?(?:high|medium|moderate|low)\b)[)\]]?
-    |[(\[]?(?:with |I am |I'm )?{_AMOUNT} (?:confiden(?:t|ce)|sure|certain(?:ty)?)\b(?! interval)[)\]]?
+    |[(\[]?(?:with |I am |I'm )?{_AMOUNT} (?:confiden(?:t|ce)|sure
+      |certain(?:ty)?)\b(?! interval)[)\]]?
     """)
 _MAY_STATE_CONFIDENCE = ("confiden", "certain", "sure")
 
@@ -69,7 +79,7 @@ def without_confidence(text: str) -> str:
 def clause_before(text: str, position: int) -> str:
     """The clause that leads up to a position, or the line above if that introduces it."""
     before = text[max(0, position - 160) : position].rstrip()
-    if text[position - 1] == "\n" and not before.endswith((":", " is")):
+    if text[position - 1 : position] == "\n" and not before.endswith((":", " is")):
         return ""
     found = _CLAUSE_BREAK.match(before)
     return before[found.end() :] if found else before

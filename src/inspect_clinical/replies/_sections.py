@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from inspect_clinical.replies._phrases import pattern
 
-_MARKER = pattern(r"""(?P<indent> *)(?:[-+•·●◦▪‣\u2013\u2014] |-(?=[a-z])|•|\(?\d{1,3}[.):](?: |(?=[a-z]))
+_MARKER = pattern(r"""(?P<indent> *)(?:[-+•·●◦▪‣\u2013\u2014] |-(?=[a-z])|•
+    |\(?\d{1,3}[.):](?: |(?=[a-z]))
     |\(?(?-i:[a-z])\) |(?P<row>\|) ?(?:\d{1,3} ?\| ?)?) *""")
 _RULE = pattern(r"[-|: =_]{3,}\Z")
 _FINAL = pattern(r"""(?:^[- ]{0,9}|[.,] )(?:the |my )?(?:(?:final |correct(?:ed)? )?answers?
@@ -13,7 +14,8 @@ _FINAL = pattern(r"""(?:^[- ]{0,9}|[.,] )(?:the |my )?(?:(?:final |correct(?:ed)
 _ASIDE = pattern(r"""\b(?:not|avoid(?:ed)?|contraindicated|exclud\w{1,3}|rejected|ruled out|absent
     |irrelevant|non-\w{1,15}|side effects?|lifestyle)\b|n't\b
     |\A(?:important |additional )?(?:explanations?|reasoning|rationale|justification|notes?
-    |disclaimer|analysis|warnings?|considerations|precautions|chemicals|genes|symptoms|tests)\W*\Z""")
+    |disclaimer|analysis|warnings?|considerations|precautions|chemicals|genes|symptoms
+      |tests)\W*\Z""")
 _CAVEAT = pattern(r"\A.*\b(?:but|however|here (?:is|are))\b|\bnot (?:an? )?(?:exhaustive|limited)")
 
 _THINGS = r"(?:disease|disorder|mention|entit|condition|drug|medic|hallmark|label|item|of the)"

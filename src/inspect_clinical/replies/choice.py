@@ -13,7 +13,8 @@ from inspect_clinical.replies._text import plain, undecorated
 from inspect_clinical.replies.status import Reading
 
 _CUES = _closed.cues(
-    not_after_opening=r""" (?:and|or|as|which|but)\b|,(?! (?:because|since|as|which|not|given)\b) ?\w
+    not_after_opening=r""" (?:and|or|as|which|but)\b|,(?! (?:because|since|as|which|not
+        |given)\b) ?\w
         |(?: \([^()]{1,80}\)|, which[^,]{1,120},) \w"""
 )
 _LETTER = pattern(r"""(?P<named>(?:option|choice|letter|answer) ?[("']?|[(\[])?
@@ -22,7 +23,7 @@ _LETTER = pattern(r"""(?P<named>(?:option|choice|letter|answer) ?[("']?|[(\[])?
     (?P<closed>[)\]])?""")
 _BETWEEN = re.compile(r"""[ .:,)\]("'=\u2013\u2014]{0,5}(?:- )?""")
 # Signs and arrows tell options apart. Other punctuation does not.
-_TOKEN = re.compile(r"[^\W_]+|[<>+≤≥↑↓]|(?<![\w%])-(?=\d)")
+_TOKEN = re.compile(r"\d+(?:\.\d+)+|[^\W_]+|[<>+≤≥↑↓]|(?<![\w%])-(?=\d)")
 _ARTICLES = ("the", "a", "an")
 _PHRASE_ENDS = re.compile(r"""[ "')\]]{0,3}(?:[.;(]|\Z)""")
 

@@ -15,24 +15,30 @@ _CUES = _closed.cues(
     Cue(pattern(r"\n|\w\w[.!?:] |\b(?:but|so)\b"), pattern(r"[,.!]|\Z")),
     not_after_opening=r" (?:and|or) ",
 )
-_GOES_ON = pattern(r""" (?:it|they|there|the|this|that|I)\b(?! ?-)
+_GOES_ON = pattern(r"""(?<=yes) (?!or\b|and\b|no\b|vs\b)| (?:it|they|there|the|this|that|I)\b(?! ?-)
     | (?:interaction|type|class|category|label)(?= ?[^\w\s]|\Z)""")
 _IS_FOUND = pattern(r" (?:is|was|exists|between)\b")
 
 _SENTENCE_BREAK = pattern(r"(?<=[.!?]) |,? (?=(?:but|however|while|whereas|although|though)\b)")
 _JOINED = pattern(
-    r"""[ "',;/&|+]{0,5}(?:\([^()]{0,200}\)[ ,;]{0,3})?(?:(?:and|or|nor) )?(?:\d{1,2}[.)] )?["']?\Z"""
+    r"""[ "',;/&|+]{0,5}(?:\([^()]{0,200}\)[ ,;]{0,3})?(?:(?:and|or
+        |nor) )?(?:\d{1,2}[.)] )?["']?\Z"""
 )
 _BULLET = pattern(r"""["'\[( ✅✓✔]{0,3}(?:x\] )?(?:(?:hallmarks?|labels?)(?: \d{1,2})?: )?\Z""")
-_DENIED_BEFORE = pattern(r"""(?:\b(?:not(?! only)|no|nor|neither|without|except|excluding|lacks?|rather than
+_DENIED_BEFORE = pattern(r"""(?:\b(?:not(?! only)|no|nor|neither|without|except|excluding
+    |lacks?|rather than
     |instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?|unlike)\b|n't\b|\[ \]|[❌✗✘])
     (?!.*\b(?:only|just|instead(?! of)|so|therefore)\b)""")
 _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}(?:
-      (?:no|false|absent|none|n/a|0|unlikely|excluded|rejected|irrelevant)(?: ?[^\w\s-]|\Z| -)|[❌✗✘])
-    |[-:=|(\u2013\u2014 ]{1,4}(?:not(?! only)|no (?:\w{1,10} )?(?:evidence|mention|data|indication))\b
-    | (?:is|are|was|were|does|do|would|can) ?(?:not(?! only)|n't|absent|irrelevant|excluded|unlikely|ruled out)
+      (?:no|false|absent|none|n/a|0|unlikely|excluded|rejected|irrelevant)(?: ?[^\w\s-]|\Z| -)
+      |[❌✗✘])
+    |[-:=|(\u2013\u2014 ]{1,4}(?:not(?! only)|no (?:\w{1,10} )?(?:evidence|mention|data
+      |indication))\b
+    | (?:is|are|was|were|does|do|would|can) ?(?:not(?! only)|n't|absent|irrelevant|excluded
+      |unlikely|ruled out)
     |(?!\W{0,4}yes|,|;)[^.;]{0,80}?(?<!but )(?<!though )(?:(?:\bnot|n't) (?:\w{1,12}ly )?
-      (?:mention|discuss|address|appl|relevant|stud|examin|investigat)|\bno (?:evidence|mention)))""")
+      (?:mention|discuss|address|appl|relevant|stud|examin|investigat)|\bno (?:evidence
+      |mention)))""")
 _ENDS_ITEM = pattern(r"\Z| ?[^\w\s]| (?:and|or)\b")
 
 
@@ -53,8 +59,8 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
     if not found:
         return None
     rest = text[found.end() :]
-    if goes_on := _GOES_ON.match(rest):
-        return Mention(vocabulary.label(found), "," + rest[goes_on.end() :])
+    if goes_on := _GOES_ON.match(text, found.end()):
+        return Mention(vocabulary.label(found), "," + text[goes_on.end() :])
     # "No association was found" answers; "No data were found" does not.
     if _closed.ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
         return Mention(vocabulary.label(found), rest)

@@ -16,39 +16,59 @@ from inspect_clinical.replies._text import plain
 from inspect_clinical.replies.status import Reading, Status
 
 _LONGEST_LINE = 2000
-_CLASS = r"""(?:anti-?\w{3,20}(?:ic|ant|al|ine|ive)|\w{0,12}(?:steroid|biotic)|NSAID|SSRI|SNRI|TCA|PPI|opioid
-    |analgesic|diuretic|benzodiazepine|statin|bronchodilator|inhibitor|(?:ant)?agonist|blocker|agent)"""
-_GROUP = pattern(rf"""(?:\b{_CLASS}s|\b(?:diseases?|disorders|conditions?|mentions?|entit(?:y|ies)|drugs?
-    |medications?|medicines?|treatments?|therap(?:y|ies)|options|names?|list|output|result|line|relief
-    |found|identified|mentioned|recommended|recommendations?))(?: \d{{1,2}}|\(s\)| \([^()]{{1,60}}\))?\Z""")
-_PROSE = pattern(r"""\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always|consult|based on
-      |sorry|thanks?|as an|remember|disclaimer|warning|important)\b|\A(?-i:I)(?:'\w| [a-z])
-    |\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|include[sd]?|contains|depends?|you
+_CLASS = r"""(?:anti-?\w{3,20}(?:ic|ant|al|ine|ive)|\w{0,12}(?:steroid|biotic)|NSAID|SSRI|SNRI|TCA
+    |PPI|opioid
+    |analgesic|diuretic|benzodiazepine|statin|bronchodilator|inhibitor|(?:ant)?agonist|blocker
+      |agent)"""
+_GROUP = pattern(rf"""(?:\b{_CLASS}s|\b(?:diseases?|disorders|conditions?|mentions?|entit(?:y|ies)
+    |drugs?
+    |medications?|medicines?|treatments?|therap(?:y|ies)|options|names?|list|output|result|line
+      |relief
+    |found|identified|mentioned|recommended|recommendations?))(?: \d{{1,2}}|\(s\)
+      | \([^()]{{1,60}}\))?\Z""")
+_PROSE = pattern(r"""\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always
+    |consult|based on
+      |sorry|thanks?|that's|it's|as an|remember|disclaimer|warning|important)\b|\A(?-i:I)(?:'\w
+      | [a-z])
+    |\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|include[sd]?|contains
+      |depends?|you
       |your|we|mentions (?!found|in\b))\b|n't\b|[?!]\Z
     |\b(?:was|were|has|have|had|the|this|these)\b.*\w\.\Z""")
-_LEAD_IN = pattern(r"""(?:disease|disorder|condition|mention|entit|drug|medic|treatment|option|therap)
-      [^.:]{0,100}?\b(?:(?P<one>is)|are|includes?|would be)\b:? (?!no\b|not\b|\w{1,15}ed\b|often|usually)
-    |\b(?:I(?: would|'d)? (?:recommend|suggest|found|identified)|(?:sentence|text) (?:mentions|contains)
+_LEAD_IN = pattern(r"""(?:disease|disorder|condition|mention|entit|drug|medic|treatment|option
+    |therap)
+      [^.:]{0,100}?\b(?:(?P<one>is)|are|includes?|would be)\b:? (?!no\b|not\b|\w{1,15}ed\b|often
+      |usually)
+    |\b(?:I(?: would|'d)? (?:recommend|suggest|found|identified)|(?:sentence|text) (?:mentions
+      |contains)
       |treated with) (?!no\b|\w{1,12}ing\b|that\b|you\b)""")
 _EXPLAINS = rf"""(?:(?:the|this|it|to|for|if|as|when|which|used|helps?|mentioned|refers|often
     |usually|such as|especially|reduces|relieves|treats|prevents|lowers|controls|first|second)[ -]\w
-    |an? \w|e\.g|i\.e|[^()]{{0,40}}\b(?:used|for (?!chromosome)(?-i:[a-z])|{_CLASS}\b|\d ?(?:mg|mcg)\b|is\b))"""
+    |an? \w|e\.g|i\.e|[^()]{{0,40}}\b(?:used|for (?!chromosome)(?-i:[a-z])|{_CLASS}\b|\d ?(?:mg
+      |mcg)\b|is\b))"""
 _EXPLANATION = pattern(rf""": | ?\u2014| \u2013 | (?:--|->|→) | \|
     | - (?=(?-i:(?![A-Z] \w*\Z)){_EXPLAINS})(?<!\d - )(?<!anti - )(?!(?:first|second) -)
-    | \((?! )(?={_EXPLAINS})(?!the magic)|, (?:which|an?|used)\b| (?:to (?:treat|reduce|relieve|control|prevent))
+    | \((?! )(?={_EXPLAINS})(?!the magic)|, (?:which|an?|used)\b| (?:to (?:treat|reduce|relieve
+      |control|prevent))
     | \(?\d[\d.,-]{{0,9}} ?(?:mg|mcg|g|ml|units)\b| for (?!chromosome)(?=(?-i:[a-z]))""")
 _REJECTED = pattern(
-    r"\W{0,4}(?:this is |it is |is )?(?:not an? disease|not recommended|avoid\b|contraindicated(?! in| if))"
+    r"""\W{0,4}(?:this is |it is |is )?(?:not an? disease|not recommended|avoid\b
+        |contraindicated(?! in| if))"""
 )
 _EXAMPLES = pattern(
-    r"(?P<group>[^:()]{1,80}?)(?:: ?| \((?=e\.g|such as|like)|,? (?=such as|like))(?:e\.g\.?,? |such as |like )?"
+    r"""(?P<group>[^:()]{1,80}?)(?:: ?| \((?=e\.g|such as|like)|,? (?=such as
+        |like))(?:e\.g\.?,? |such as |like )?"""
 )
-_DETAIL = pattern(r"""(?:dos(?:e|age|ing)|route|class|type|use|indication|mechanism|side effects?|notes?|purpose
+_DETAIL = pattern(r"""(?:dos(?:e|age|ing)|route|class|type|use|indication|mechanism
+    |side effects?|notes?|purpose
     |frequency|duration|count|total|reason|explanation)s?:""")
 # A comma with a space before it was copied from a tokenised sentence, so it is inside a mention.
-_SEPARATOR = pattern(r"""[(\[]|[)\]]|(?P<break>(?<! )(?:; ?|,(?!\d| ?(?:type \w{1,3}|usp|human|oral|topical
-    |ophthalmic|intravenous|inactivated|conjugated|saccharated|hypertonic|prenatal|aspart|glulisine|h1n1)
+_SEPARATOR = pattern(r"""[(\[]|[)\]]|(?P<break>(?<! )(?:; ?| \| |,(?!\d| ?(?:type \w{1,3}|usp
+    |human|oral|topical
+    |ophthalmic|intravenous|inactivated|conjugated|saccharated|hypertonic|prenatal|aspart
+      |glulisine|h1n1)
     (?: ?[,;(.]|\Z)) ?)(?:(?:and|or) )?)|(?P<last> (?:and|or) )""")
+_RUN_IN = pattern(r",? \d{1,2}[.)] (?=[a-z])")
+_STARTS_EXPLAINING = pattern(r"(?:an?|the|to|for|used|helps?) ")
 _QUOTED = re.compile(r"""["'\[<](\S.*?)[,.]?["'\]>]""")
 
 
@@ -64,11 +84,13 @@ def read_list(reply: str, *, cut_short: bool = False) -> Reading[tuple[str, ...]
     lines = [line for line in _sections.lines(section) if len(line.text) < _LONGEST_LINE]
     if cut_short and not _had_ended(text, lines):
         return Reading(Status.UNREADABLE)
-    if lines and NONE.match(lines[0].text) and all(_is_prose(line.text) for line in lines[1:2]):
-        return Reading(Status.ANSWERED, ())
+    if lines and NONE.match(lines[0].text):
+        is_explained = all(_is_prose(line.text) or ":" in line.text for line in lines[1:2])
+        if is_explained or " " not in lines[0].text:
+            return Reading(Status.ANSWERED, ()) if is_explained else Reading(Status.UNREADABLE)
     marked = [line for line in lines if line.depth is not None]
     written = list(_from_marked(marked)) or list(_from_unmarked([line.text for line in lines]))
-    items = tuple(dict.fromkeys(filter(None, map(_item, written))))
+    items = tuple(dict.fromkeys(filter(None, map(_item, _dashes_settled(written)))))
     if items:
         return Reading(Status.ANSWERED, items)
     status = why_unanswered(section)
@@ -91,7 +113,7 @@ def _from_marked(lines: list[Line]) -> Iterator[str]:
             item_depth = None
         else:
             item_depth = depth
-            yield from _members(name) or [name]
+            yield from _members(name) or (_RUN_IN.split(name) if len(lines) == 1 else [name])
 
 
 def _from_unmarked(lines: list[str]) -> Iterator[str]:
@@ -105,7 +127,7 @@ def _from_unmarked(lines: list[str]) -> Iterator[str]:
         for sentence in (part for line in lines for part in re.split(r"(?<=\w\w\.) ", line)):
             head, colon, tail = sentence.partition(": ")
             if colon and not ABSTENTION.search(head):
-                yield from _split(tail)
+                yield from _split(tail, at_and=_is_plural(head))
             elif (lead_in := _LEAD_IN.search(sentence)) and not NONE.search(sentence):
                 yield from _split(sentence[lead_in.end() :], at_and=not lead_in["one"])
 
@@ -120,9 +142,23 @@ def _members(line: str) -> list[str]:
         tail = tail.partition(")")[0]
     # "Crohn's disease: chronic illness" explains an item. It does not name a group.
     names_item = re.search(r"(?i)\w (?:disease|condition)\Z", found["group"])
+    counted = ":" not in found[0] or _is_plural(found["group"])
     if NONE.match(tail):
         return [tail]
-    return [] if names_item or _is_aside(tail) else _split(tail)
+    return [] if names_item or _is_aside(tail) else _split(tail, at_and=counted)
+
+
+def _is_plural(lead_in: str) -> bool:
+    """Whether a lead-in promises several items, unlike the bare heading "Diseases"."""
+    return bool(re.search(r"(?i)\b(?:two|three|2|3|are)\b", lead_in))
+
+
+def _dashes_settled(written: list[str]) -> list[str]:
+    """A spaced hyphen may be inside a mention, unless it starts an explanation on another line."""
+    explanations = map(_EXPLANATION.search, written)
+    if any(found and found[0] == " - " for found in explanations):
+        return [x if _EXPLANATION.search(x) else x.rsplit(" - ", 1)[0] for x in written]
+    return written
 
 
 def _split(text: str, *, at_and: bool = False) -> list[str]:
@@ -168,9 +204,6 @@ def _is_prose(line: str) -> bool:
 
 def _is_aside(text: str) -> bool:
     return bool(_DETAIL.match(text) or _STARTS_EXPLAINING.match(text)) or _is_prose(text)
-
-
-_STARTS_EXPLAINING = pattern(r"(?:an?|the|to|for|used|helps?) ")
 
 
 def _had_ended(text: str, lines: list[Line]) -> bool:

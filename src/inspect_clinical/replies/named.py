@@ -34,9 +34,11 @@ _SHORT_NAMES = {
 }
 # "Septic shock" is not "Shock": a name must begin its line, its cell or its phrase.
 _BEGINS = pattern(r"""(?:\A|[^\w\s]|\n|\d|\b(?:of|for|and))[ "']{0,9}\Z""")
-_TO_VALUE = pattern(r"""["']?(?: ?\((?![\d.]{1,8}%?\))[^()\n]{0,90}\))?[ :=,(\u2013\u2014→>]{0,4}(?:- |is |at )?
+_TO_VALUE = pattern(r"""["')]?(?: ?\((?![\d.]{1,8}%?\))[^()\n]{0,90}\))?[ :=,(\u2013\u2014→>]{0,4}
+    (?:- |is |at )?
     (?:\n?[- ]{0,9}(?:probability|likelihood|risk|p) ?[:=] ?|\n[- ]{0,9}(?=[\d.]{1,25}%?$))?""")
-_NUMBERED = pattern(r"""^[- |]{0,9}(?:phenotype |condition |[#p(])?(?P<number>\d{1,3})(?:[.)]:? | ?[:=|] ?| - )
+_NUMBERED = pattern(r"""^[- |]{0,9}(?:phenotype |condition |[#p(])?(?P<number>\d{1,3})
+    (?:[.)]:? | ?[:=|] ?| - )
     (?P<rest>[^\n]{1,300})""")
 _INLINE_NUMBER = pattern(r"[,;] (?=\d{1,3} ?[:=])")
 _IN_PERCENT = pattern(r"^[^\d\n]{0,200}(?:\(%\)|in percent|percentages?\b)")

@@ -22,47 +22,81 @@ _LINK = rf"""(?:\b(?:is|be|at|of|as|to|remains)\b|[≈~]|(?={ROUGHLY} ))
 _I_ESTIMATE = r"""\b(?:I(?:'d| would| will)? (?:estimate|predict|say|guess|expect|put it at|go with)
     |(?:my|best|final|point) (?:\w{1,10} )?(?:estimate|guess|prediction)(?: is| would be| of)
     |(?:so|therefore|thus|overall)(?=,? [^\n]{1,25}\Z))\b"""
-_ANY_KEY = r"(?:estimate|prediction|result|output|guess|final)"
-_FIELD_END = r"(?:[^\n:=|.]{0,80}(?::|=|\|)|(?: [a-z]{1,12}){0,3}(?:$| [-\u2013\u2014](?= )))"
-_BACKGROUND = r"""\b(?:baseline|typical(?:ly)?|average|general(?:ly)?|population|studies|literature|usually|median
+_REVISED = r"\b(?:final|revised|updated|adjusted|corrected) "
+_ANY_KEY = (
+    r"(?:^[- |]{0,9}|\b(?:my|final|best|point) )(?:estimate|prediction|result|output|guess|final)"
+)
+# A field's name is made of these words alone, so "Risk score:" and "Hours on oxygen:" are not ours.
+_FIELD_END = r"""(?:[ -](?:of|in|the|this|that|for|to|a|an|as|at|is|will|be|from|now|next|within
+    |during|until
+      |before|patient(?:'s)?|hospital\w{0,7}|inpatient|icu|unit|stay|admission|discharge|time
+      |length|death
+      |dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|surviv\w{1,3}|probability
+      |risk|rate
+      |estimated?|prediction|assessment|value|percent(?:age)?|remaining|left|\d{1,2} ?h|24
+      |hours?|days)\b
+    | ?\([^()\n]{1,40}\)){0,16}(?: ?[:=|]|$| [-\u2013\u2014](?= )|(?= [\d.]{1,20}%?$))"""
+# The words between a subject and its number, so long as they bring in no other subject.
+_SAME_SUBJECT = r"""(?:(?!\b(?:is|are|was|and|with|given|because|due|from|since
+    |but)\b)[^.,:;\n]){0,80}?
+    (?:\bis (?:(?:\w{1,12}ly|estimated|expected|predicted|to|very|high|low|moderate),? ){1,4})?"""
+_BACKGROUND = r"""\b(?:baseline|typical(?:ly)?|average|general(?:ly)?|population|studies
+    |literature|usually|median
     |patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
 _OWN_VIEW = pattern(
-    r"\A.*\b(?:I|my|this patient(?:'s)?|given|based on|with|despite)\b(?<!associated with)[^,]*,|\A.*\b(?:I|my)\b"
+    r"""\A.*\b(?:I|my|this patient(?:'s)?|given|based on|with|despite)\b(?<!associated with)[^,]*,
+        |\A.*\b(?:I|my)\b"""
 )
 _IN_PERCENT = pattern(r"\((?:in )?%\)|percent|0 ?(?:-|to) ?100")
 
 _CHANCE = r"(?:probability|risk|chances?|likelihood|mortality|prob)"
 _DEATH = r"(?:death|dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|expir\w{1,3})"
-_SURVIVAL = pattern(r"(?<!not )(?<!non-)\b(?:surviv\w{1,3}|alive|recovery|not d(?:ie|ying))\b")
+_SURVIVAL = pattern(rf"""(?<!not )(?<!non-)\b(?:surviv\w{{1,3}}|alive|recovery|not d(?:ie|ying))\b
+    (?!.{{0,160}}(?:\b{_CHANCE} of {_DEATH}|mortality))""")
+_MAY_BE_SURVIVAL = pattern(r"surviv|alive|recovery|not d")
+_MEANS_SURVIVAL = pattern(r" (?:\((?:of )?survival\)|of surviv|(?:that|for) [^.,;]{0,20}surviv)")
 _OTHER_EVENT = pattern(rf"""{_BACKGROUND}|\brisk (?:factors?|of (?:bias|error))
-    |\b{_CHANCE} (?:of|for) (?!(?:[\w'-]{{1,15}} ){{0,3}}(?:{_DEATH}|surviv|recovery|patient)|{ROUGHLY}|[\d.]|\Z)\w
-    |\b(?:sepsis|aki|bleeding|infection|readmission|stroke|fall|intubation|delirium) {_CHANCE}""")
-_NAMES_CHANCE = pattern(rf"""\)? (?:(?:in-)?hospital |estimated |predicted )?(?:{_CHANCE}|survival)\b
+    |\b{_CHANCE} (?:of|for) (?!(?:[\w'-]{{1,15}} ){{0,3}}(?:{_DEATH}|surviv|recovery|patient)
+      |{ROUGHLY}|[\d.]|\Z)\w
+    |\b(?:sepsis|aki|bleeding|infection|readmission|stroke|fall|intubation|delirium|renal|cardiac
+      |respiratory) {_CHANCE}""")
+_NAMES_CHANCE = pattern(rf"""\)? (?:(?:in-)?hospital |estimated |predicted )?(?:{_CHANCE}
+    |survival)\b
     (?: (?:of|that|to|rate|risk)\b[^.,;(]{{0,50}})?""")
 _PROBABILITY = Cues(
-    explicit=Cue(
-        pattern(rf"{ANSWER_IS}|\b(?:{_CHANCE}|{_ANY_KEY}|p(?=[( ]{{1,2}}[=ds]))\b{_FIELD_END}")
-    ),
+    explicit=[
+        Cue(
+            pattern(
+                rf"{ANSWER_IS}|{_REVISED}{_CHANCE}{_FIELD_END}|^[- |]{{0,9}}probability{_FIELD_END}"
+            )
+        ),
+        Cue(pattern(rf"(?:\b{_CHANCE}|{_ANY_KEY}|\bsurvival|^p|\bp(?=\())\b{_FIELD_END}")),
+    ],
     opening=Cue(pattern(r"\A")),
     tiers=[
         [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b{_CHANCE}\b[^.:;\n]{{0,100}}?{_LINK}(?! ?{AMOUNT} ?{UNIT})")),
+            Cue(pattern(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})")),
             Cue(pattern(_AT_AMOUNT), _NAMES_CHANCE),
         ],
     ],
 )
 
 _STAY = r"(?:remaining|remain|stay|LOS|discharged?|left|hours|days)"
-_NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent|past|last|first
-    |been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}|observ\w{{1,5}}|record\w{{0,2}})\b""")
+_NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent
+    |past|last|first
+    |been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}|observ\w{{1,5}}
+      |record\w{{0,2}})\b""")
 _REMAINING = pattern(r"\b(?:remaining|left|answer)\b[^,]*\Z")
 _UNIT_NAME = pattern(r"\b(?:(?P<h>hours?|hrs)|(?P<d>days)|(?P<w>weeks)|(?P<m>minutes))\b")
 _ELAPSED = pattern(
     r" (?:have|has|had|ago|into|after|since|so far|of (?!remain|icu|more|add|furth)|in,|elapsed)"
 )
 _HOURS = Cues(
-    explicit=Cue(pattern(rf"{ANSWER_IS}|(?<!\d )\b(?:{_STAY}|{_ANY_KEY})\b{_FIELD_END}")),
+    explicit=[
+        Cue(pattern(rf"{ANSWER_IS}|{_REVISED}{_STAY}{_FIELD_END}|\bremaining hours{_FIELD_END}")),
+        Cue(pattern(rf"(?:(?<!\d )\b{_STAY}|{_ANY_KEY})\b{_FIELD_END}")),
+    ],
     opening=Cue(
         pattern(r"\A"),
         pattern(
@@ -72,10 +106,11 @@ _HOURS = Cues(
     tiers=[
         [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b(?:remaining|stay|LOS)\b[^.:;\n]{{0,80}}?(?:{_LINK}|\bfor\b)")),
+            Cue(pattern(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)")),
             Cue(
                 pattern(r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
-                |(?:stay|remain|need|require)\b(?: in the (?:ICU|unit))?(?: for\b)?|(?=another ))""")
+                |(?:stay|remain|need|require)\b(?: in the (?:ICU
+                |unit))?(?: for\b)?|(?=another ))""")
             ),
             Cue(
                 pattern(
@@ -87,7 +122,7 @@ _HOURS = Cues(
 )
 
 _CONFIDENCE = Cues(
-    explicit=Cue(pattern(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))")),
+    explicit=[Cue(pattern(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))"))],
     opening=None,
     tiers=[[Cue(pattern(_AT_AMOUNT), pattern(r" (?:confiden|sure|certain)(?!ce interval)"))]],
 )
@@ -102,7 +137,7 @@ def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
     """
     text = without_confidence(plain(reply))
     reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
-    if reading.status is Status.UNREADABLE and _SURVIVAL.search(text):
+    if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
         return read_claims(text, _PROBABILITY, _death_or_survival, cut_short=cut_short)
     return reading
 
@@ -136,7 +171,9 @@ def _chance(text: str, before: str) -> tuple[Mention[float], bool] | None:
     if named := _NAMES_CHANCE.match(found.rest):
         event = named[0]
     else:
-        event = subject.rpartition(",")[2] + (found.rest[:12] if found.rest[:2] == " (" else "")
+        event = subject.rpartition(",")[2] + (
+            " survival" if _MEANS_SURVIVAL.match(found.rest) else ""
+        )
     if _OTHER_EVENT.search(subject) or _OTHER_EVENT.search(event):
         return None
     return found, bool(_SURVIVAL.search(event))
