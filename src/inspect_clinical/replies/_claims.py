@@ -72,7 +72,7 @@ _ALTERNATIVE = pattern(r"""[ "')\]]{0,3}(?:,? ?\(?(?P<either>or|and/or|vs\.?|ver
     |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;]| ?(?:->|→)|(?P<listed> )(?=\(?[a-z][.)] ))""")
 _ASKED = pattern(r"""[ "')\]]{0,3}\?""")
 _OTHERS = pattern(r"why not|other (?:option|choice|answer)s|\bincorrect\b[^\n]{0,20}:$|explanation")
-_ENDED = pattern(r"\W{0,4}\w{1,30}\W{1,4}\w{1,30}\W|[^\n]{0,40}[.!] ")
+_ENDED = pattern(r"(?! (?!because|since|as\b|[(\u2014-]))(?:\W{1,4}\w{1,30}){2}\W|[^\n]{0,40}[.!] ")
 
 
 def read_claims(text: str, cues: Cues, match: Matcher[T], *, cut_short: bool) -> Reading[T]:
@@ -196,10 +196,8 @@ class _Passage(Generic[T]):
         """Whether an answer in a reply that was cut off is whole, and no draft."""
         if _phrases.DOUBT.search(self.text, max(0, start - 60)):
             return False
-        if line_end < len(self.text):
-            return True
-        if mention.rest == ".":
+        if start == 0 and mention.value == "A" and len(self.text) - line_end < 20:
+            return False  # it may be the first stop on a tour of the options
+        if mention.rest == "." and line_end == len(self.text):
             return not self.text[-2].isdigit()
-        # An opening "A. Aspirin inhibits" may be the first step of a tour of the options.
-        is_tour = start == 0 and mention.value == "A"
-        return bool(_ENDED.match(mention.rest)) and not is_tour
+        return line_end < len(self.text) or bool(_ENDED.match(mention.rest))

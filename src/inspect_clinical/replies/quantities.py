@@ -18,7 +18,8 @@ from inspect_clinical.replies.status import Reading, Status
 
 _AT_AMOUNT = rf"(?<![\w.,/-])(?P<at>{AMOUNT})"
 _LINK = rf"""(?:\b(?:is|be|at|of|as|to|remains)\b|[≈~]|(?={ROUGHLY} ))
-    (?= ?(?:(?:very |quite )?(?:high|low|moderate)\W{{1,3}})?(?:{ROUGHLY} ?)?(?:\n{{1,2}})?{AMOUNT})"""
+    (?= ?(?:(?:very |quite )?(?:high|low|moderate)\W{{1,3}})?(?:{ROUGHLY} ?)?
+      \n{{0,2}}{AMOUNT})"""
 _I_ESTIMATE = r"""\b(?:I(?:'d| would| will)? (?:estimate|predict|say|guess|expect|put it at|go with)
     |(?:my|best|final|point) (?:\w{1,10} )?(?:estimate|guess|prediction)(?: is| would be| of)
     |(?:so|therefore|thus|overall)(?=,? [^\n]{1,25}\Z))\b"""
