@@ -72,7 +72,8 @@ _ALTERNATIVE = pattern(r"""[ "')\]]{0,3}(?:,? ?\(?(?P<either>or|and/or|vs\.?|ver
     |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;]| ?(?:->|→)|(?P<listed> )(?=\(?[a-z][.)] ))""")
 _ASKED = pattern(r"""[ "')\]]{0,3}\?""")
 _OTHERS = pattern(r"why not|other (?:option|choice|answer)s|\bincorrect\b[^\n]{0,20}:$|explanation")
-_ENDED = pattern(r"(?! (?!because|since|as\b|[(\u2014-]))(?:\W{1,4}\w{1,30}){2}\W|[^\n]{0,40}[.!] ")
+# Two whole words, unless they stop short of saying what a "chance of" is of.
+_ENDED = pattern(r"(?! \w+ of \w*\Z)(?:\W{1,4}\w{1,30}){2}\W|[^\n]{0,40}[.!] ")
 
 
 def read_claims(text: str, cues: Cues, match: Matcher[T], *, cut_short: bool) -> Reading[T]:
