@@ -5,24 +5,84 @@ from functools import lru_cache
 from pathlib import Path
 
 from inspect_clinical import _settings
-from inspect_clinical._files import locked
-from inspect_clinical.icu.build.synthetic import draft_sample
-from inspect_clinical.icu.build.write import write_cohort
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import digest, locked
+from inspect_clinical._progress import notice
+from inspect_clinical.data.locate import source_folders
+from inspect_clinical.data.sources import source
+from inspect_clinical.icu.build.draft import Options
+from inspect_clinical.icu.build.mimic import find_tables
+from inspect_clinical.icu.build.run import NAMES, recognise, write_plan
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.folders import atomic_folder
-from inspect_clinical.icu.manifest import is_cohort
+from inspect_clinical.icu.manifest import NAME, is_cohort
+from inspect_clinical.icu.summary import summary
+
+# Raise this with any change that alters a built cohort, so that cached ones are built again.
+_BUILD = 1
 
 
 def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | None = None) -> Cohort:
-    """The cohort that `data` names, built and cached first if need be."""
-    if data != "sample":
-        return _open(Path(data or "mimic_iii"))
-    folder = _settings.cache_folder() / "cohorts" / "sample-0"
-    with locked(folder):
-        if not is_cohort(folder):
-            with atomic_folder(folder) as scratch:
-                write_cohort(draft_sample(), scratch).write(scratch)
-    return _open(folder)
+    """The cohort that `data` names. Anything else is built on first use, and cached.
+
+    A cohort is opened once in a process, but a source's files are looked over on every call. Code
+    that runs for each sample should be given `cohort.folder`.
+
+    Args:
+        data: A cohort's folder, anything that `icu build` takes, or None for MIMIC-III.
+        columns: For a hospital's own tables: our name for a column, then theirs.
+    """
+    if data is None:
+        data = "mimic_iii"
+    if data == "mimic_iii":
+        data = _full_mimic()
+    if data not in NAMES and is_cohort(folder := Path(data).expanduser()):
+        if columns:
+            raise ClinicalError(f"columns= does not apply to the cohort {data}. Leave it out.")
+        return _opened(folder)
+    plan = recognise(data, Options(columns=dict(columns or {})))
+    files = [file for path in plan.paths for file in (path, *sorted(path.glob("**/*")))]
+    key = digest([_BUILD, dict(columns or {}), list(map(_state, files))])
+    name = data if data in NAMES else "built"
+    folder = _settings.cache_folder() / "cohorts" / f"{name}-{key[:16]}"
+    if not is_cohort(folder):
+        with locked(folder):
+            if not is_cohort(folder):
+                notice(f"Building a cohort from {plan.kind}, once, in {folder}")
+                write_plan(plan, folder)
+                if plan.paths:
+                    notice(summary(_opened(folder).manifest))
+    return _opened(folder)
 
 
-_open = lru_cache(maxsize=4)(Cohort)
+def _full_mimic() -> Path:
+    for folder in source_folders("mimic_iii"):
+        if folder.is_dir() and (is_cohort(folder) or find_tables(folder)):
+            return folder
+    raise ClinicalError(
+        f"MIMIC-III is not on this machine, and is never downloaded. {source('mimic_iii').obtain} "
+        f"Put its tables in mimic_iii/ in the folder that {_settings.DATA} names, or give their "
+        "path with -T data=PATH. The open choices are -T data=challenge_2012 (mortality only), "
+        "-T data=mimic_iii_demo and -T data=sample (synthetic)."
+    )
+
+
+def _state(path: Path) -> tuple[str, int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return str(path.absolute()), status.st_size, status.st_mtime_ns
+
+
+def _opened(folder: Path) -> Cohort:
+    # The manifest lists every file's checksum, so it changes whenever the cohort does.
+    try:
+        manifest = (folder / NAME).read_bytes()
+    except OSError:
+        return Cohort(folder)  # For its message.
+    return _cached(folder.resolve(), manifest)
+
+
+@lru_cache(maxsize=4)
+def _cached(folder: Path, manifest: bytes) -> Cohort:
+    return Cohort(folder)

@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
-from inspect_clinical.icu.terms import Level, Task, Variable
+from inspect_clinical.icu.terms import Level, Split, Task, Variable
 
+RESOURCES = "mimic3_benchmarks"
 FILE_SUFFIX = "_timeseries.csv"
 FOLDERS: dict[Task, str] = {
     "mortality": "in-hospital-mortality",
     "decompensation": "decompensation",
     "length_of_stay": "length-of-stay",
     "phenotyping": "phenotyping",
+}
+LISTFILES: dict[Split, str] = {
+    "train": "train_listfile.csv",
+    "validation": "val_listfile.csv",
+    "test": "test_listfile.csv",
 }
 
 PHENOTYPES = (

@@ -1,11 +1,13 @@
-"""What a source hands to the writer."""
+"""What a source is given, and what it hands to the writer."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
+from inspect_clinical.data.cells import DateOrder, Decimal
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.terms import Task, Variable
 
@@ -37,6 +39,19 @@ EVENT_COLUMNS = pl.Schema(
 )
 
 
+@dataclass(frozen=True)
+class Options:
+    """The options of `icu build`."""
+
+    clean: bool = False
+    partial: bool = False
+    events: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    seed: int = 0
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+
+
 class Skipped(defaultdict[str, Counter[str]]):
     """Readings that no sample will hold, by reason and then variable."""
 
@@ -56,7 +71,7 @@ class Draft:
     Attributes:
         origin: Its fingerprint is left empty.
         stays: `STAY_COLUMNS`, less any that the source lacks. `los` and `death` are hours from
-            admission to discharge and to death.
+            admission to discharge and to death; `death` is NaN if its time is unknown.
         events: Batches of whole stays, in any order, with `EVENT_COLUMNS`. `number` is a row of
             `stays`; `level` is -1 for a number; `text` is a spelling that the export must keep.
         tasks: Those that the outcomes allow.
@@ -75,6 +90,17 @@ class Draft:
     samples: Mapping[Task, pl.DataFrame] | None = None
     skipped: Skipped = field(default_factory=Skipped)
     clean: bool = False
+
+
+def hours_between(start: pl.Series, end: pl.Series) -> pl.Series:
+    """By the reference's two divisions. Polars would multiply, and change the last digit."""
+    microseconds = (end.dt.epoch("us") - start.dt.epoch("us")).to_numpy()
+    return pl.Series(microseconds / 1e6 / 60 / 60, nan_to_null=True)
+
+
+def stored_age(age: pl.Series) -> pl.Series:
+    """MIMIC hides an age over 89 by making it about 300. Ages are kept to two decimals."""
+    return age.set((age > 150).fill_null(False), 90).round(2)
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

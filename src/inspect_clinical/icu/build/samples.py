@@ -26,7 +26,7 @@ def draw_samples(stays: pl.DataFrame, task: Task) -> pl.DataFrame:
         rows = _hourly(stays, los).select("number", "hours", label=left)
     else:
         dying = (mortality == 1) & (lived - hours < _DECOMPENSATION_HOURS)
-        rows = _hourly(stays.drop_nulls("mortality"), pl.min_horizontal(los, lived))
+        rows = _hourly(stays.filter(lived.is_not_nan()), pl.min_horizontal(los, lived))
         rows = rows.select("number", "hours", label=dying.cast(pl.Int8))
     return rows.drop_nulls()
 

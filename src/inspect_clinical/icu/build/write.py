@@ -67,7 +67,8 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
     ends = ends.group_by("number").agg(pl.col("hours").max())
     stays = stays.drop("number").with_row_index("number")
     stays = stays.join(ends, on="number", how="left", maintain_order="left").with_columns(
-        hours=pl.max_horizontal("hours", pl.coalesce("los", "last"))
+        hours=pl.max_horizontal("hours", pl.coalesce("los", "last")),
+        death=pl.col("death").fill_nan(None),
     )
     kept = stays.select(*STAY_COLUMNS, "hours", "block", "offset", "events")
     tables = {STAYS: kept, **{f"{task}.parquet": rows for task, rows in samples.items()}}
@@ -80,7 +81,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
         phenotypes=draft.phenotypes if "phenotyping" in samples else (),
         exclusions={**draft.exclusions, "with a reading during the stay": len(stays)},
         counts={task: _counts(rows, stays) for task, rows in samples.items()},
-        skipped={why: dict(sorted(counts.items())) for why, counts in draft.skipped.items()},
+        skipped={why: dict(sorted((+n).items())) for why, n in sorted(draft.skipped.items()) if +n},
         files={
             name: Stored((folder / name).stat().st_size, file_sha256(folder / name))
             for name in (EVENTS, *tables)
@@ -88,10 +89,10 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
     )
 
 
-def write_frame(frame: pl.DataFrame, path: Path) -> None:
+def write_frame(frame: pl.DataFrame, path: Path, *, scratch: bool = False) -> None:
     """Write Parquet so that a full disk is an OSError, which polars does not promise."""
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    frame.write_parquet(buffer, compression="lz4" if scratch else "zstd", statistics=False)
     path.write_bytes(buffer.getbuffer())
 
 

@@ -1,0 +1,165 @@
+"""The PhysioNet/CinC Challenge 2012 as a draft: set A to train and validate, set B to test."""
+
+import io
+import re
+import tarfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._progress import progress
+from inspect_clinical.data.cells import flags, refuse
+from inspect_clinical.data.locate import find_in
+from inspect_clinical.data.tables import read_table
+from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.icu.build.challenge_variables import VARIABLES
+from inspect_clinical.icu.build.draft import UNREADABLE, Draft, Options, Skipped, stored_age
+from inspect_clinical.icu.build.encode import encode, plain_number
+from inspect_clinical.icu.build.identity import OWN
+from inspect_clinical.icu.build.splits import hold_out
+from inspect_clinical.icu.reference import FILE_SUFFIX
+from inspect_clinical.icu.terms import MORTALITY_HOURS
+
+FILES = ("set-a.tar.gz", "Outcomes-a.txt", "set-b.tar.gz", "Outcomes-b.txt")
+# Ten times the size of a real set.
+MAX_UNPACKED = 300_000_000
+_RECORD = re.compile(r"\d+\.txt")
+_BATCH_RECORDS = 1000
+_INDICES = {variable.name: index for index, variable in enumerate(VARIABLES)}
+
+
+def find_files(folder: Path) -> dict[str, Path]:
+    """Those of the Challenge's files that a folder has. A set may be unpacked."""
+    found = {
+        name: find_in(folder, name) or find_in(folder, name.removesuffix(".tar.gz"))
+        for name in FILES
+    }
+    return {name: path for name, path in found.items() if path}
+
+
+def draft_challenge(paths: Mapping[str, Path], options: Options) -> Draft:
+    """Read both sets. Archives are read in memory, and never unpacked."""
+    if missing := [name for name in FILES if name not in paths]:
+        raise ClinicalError(
+            f"{next(iter(paths.values())).parent} looks like Challenge 2012 but has no "
+            f"{listed(missing)}. Get the files with `inspect-clinical fetch challenge_2012`."
+        )
+    skipped = Skipped()
+    names: dict[str, tuple[str, int]] = {}
+    batches = []
+    for letter, split in (("a", "train"), ("b", "test")):
+        path = paths[f"set-{letter}.tar.gz"]
+        records = _records(path)
+        table = read_table(paths[f"Outcomes-{letter}.txt"], ("RecordID", "In-hospital_death"))
+        table.require("RecordID", "In-hospital_death")
+        ids = table.frame["RecordID"].str.strip_chars()
+        again = ~ids.is_first_distinct() | ids.is_in(list(names))
+        refuse(table, again, "this record is listed twice, or is in both sets. Remove one.")
+        absent = ~ids.is_in(list(records))
+        refuse(table, absent, f"this record is not in {path}. Copy or download that again.")
+        if unlisted := sorted(records.keys() - set(ids)):
+            raise ClinicalError(
+                f"{table.path} has no outcome for {unlisted[0]}.txt of {path}. "
+                "Copy or download it again."
+            )
+        texts = pl.DataFrame({"stay": ids, "line": [records[name] for name in ids]})
+        texts = texts.with_row_index("number", len(names))
+        labels = flags(table, "In-hospital_death")
+        names |= {name: (split, label) for name, label in zip(ids, labels, strict=True)}
+        with progress(f"Reading {path.name}", len(texts)) as advance:
+            for part in texts.iter_slices(_BATCH_RECORDS):
+                batches.append(_events(part, path, skipped))
+                advance(len(part))
+    rows = [(name, name, f"{name}_episode1{FILE_SUFFIX}", *rest) for name, rest in names.items()]
+    stays = pl.DataFrame(rows, ["stay", "patient", "file", "split", "mortality"], orient="row")
+    stays = stays.with_columns(
+        age=stored_age(_descriptor(batches, "Age", len(stays))),
+        sex=_descriptor(batches, "Gender", len(stays)).replace_strict(
+            {0: "F", 1: "M"}, default=None
+        ),
+    )
+    return Draft(
+        origin=OWN,
+        variables=VARIABLES,
+        stays=hold_out(stays, "validation", options.seed),
+        events=batches,
+        tasks=("mortality",),
+        exclusions={"in sets A and B": len(stays)},
+        skipped=skipped,
+    )
+
+
+def _descriptor(batches: list[pl.DataFrame], name: str, count: int) -> pl.Series:
+    rows = pl.concat(batch.filter(pl.col("variable") == _INDICES[name]) for batch in batches)
+    values = dict(rows.select("number", "value").iter_rows())
+    return pl.Series([values.get(number) for number in range(count)], dtype=pl.Float64)
+
+
+def _events(texts: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:
+    line = pl.col("line")
+    lines = texts.with_columns(line.str.split("\n")).explode("line")
+    lines = lines.with_columns(line.str.strip_chars(), place=line.cum_count().over("number"))
+    lines = lines.filter(line != "", line != "Time,Parameter,Value")
+    fields = line.str.split_exact(",", 3).struct.rename_fields(["time", "name", "text", "extra"])
+    lines = lines.with_columns(fields).unnest("line")
+    clock = pl.col("time").str.split_exact(":", 1).struct
+    hour, minute = (clock[index].cast(pl.UInt16, strict=False) for index in (0, 1))
+    lines = lines.with_columns(minutes=pl.when(minute < 60).then(hour.cast(pl.Int32) * 60 + minute))
+    sound = pl.col("text").is_not_null() & pl.col("extra").is_null()
+    faulty = lines.filter(~(sound & (pl.col("minutes") <= MORTALITY_HOURS * 60)).fill_null(False))
+    if len(faulty):
+        raise ClinicalError(
+            f"{path}, {faulty['stay'][0]}.txt, line {faulty['place'][0]}: this is not a time up "
+            "to 48:00, a parameter and a value. Copy or download the set again."
+        )
+    lines = lines.filter(pl.col("name") != "RecordID")
+    lines = lines.with_columns(
+        hours=lines["minutes"].to_numpy() / 60,
+        variable=pl.col("name").replace_strict(_INDICES, default=None, return_dtype=pl.Int16),
+        value=plain_number(pl.col("text")),
+    )
+    skipped[UNREADABLE]["unknown parameter"] += lines["variable"].null_count()
+    # The Challenge writes -1 for a value that was not recorded.
+    lines = lines.filter(pl.col("variable").is_not_null(), pl.col("value").ne_missing(-1))
+    events = lines.select("number", "hours", "variable", "value", "text")
+    return encode(events, VARIABLES, skipped).drop_nulls("value").drop("text")
+
+
+def _records(path: Path) -> dict[str, str]:
+    records: dict[str, str] = {}
+    for name, content in _members(path):
+        if name.removesuffix(".txt") in records:
+            raise ClinicalError(f"{path} holds {name} twice. Copy or download it again.")
+        if not content.strip():
+            raise ClinicalError(f"{path}, {name}: the file is empty. Copy or download it again.")
+        records[name.removesuffix(".txt")] = content.decode("utf-8-sig", "replace")
+    return records
+
+
+def _members(path: Path) -> Iterator[tuple[str, bytes]]:
+    if path.is_dir():
+        for file in filter(lambda file: _RECORD.fullmatch(file.name), sorted(path.iterdir())):
+            with open_bytes(file) as handle:
+                yield file.name, handle.read()
+        return
+    with open_bytes(path) as handle:
+        content = handle.read(MAX_UNPACKED + 1)
+    too_large = ClinicalError(
+        f"{path} unpacks to over {MAX_UNPACKED:,} bytes, so it is not the Challenge's archive. "
+        "Download it again."
+    )
+    if len(content) > MAX_UNPACKED:
+        raise too_large
+    try:
+        with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
+            # A sparse member can claim more than the archive holds.
+            if sum(abs(member.size) for member in archive) > MAX_UNPACKED:
+                raise too_large
+            for member in archive:
+                name = PurePosixPath(member.name).name
+                if member.isfile() and _RECORD.fullmatch(name):
+                    yield name, (archive.extractfile(member) or io.BytesIO()).read()
+    except tarfile.TarError:
+        raise ClinicalError(f"{path} is cut short or corrupt. Copy or download it again.") from None

@@ -1,0 +1,95 @@
+"""Readings whose variables are not known in advance, and are described from the data."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical.icu.build.draft import Skipped
+from inspect_clinical.icu.build.encode import encode
+from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.terms import EPS, Level, Variable
+
+MAX_LEVELS = 30
+MAX_VARIABLES = 2000
+_YES_NO = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
+
+
+class Collector:
+    """Takes readings by their variable's name, then gives the variables and encoded events."""
+
+    def __init__(self, scratch: Path, skipped: Skipped) -> None:
+        self._spill, self._skipped = Spill(scratch), skipped
+        # For each name, how many more of its readings are numbers than are not.
+        self._numeric: Counter[str] = Counter()
+
+    def add(self, readings: pl.DataFrame, path: Path) -> None:
+        """Keep `number`, `hours`, `name`, `text`, and `value` where the text is a number."""
+        balance = (pl.col("value").count().cast(pl.Int64) * 2 - pl.len()).alias("balance")
+        self._numeric.update(dict(readings.group_by("name").agg(balance).iter_rows()))
+        if len(self._numeric) > MAX_VARIABLES:
+            raise ClinicalError(
+                f"{path} names over {MAX_VARIABLES:,} variables. Check which column holds the "
+                "variable, and keep only those that a model should see."
+            )
+        readings = readings.select("number", "hours", "name", "text", "value")
+        self._spill.add(readings, pl.col("number") // STAYS_IN_GROUP)
+
+    def describe(self, training: pl.Series, units: Mapping[str, str]) -> dict[str, Variable]:
+        """Each variable by name: a number if half its readings are, else a category.
+
+        Its normal value is the middle (or commonest) of the training stays' first readings.
+        Text with too many spellings for a category is left out.
+        """
+        worded = [name for name, balance in self._numeric.items() if balance < 0]
+        texts: dict[str, set[str]] = defaultdict(set)
+        firsts = []
+        for rows in self._spill:
+            is_worded = pl.col("name").is_in(worded)
+            spellings = pl.col("text").unique().head(MAX_LEVELS + 1)
+            for name, found in rows.filter(is_worded).group_by("name").agg(spellings).iter_rows():
+                texts[name].update(found)
+            rows = rows.filter(training.gather(rows["number"]), pl.col("hours") > -EPS)
+            rows = rows.filter(is_worded | pl.col("value").is_not_null())
+            rows = rows.sort("hours", "value", "text").unique(["number", "name"], keep="first")
+            firsts.append(rows.select("name", "value", "text"))
+        if not firsts:
+            return {}
+        usual = (
+            pl.concat(firsts)
+            .group_by("name")
+            .agg(pl.col("value").median(), pl.col("text").mode().min())
+        )
+        normals = {name: rest for name, *rest in usual.iter_rows()}
+        variables = {}
+        for name in sorted(self._numeric, key=lambda name: (name.casefold(), name)):
+            if len(texts[name]) <= MAX_LEVELS:
+                value, text = normals.get(name, (None, None))
+                spelt = sorted(texts[name])
+                normal = (spelt.index(text) if text else 0) if spelt else value or 0.0
+                variables[name] = Variable(name, name, units.get(name, ""), normal, _levels(spelt))
+        return variables
+
+    def events(self, variables: Mapping[str, Variable]) -> Iterator[pl.DataFrame]:
+        """The readings of these variables, by whole stays."""
+        indices = {name: index for index, name in enumerate(variables)}
+        for rows in self._spill:
+            index = rows["name"].replace_strict(indices, default=None, return_dtype=pl.Int16)
+            reason = f"text with over {MAX_LEVELS} spellings"
+            self._skipped.count(reason, rows["name"].filter(index.is_null()))
+            rows = rows.with_columns(variable=index).drop_nulls("variable")
+            yield encode(rows, tuple(variables.values()), self._skipped)
+
+
+def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
+    """A scale such as `4 Spontaneously` keeps its scores. Other answers are numbered in order."""
+    scores = [
+        float(score[0]) if (score := re.match(r"\d{1,9}\b", text)) else _YES_NO.get(text.lower())
+        for text in texts
+    ]
+    known = [score for score in scores if score is not None]
+    numbers = known if len(known) == len(texts) else map(float, range(len(texts)))
+    return tuple(Level(text, number, text) for text, number in zip(texts, numbers, strict=True))

@@ -1,0 +1,171 @@
+"""Task folders that the reference built, as a draft. Their listfiles say what the samples are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._progress import progress
+from inspect_clinical.data.cells import refuse
+from inspect_clinical.data.tables import read_table
+from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.icu.build.collect import Collector
+from inspect_clinical.icu.build.draft import Draft, Skipped, stored_age
+from inspect_clinical.icu.build.encode import plain_number
+from inspect_clinical.icu.build.identity import MIMIC, OWN
+from inspect_clinical.icu.build.listfiles import (
+    find_listfiles,
+    header_of,
+    read_listfiles,
+    refuse_row,
+)
+from inspect_clinical.icu.build.splits import crossing
+from inspect_clinical.icu.build.synthetic import PATIENT_PREFIX
+from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, VARIABLES
+from inspect_clinical.icu.terms import Task
+
+_BATCH_STAYS = 100
+
+
+def find_folders(folder: Path) -> dict[Task, Path]:
+    """The task folders inside a folder, or the folder itself if it is one."""
+    inside = {task: folder / name for task, name in FOLDERS.items() if (folder / name).is_dir()}
+    train = find_listfiles(folder)["train"]
+    if inside or not train.is_file():
+        return inside
+    tasks = {name: task for task, name in FOLDERS.items()}
+    header = header_of(train)
+    if folder.resolve().name in tasks:
+        return {tasks[folder.resolve().name]: folder}
+    if header == ["stay", "y_true"]:
+        return {"mortality": folder}
+    raise ClinicalError(
+        f"{folder} is a task folder, but its name does not say of which task. "
+        f"Rename it to one of {', '.join(tasks)}."
+    )
+
+
+def draft_folders(folders: Mapping[Task, Path], scratch: Path) -> Draft:
+    """Read each stay's series once, from a folder that has the whole of it if there is one."""
+    listed = {task: read_listfiles(folder, task) for task, folder in folders.items()}
+    samples = {task: rows for task, (rows, _) in listed.items()}
+    stays = _stays(samples)
+    members = {task: set(rows["file"].unique()) for task, rows in samples.items()}
+    skipped = Skipped()
+    collector = Collector(scratch, skipped)
+    header: list[str] = []
+    with progress("Reading series", len(stays)) as advance:
+        for part in stays.iter_slices(_BATCH_STAYS):
+            frames = []
+            for number, file, split in part.select("number", "file", "split").iter_rows():
+                side = "test" if split == "test" else "train"
+                copies = {t: f / side / file for t, f in folders.items() if file in members[t]}
+                path = _whole(copies)
+                header = header or header_of(path)
+                frames.append(_series(path, header).with_columns(number=pl.lit(number, pl.UInt32)))
+            cells = pl.concat(frames).unpivot(
+                index=["number", "hours"], variable_name="position", value_name="text"
+            )
+            names = {str(index): name for index, name in enumerate(header)}
+            readings = cells.filter(pl.col("text") != "").with_columns(
+                name=pl.col("position").replace_strict(names), value=plain_number(pl.col("text"))
+            )
+            collector.add(readings, path)
+            advance(len(part))
+
+    known = {variable.name: variable for variable in VARIABLES}
+    is_benchmark = known.keys() <= set(header)
+    found = (
+        {} if known.keys() == set(header[1:]) else collector.describe(stays["split"] == "train", {})
+    )
+    found |= known if is_benchmark else {}
+    variables = {name: found[name] for name in header[1:] if name in found}
+    # Users add and drop variables, so one of the reference's misspelt names is sign enough.
+    is_mimic = any("Glascow" in name for name in header)
+    origin = MIMIC if is_mimic and stays["patient"].str.contains(r"^\d+$").any() else OWN
+    if stays["patient"].str.starts_with(PATIENT_PREFIX).all():
+        origin = replace(origin, synthetic=True)
+    numbers = stays.select("file", "number")
+    return Draft(
+        origin=origin,
+        variables=tuple(variables.values()),
+        stays=_with_age_and_sex(stays, next(iter(folders.values())).resolve().parent / "root"),
+        events=collector.events(variables),
+        tasks=tuple(folders),
+        exclusions={"in the listfiles": len(stays)},
+        phenotypes=tuple(listed["phenotyping"][1]) if "phenotyping" in listed else (),
+        samples={task: rows.join(numbers, on="file") for task, rows in samples.items()},
+        skipped=skipped,
+    )
+
+
+def _stays(samples: Mapping[Task, pl.DataFrame]) -> pl.DataFrame:
+    stays = pl.concat(
+        rows.drop("hours", "label").unique(["file", "split"], keep="first", maintain_order=True)
+        for rows in samples.values()
+    )
+    problem = "this patient is in another split too. Keep each patient in one split."
+    refuse_row(stays.filter(crossing(stays)), problem)
+    stays = stays.select("file", "patient", "split").unique().sort("file").with_row_index("number")
+    outcomes: dict[Task, dict[str, pl.Expr]] = {
+        "mortality": {"mortality": pl.col("label")},
+        "phenotyping": {"phenotypes": pl.col("label"), "los": pl.col("hours")},
+    }
+    if "phenotyping" not in samples:
+        outcomes["length_of_stay"] = {"los": (pl.col("hours") + pl.col("label")).round(6)}
+    for task, columns in outcomes.items():
+        if task in samples:
+            rows = samples[task].unique("file", keep="first").select("file", **columns)
+            stays = stays.join(rows, on="file", how="left", maintain_order="left")
+    return stays.with_columns(stay=pl.col("file").str.strip_suffix(FILE_SUFFIX))
+
+
+def _whole(copies: Mapping[Task, Path]) -> Path:
+    """The copy of a series that runs to discharge, once all copies are seen to agree."""
+    contents = {}
+    for task, path in copies.items():
+        with open_bytes(path) as handle:
+            contents[task] = handle.read().splitlines()
+    *_, fullest = copies
+    for task, lines in contents.items():
+        whole = contents[fullest]
+        if lines != (whole[: len(lines)] if task == "mortality" else whole):
+            raise ClinicalError(
+                f"{copies[task]} and {copies[fullest]} differ. One is cut short, or they come "
+                "from different builds. Build the folders again, or import one at a time."
+            )
+    return copies[fullest]
+
+
+def _series(path: Path, header: Sequence[str]) -> pl.DataFrame:
+    table = read_table(path, header)
+    if header[:1] != ["Hours"] or table.frame.columns != list(header):
+        raise ClinicalError(
+            f"{path}, line 1: the columns are not Hours and then the same variables as in the "
+            "other series. Build the folder again."
+        )
+    hours = table.frame.select(plain_number(pl.col("Hours"))).to_series()
+    refuse(table, hours.is_null(), "Hours is not a possible time. Build the folder again.")
+    # By position, so that no variable's name can clash with one of ours.
+    cells = {str(index): table.frame[name] for index, name in enumerate(header) if index}
+    return pl.DataFrame({"hours": hours, **cells})
+
+
+def _with_age_and_sex(stays: pl.DataFrame, root: Path) -> pl.DataFrame:
+    """Task folders hold neither, but the reference's `root` folder beside them does."""
+    path = root / "all_stays.csv"
+    if not path.is_file():
+        return stays
+    columns = ("subject_id", "intime", "gender", "age")
+    table = read_table(path, columns)
+    table.require(*columns)
+    episode = pl.int_range(1, pl.len() + 1).over("subject_id")
+    people = table.frame.sort("intime", maintain_order=True).select(
+        stay=pl.format("{}_episode{}", "subject_id", episode),
+        age=plain_number(pl.col("age")),
+        sex=pl.when(pl.col("gender").is_in(["F", "M"])).then("gender"),
+    )
+    people = people.with_columns(age=stored_age(people["age"]))
+    return stays.join(people, on="stay", how="left", maintain_order="left")
