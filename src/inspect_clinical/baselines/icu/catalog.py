@@ -1,0 +1,41 @@
+"""The ICU baselines by name. This module loads no heavy library."""
+
+from dataclasses import dataclass
+
+from inspect_clinical.icu.terms import TASKS, Task
+
+IMPORTED = "predictions"
+"""The baseline that replays a file, and so has no trainer."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One kind of model.
+
+    Attributes:
+        module: Its `Trainer`, a module under `inspect_clinical.baselines`, imported on first use.
+        multitask: Whether one fit serves every task that the cohort has labels for.
+        quick: Whether it is quick enough to add to any comparison.
+    """
+
+    module: str
+    tasks: tuple[Task, ...] = TASKS
+    multitask: bool = False
+    quick: bool = False
+
+
+BASELINES = {
+    "constant": Baseline("icu.constant", quick=True),
+    "logistic": Baseline("icu.linear", quick=True),
+    "linear": Baseline("icu.linear", ("length_of_stay",), quick=True),
+    "boosting": Baseline("icu.boosting", quick=True),
+}
+
+
+def names_for(task: Task, quick: bool = False) -> list[str]:
+    """The baselines that can be fitted for a task, or only the quick ones."""
+    return [
+        name
+        for name, baseline in BASELINES.items()
+        if task in baseline.tasks and (baseline.quick or not quick)
+    ]

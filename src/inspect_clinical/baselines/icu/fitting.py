@@ -1,0 +1,160 @@
+"""From a baseline's name to a model: fitted once and cached, or loaded from a folder."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from inspect_clinical import _settings
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import digest, locked
+from inspect_clinical._progress import notice
+from inspect_clinical.baselines.icu import store
+from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
+from inspect_clinical.baselines.icu.trainer import Job, Learnt, Trainer, Weights, overridden
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.window import Floats
+
+# As in the reference's files. Rounding here makes a reply and a prediction file agree exactly.
+_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model that is ready to predict."""
+
+    card: store.Card
+    trainer: Trainer[Any]
+    learnt: Learnt[Any]
+
+    def predict(self, task: Task, cohort: Cohort, samples: pl.DataFrame) -> Floats:
+        """Each sample's probability, hours left, or row of probabilities. It sees no label."""
+        values = self.trainer.predict(self.learnt, task, cohort, samples.select("stay", "hours"))
+        if not np.isfinite(values).all():
+            raise ClinicalError(
+                f"baseline/{self.card.name} predicted something that is not a number. Look for "
+                "absurd readings in the cohort, or fit it with other settings."
+            )
+        return np.maximum(np.asarray(values, np.float64), 0).round(_DECIMALS)
+
+    def save(self, folder: Path) -> None:
+        """Write a copy that `-M load=FOLDER` can use, on this cohort or another."""
+        check_save_folder(folder)
+        with locked(folder.resolve()):
+            store.write_model(folder.resolve(), self.card, dict(self.learnt.weights.arrays))
+
+
+def check_save_folder(folder: Path) -> None:
+    """Stop if saving a model there would replace anything but a model."""
+    ours = {folder / store.CARD, folder / store.WEIGHTS}
+    if folder.exists() and not (folder.is_dir() and set(folder.iterdir()) in (set(), ours)):
+        raise ClinicalError(f"{folder} holds other things. Save the model to a new folder.")
+
+
+def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | None = None) -> Fitted:
+    """The baseline for a task on a cohort.
+
+    Args:
+        name: A key of `BASELINES`.
+        task: The task to predict.
+        cohort: The cohort to predict on, and to learn from unless a model is loaded.
+        given: The user's `-M` arguments: settings, or `load` with a saved model's folder.
+    """
+    if name not in names_for(task):
+        raise ClinicalError(f"{name} cannot be fitted for {task}. Use {listed(names_for(task))}.")
+    given = dict(given or {})
+    baseline = BASELINES[name]
+    trainer = cast(Trainer[Any], import_module(f"inspect_clinical.baselines.{baseline.module}"))
+    if "load" in given:
+        folder = as_path(given.pop("load"))
+        card, arrays = store.read_model(folder)
+        _check_suits(card, folder, name, task, cohort)
+    else:
+        if cohort.samples(task, "train").is_empty():
+            raise ClinicalError(
+                f"The cohort has no training samples for {task}. Build it with some stays marked "
+                "train, or use a model fitted elsewhere with -M load=FOLDER."
+            )
+        tasks = cohort.tasks if baseline.multitask else (task,)
+        card, arrays = store.read_model(_cached(name, trainer, tasks, cohort, given))
+    settings = overridden(trainer.defaults(name, card.tasks), card.settings | given, name)
+    for key, value in settings.model_dump(mode="json").items():
+        if key in given and value != card.settings.get(key):
+            raise ClinicalError(f"-M {key} cannot change a model that is loaded. Leave one out.")
+    return Fitted(card, trainer, Learnt(name, card.tasks, settings, Weights(arrays, card.chosen)))
+
+
+def as_path(value: object) -> Path:
+    """A path from `-M`, which Inspect splits at commas."""
+    return Path(",".join(map(str, value)) if isinstance(value, list) else str(value)).expanduser()
+
+
+def _cached(
+    name: str, trainer: Trainer[Any], tasks: tuple[Task, ...], cohort: Cohort, given: dict[str, Any]
+) -> Path:
+    settings = overridden(trainer.defaults(name, tasks), given, name)
+    stated, origin = settings.model_dump(mode="json"), cohort.origin
+    subject = tasks[0] if len(tasks) == 1 else "all"
+    key = digest([trainer.VERSION, tasks, stated])[:12]
+    home = _settings.cache_folder() / "baselines" / origin.fingerprint[:16]
+    folder = home / f"{name}-{subject}-{key}"
+    if store.is_model(folder):
+        return folder
+    with locked(folder):
+        if not store.is_model(folder):
+            notice(f"Fitting baseline/{name} for {listed(tasks, 'and')} on {origin.name}, once.")
+            started, scratch = time.monotonic(), home / f".{folder.name}.scratch"
+            weights = trainer.train(Job(name, tasks, cohort, settings, scratch))
+            card = store.Card(
+                name=name,
+                trainer_version=trainer.VERSION,
+                tasks=tasks,
+                settings=stated,
+                chosen=dict(weights.chosen),
+                cohort=origin.name,
+                fingerprint=origin.fingerprint,
+                synthetic=origin.synthetic,
+                variables=cohort.variables,
+                phenotypes=cohort.phenotypes,
+                seconds=round(time.monotonic() - started, 1),
+            )
+            store.write_model(folder, card, dict(weights.arrays))
+            shutil.rmtree(scratch, ignore_errors=True)
+    return folder
+
+
+def _check_suits(card: store.Card, folder: Path, name: str, task: Task, cohort: Cohort) -> None:
+    if card.name != name or task not in card.tasks:
+        raise ClinicalError(
+            f"{folder} holds baseline/{card.name} for {listed(card.tasks, 'and')}, not "
+            f"baseline/{name} for {task}. Change the model, the task or the folder."
+        )
+    fix = "Build both cohorts in the same way, or fit it on this one by leaving out -M load."
+    if difference := _difference(card, cohort):
+        raise ClinicalError(f"{folder} was fitted on other variables: {difference}. {fix}")
+    if task == "phenotyping" and card.phenotypes != cohort.phenotypes:
+        raise ClinicalError(f"{folder} was fitted on other phenotypes, or another order. {fix}")
+    if card.fingerprint != cohort.origin.fingerprint:
+        kind = "synthetic data" if card.synthetic else f"another cohort ({card.cohort})"
+        notice(f"baseline/{name} was fitted on {kind}, whose patients must not be tested here.")
+
+
+def _difference(card: store.Card, cohort: Cohort) -> str | None:
+    theirs, ours = ({v.name: v for v in each} for each in (card.variables, cohort.variables))
+    if absent := [name for name in theirs if name not in ours]:
+        return f"this cohort lacks {absent[0]}"
+    if added := [name for name in ours if name not in theirs]:
+        return f"the model lacks {added[0]}"
+    for name, variable in ours.items():
+        if variable.unit != theirs[name].unit:
+            return f"{name} has another unit"
+        if variable.levels != theirs[name].levels:
+            return f"{name} has other categories"
+    return None if list(theirs) == list(ours) else "their order differs"

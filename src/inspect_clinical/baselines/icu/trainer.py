@@ -1,0 +1,115 @@
+"""What a baseline provides. To add one, write a `Trainer` module and name it in `catalog`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.window import Floats
+
+
+class Settings(BaseModel):
+    """What `-M key=value` may set. Subclass it, with limits as `Field(gt=0)` and the like.
+
+    Settings are part of the cache's key. Give `Field(exclude=True)` to one that does not define
+    the model, such as a device: it is then neither keyed nor stored.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Job(Generic[S]):
+    """One fit.
+
+    Attributes:
+        tasks: One task, or for a multitask model all that the cohort has.
+        scratch: A folder that outlives an interruption, for checkpoints. It may not exist yet, is
+            this fit's alone, and is removed once the model is stored.
+    """
+
+    name: str
+    tasks: tuple[Task, ...]
+    cohort: Cohort
+    settings: S
+    scratch: Path
+
+    def samples(self, task: Task, split: Literal["train", "validation"]) -> pl.DataFrame:
+        """The samples to learn from, or to choose by. There may be none for validation."""
+        return self.cohort.samples(task, split)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Everything that a fit learnt.
+
+    Attributes:
+        arrays: Numeric arrays, stored as safetensors.
+        chosen: JSON values that say what was chosen on validation. Users are shown them.
+    """
+
+    arrays: Mapping[str, NDArray[Any]]
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Learnt(Generic[S]):
+    """A stored fit, as its trainer gets it back."""
+
+    name: str
+    tasks: tuple[Task, ...]
+    settings: S
+    weights: Weights
+
+
+class Trainer(Protocol[S]):
+    """A module with these names. One module may serve several baselines, told apart by name.
+
+    Attributes:
+        VERSION: Raised when a change alters what is learnt, so that cached fits are made again.
+            `predict` must go on reading the arrays of earlier versions.
+    """
+
+    VERSION: int
+
+    def defaults(self, name: str, tasks: tuple[Task, ...]) -> S:
+        """The settings for a user who gives none."""
+
+    def train(self, job: Job[S]) -> Weights:
+        """Learn from the training split, choosing on validation alone."""
+
+    def predict(self, model: Learnt[S], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+        """For each of `rows`, a probability, the hours left, or a probability for each phenotype.
+
+        `rows` has only the columns `stay` and `hours`. There may be 500,000, in any order.
+        """
+
+
+def overridden(defaults: S, given: Mapping[str, Any], name: str) -> S:
+    """Settings with the user's values, which may be text or whatever YAML made of it."""
+    values = dict(defaults)
+    for key, value in given.items():
+        if key not in values:
+            raise ClinicalError(
+                f"baseline/{name} has no setting {key}. "
+                f"-M takes {listed([*values, 'load'], 'and')} on this task."
+            )
+        if isinstance(values[key], tuple) and not isinstance(value, list | tuple):
+            value = str(value).split(",")
+        values[key] = value
+    try:
+        return type(defaults).model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        setting = f"-M {fault['loc'][0]}" if fault["loc"] else "-M"
+        raise ClinicalError(f"baseline/{name}, {setting}: {fault['msg']}. Correct it.") from None
