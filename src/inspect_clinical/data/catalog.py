@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from inspect_clinical.data.clinicbench.load import load_clinicbench
 from inspect_clinical.data.items import TextData
 from inspect_clinical.data.reports import load_reports
 
 
 def load_text(dataset: str, options: dict[str, Any]) -> TextData:
     """Load a dataset with the options that its task gave."""
-    return {"mimic_repsum": load_reports}[dataset](**options)
+    if dataset == "mimic_repsum":
+        return load_reports(**options)
+    return load_clinicbench(dataset, **options)

@@ -21,6 +21,8 @@ class Item:
         cluster: Its patient or source document, else its own id.
         groups: What figures are broken down by, such as its language.
         parsed: Whether lm-eval's parser cut it out of a whole report.
+        options: A multiple-choice question's options. The first is A.
+        evidence: Supporting text, such as the abstract that a question is about.
     """
 
     id: str
@@ -29,13 +31,16 @@ class Item:
     cluster: str
     groups: Mapping[str, str] = field(default_factory=dict)
     parsed: bool = False
+    options: tuple[str, ...] = ()
+    evidence: str = ""
 
     def is_apart_from(self, other: "Item") -> bool:
         """Whether one can be the other's example: another cluster, and another text."""
-        return (
-            self.cluster != other.cluster
-            and self.text.casefold().split() != other.text.casefold().split()
-        )
+        return self.cluster != other.cluster and self.wording() != other.wording()
+
+    def wording(self) -> str:
+        """What is asked, without regard to case and spacing."""
+        return " ".join(f"{self.text} {self.evidence}".casefold().split())
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,9 @@ class TextData:
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:
     """A checksum of the records. Fields are named here so that a new one changes no signature."""
-    return digest(
-        [
-            [(item.id, item.text, item.answer, item.cluster, dict(item.groups)) for item in part]
-            for part in (items, pool or ())
-        ]
-    )
+    return digest([[_record(item) for item in part] for part in (items, pool or ())])
+
+
+def _record(item: Item) -> tuple[object, ...]:
+    more = (item.options, item.evidence) if item.options or item.evidence else ()
+    return (item.id, item.text, item.answer, item.cluster, dict(item.groups), *more)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspect_clinical.data.clinicbench.datasets import DATASETS
+from inspect_clinical.tasks.clinicbench.build import baselines_of
 from inspect_clinical.tasks.repsum import BASELINES
 
 
@@ -26,4 +28,8 @@ class Entry:
 TASKS = (
     Entry("mimic_repsum", "repsum", "mimic_hospital_course", BASELINES),
     Entry("mimic_repsum_perplexity", "repsum", "mimic_hospital_course", (), generates=False),
+    *(
+        Entry(f"clinicbench_{name}", "clinicbench", name, baselines_of(dataset))
+        for name, dataset in DATASETS.items()
+    ),
 )

@@ -1,0 +1,175 @@
+"""From a table, in the release's layout or ours, to items."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from string import ascii_lowercase
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import digest
+from inspect_clinical.data import own
+from inspect_clinical.data.clinicbench import cells
+from inspect_clinical.data.clinicbench.datasets import Column, Dataset
+from inspect_clinical.data.items import Item
+from inspect_clinical.data.sections import without_heading
+from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.replies.writing import write_list
+
+Splits = dict[str, list[Item]]
+
+_OPTIONS = ("options", "choices")
+# Only as far as R, since names match without their underscores: `option_s` would be `options`.
+_EACH_OPTION = [(f"option_{x}", f"op{x}", f"choice_{x}", x) for x in ascii_lowercase[:18]]
+_MIMIC_IDS = ("hadm_id", "dicom_id", "study_id")
+
+# DDI's ids name a document, a sentence and a pair.
+_DOCUMENT = re.compile(r"(.+\.d\d+)\.s\d+\.p\d+")
+
+
+def open_table(dataset: Dataset, path: Path, columns: Mapping[str, str]) -> Table:
+    """Read a file. The release's names for columns stay beside ours."""
+    layout = _layout(dataset)
+    ours = list(dict.fromkeys([*(column[0] for column in layout), "patient", "split", "language"]))
+    if unknown := [name for name in columns if name not in ours]:
+        shown = [name for name in ours if not re.fullmatch("option_[c-z]", name)]
+        raise ClinicalError(
+            f"columns={unknown[0]}=...: our name comes first, and must be {listed(shown)}. "
+            f"Example: columns={dataset.text[0]}=Body."
+        )
+    if dataset.headless and not columns:
+        with suppress(ClinicalError):
+            table = read_table(path, dataset.headless, headed=False)
+            # A key or a label is one character, and a column's name is not.
+            if table.unit != "record" and len(table.frame[0, -1].strip()) == 1:
+                return table
+    names = [*(name for column in layout for name in column), *own.COLUMNS, *_MIMIC_IDS]
+    table = read_table(path, names, columns)
+    # The release's name comes first: MedQA's `answer` is a text, and its `answer_idx` the key.
+    found = {
+        column[0]: next((name for name in (*column[1:], column[0]) if name in table), None)
+        for column in layout
+        if column[0] not in columns
+    }
+    copies = (pl.col(theirs).alias(name) for name, theirs in found.items() if theirs)
+    return replace(table, frame=table.frame.with_columns(copies))
+
+
+def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> Splits:
+    """Every row as an item. A summary that lacks a part has an empty answer."""
+    table.require(dataset.text[0], dataset.answer[0])
+    records = [{name: cell.strip() for name, cell in row.items()} for row in table.records()]
+    options = _all_options(dataset, table, records)
+    first = _first_number(table, records, options) if dataset.kind == "choice" else None
+    splits: Splits = {}
+    for index, labels in enumerate(own.row_labels(table, default_split)):
+        record = records[index]
+        text = dataset.repair(record[dataset.text[0]]).strip()
+        try:
+            if not text and dataset.kind != "summary":
+                raise cells.BadCellError(f"{dataset.text[0]} is blank. Fill or remove the row.")
+            answer = _answer(dataset, record[dataset.answer[0]], options[index], first)
+        except cells.BadCellError as error:
+            raise ClinicalError(f"{table.where(index)}: {error}") from None
+        groups = {
+            name: dataset.repair(record[name]) or "unknown"
+            for name, *_ in dataset.groups
+            if name in record
+        }
+        evidence = record.get(dataset.evidence[0], "") if dataset.evidence else ""
+        evidence = cells.passage_in(evidence, ", " if dataset.kind == "drugs" else "\n")
+        item = Item(
+            labels.id,
+            text,
+            answer if text else "",
+            _cluster(labels, record.get("cluster", "")),
+            {**groups, **labels.groups},
+            options=options[index],
+            evidence=dataset.repair(evidence),
+        )
+        splits.setdefault(labels.split, []).append(item)
+    return splits
+
+
+def _layout(dataset: Dataset) -> list[Column]:
+    options = [_OPTIONS, *_EACH_OPTION] if dataset.kind == "choice" else []
+    named = (dataset.text, dataset.answer, dataset.evidence, *options, dataset.id, dataset.cluster)
+    return [column for column in (*named, *dataset.groups) if column]
+
+
+def _cluster(labels: own.Labels, shared: str) -> str:
+    if labels.cluster.startswith("patient "):
+        return labels.cluster
+    if shared:
+        # A checksum, since what rows share may be a whole letter.
+        return f"source {digest(shared.casefold().split())[:16]}"
+    document = _DOCUMENT.fullmatch(labels.id)
+    return document[1] if document else labels.cluster
+
+
+def _answer(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | None) -> str:
+    name = dataset.answer[0]
+    if dataset.kind == "summary":
+        return without_heading(cell)
+    if dataset.kind == "choice":
+        return cells.letter_in(cell, options, first)
+    if dataset.kind == "label":
+        return cells.label_in(cell, dataset.vocabulary, name)
+    if dataset.kind == "label_set":
+        # No label has a comma, so here one can only separate two.
+        parts = cells.list_in(cell if cell.startswith("[") else cell.replace(",", ";"), name)
+        given = {cells.label_in(part, dataset.vocabulary, f"one of the {name}") for part in parts}
+        return write_list(label for label in dataset.vocabulary.labels if label in given)
+    return write_list(cells.list_in(cell, name))
+
+
+def _all_options(
+    dataset: Dataset, table: Table, records: Sequence[Mapping[str, str]]
+) -> list[tuple[str, ...]]:
+    if dataset.kind != "choice":
+        return [()] * len(records)
+    apart = [name for name, *_ in _EACH_OPTION]
+    apart = apart[: next((i for i, name in enumerate(apart) if name not in table), len(apart))]
+    if "options" not in table:
+        table.require("option_a", "option_b")
+    found = []
+    for index, record in enumerate(records):
+        try:
+            texts = (
+                [record[name] for name in apart] if apart else cells.options_in(record["options"])
+            )
+            while texts and not texts[-1]:
+                texts.pop()
+            if not 2 <= len(texts) <= len(ascii_lowercase) or not all(texts):
+                raise cells.BadCellError(
+                    "a question needs 2 to 26 options, with no blank one among them. In one "
+                    'cell, write them as ["first", "second"] or as first | second.'
+                )
+        except cells.BadCellError as error:
+            raise ClinicalError(f"{table.where(index)}: {error}") from None
+        found.append(tuple(dataset.repair(text).strip() for text in texts))
+    return found
+
+
+def _first_number(
+    table: Table, records: Sequence[Mapping[str, str]], options: Sequence[tuple[str, ...]]
+) -> int | None:
+    """Where the keys are numbers, option A's: MedMCQA's own files have 1, and its Hub copy 0."""
+    keys = [(row["answer"], texts) for row, texts in zip(records, options, strict=True)]
+    if not all(re.fullmatch(r"(?:-?[0-9]{1,2}(?:\.0)?)?", key) for key, _ in keys):
+        return None
+    if "cop" not in table and all(key in texts for key, texts in keys):
+        return None
+    numbers = [(int(float(key or -1)), len(texts)) for key, texts in keys]
+    from_zero = any(number == 0 for number, _ in numbers)
+    from_one = any(number == count for number, count in numbers)
+    # With a number out of range either way, the row that holds it makes the better message.
+    if from_zero == from_one and all(0 <= number <= count for number, count in numbers):
+        raise ClinicalError(
+            f"{table.path}: the answers are numbers, and do not show whether the first option is "
+            "0 or 1. Give them as letters."
+        )
+    return 0 if from_zero else 1

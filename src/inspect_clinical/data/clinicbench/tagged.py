@@ -1,0 +1,57 @@
+"""Files of one token and its IOB tag a line, with a blank line after each sentence."""
+
+import re
+from itertools import groupby, islice
+from pathlib import Path
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical.data.items import Item
+from inspect_clinical.data.tables import open_text
+from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.replies.writing import write_list
+
+# Not read as a table: a lone quote can be a token, and blank lines carry meaning.
+_LINE = re.compile(r"(\S+)[ \t]+(O|[BI](?:-Disease)?)", re.IGNORECASE)
+_ANY_TAG = re.compile(r"\S+[ \t]+(?:O|[BI](?:-\S+)?)")
+
+
+def is_tagged(path: Path) -> bool:
+    """Whether a file starts with a token and its tag."""
+    with open_bytes(path) as handle:
+        if handle.read(4) in (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF"):
+            return False
+    with open_text(path) as handle:
+        return any(
+            _ANY_TAG.fullmatch(line.strip()) for line in islice(filter(str.strip, handle), 1)
+        )
+
+
+def tagged_items(path: Path, split: str = "test") -> list[Item]:
+    """One item a sentence. Sentences repeat, so the id is the position, from 0."""
+    with open_text(path) as handle:
+        lines = [(number, line.strip()) for number, line in enumerate(handle, 1)]
+    items: list[Item] = []
+    for filled, sentence in groupby(lines, key=lambda pair: bool(pair[1])):
+        if not filled:
+            continue
+        tokens: list[str] = []
+        mentions: list[list[str]] = []
+        previous = "O"
+        for number, line in sentence:
+            found = _LINE.fullmatch(line)
+            if not found:
+                raise ClinicalError(
+                    f"{path}, line {number}: this is not a token, a tab and one of the tags O, "
+                    "B-Disease and I-Disease. Correct the line."
+                )
+            tokens.append(found[1])
+            tag = found[2][0].upper()
+            if tag == "B" or (tag == "I" and previous == "O"):
+                mentions.append([])
+            if tag != "O":
+                mentions[-1].append(found[1])
+            previous = tag
+        distinct = {" ".join(words).casefold(): " ".join(words) for words in mentions}
+        row = str(len(items))
+        items.append(Item(row, " ".join(tokens), write_list(distinct.values()), f"{split} {row}"))
+    return items

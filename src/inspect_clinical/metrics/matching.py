@@ -1,0 +1,76 @@
+"""When a predicted name is a gold one."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
+_TOKEN = re.compile(r"[A-Za-z]+|\d+|\S")
+_BRACKETED = re.compile(r"\(([^()]*)\)")
+
+# What the treatment set's brackets hold when it is not a brand.
+_NOTES = {"obsolete", "usp", "scheduleisubstance", "estrogenic"}
+
+
+class Tally(NamedTuple):
+    """One sample's true positives, false positives and false negatives."""
+
+    tp: int
+    fp: int
+    fn: int
+
+
+def tally(predicted: set[str], gold: set[str]) -> Tally:
+    """Compare two sets."""
+    return Tally(len(predicted & gold), len(predicted - gold), len(gold - predicted))
+
+
+def mention_key(text: str) -> str:
+    """A mention without case or spaces, since the corpora split off what models join."""
+    return "".join(_folded(text).split())
+
+
+def occurs_in(key: str, sentence: str) -> bool:
+    """Whether a mention's key is a run of whole words in a sentence: "AS" is not in "was"."""
+    tokens = _TOKEN.findall(_folded(sentence))
+    edges = {0, *accumulate(map(len, tokens))}
+    joined = "".join(tokens)
+    return any(start + len(key) in edges and joined.startswith(key, start) for start in edges)
+
+
+def generic_name(entry: str) -> str:
+    """A drug's entry without its last bracket."""
+    brackets = list(_BRACKETED.finditer(entry))
+    if not brackets:
+        return entry
+    return " ".join((entry[: brackets[-1].start()] + entry[brackets[-1].end() :]).split()) or entry
+
+
+def drug_key(name: str) -> str:
+    """A drug's name without case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, _folded(name)))
+
+
+def tally_drugs(predicted: Sequence[str], gold: Sequence[str]) -> Tally:
+    """Pair drugs one to one, so that a brand shared by two drugs finds only one of them."""
+    from scipy.optimize import linear_sum_assignment
+
+    ours = [_drug_names(name) for name in {drug_key(name): name for name in predicted}.values()]
+    theirs = [_drug_names(entry) for entry in gold]
+    fits = [[bool(names & accepted) for accepted in theirs] for names in ours]
+    pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if ours and theirs else ()
+    hits = sum(fits[row][column] for row, column in pairs)
+    return Tally(hits, len(ours) - hits, len(theirs) - hits)
+
+
+def _drug_names(entry: str) -> set[str]:
+    names = {entry, generic_name(entry)}
+    if entry.endswith(")"):
+        names.update(_BRACKETED.findall(entry)[-1:])
+    return {drug_key(name) for name in names} - _NOTES - {""}
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
