@@ -15,15 +15,15 @@ UNREADABLE = "unreadable"
 
 STAY_COLUMNS = pl.Schema(
     {
-        "stay": pl.String,
-        "file": pl.String,
-        "patient": pl.String,
-        "split": pl.String,
-        "age": pl.Float64,
-        "sex": pl.String,
-        "los": pl.Float64,
-        "mortality": pl.Int8,
-        "death": pl.Float64,
+        "stay": pl.String(),
+        "file": pl.String(),
+        "patient": pl.String(),
+        "split": pl.String(),
+        "age": pl.Float64(),
+        "sex": pl.String(),
+        "los": pl.Float64(),
+        "mortality": pl.Int8(),
+        "death": pl.Float64(),
         "phenotypes": pl.List(pl.Int8),
     }
 )

@@ -15,7 +15,8 @@ OWN = Origin("own", "", "restricted")
 # Checksums of the sorted file names of all of a source's stays.
 _OPEN = {
     "1a9539c812d3a249b762456f88091f0188bab19e71c76c94d116e33a9d7ac22b": "mimic_iii_demo",
-    # Its mortality folder alone.
+    # Those of the demo's stays that the hourly tasks list, and those that mortality does.
+    "7d43b5ee4ce1f963e74674090cdcdfe289cf83422f5938ac12eea2c567169e1c": "mimic_iii_demo",
     "b502a7d3697735efddca4d3a6ff836ec42dce2031fea9987d25a625424ab851c": "mimic_iii_demo",
     "2db78d02638a8cb13ed2f7858efd9601e4d6a697509897af5f16ba165bc3524b": "challenge_2012",
 }

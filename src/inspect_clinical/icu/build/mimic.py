@@ -50,7 +50,7 @@ def draft_mimic(paths: Mapping[str, Path], options: Options, scratch: Path) -> D
     items = mimic_resources.items()
     ranges = mimic_resources.valid_ranges() if options.clean else None
     # A patient's stays go together, because the reference lets them share readings.
-    group = pl.int_range(pl.len()).min().over("subject_id") // STAYS_IN_GROUP
+    group = pl.col("subject_id").rank("min") // STAYS_IN_GROUP
     keys = stays.select("subject_id", "hadm_id", own_id="icustay_id", group=group)
     skipped, spill = Skipped(), Spill(scratch)
     expected = {} if options.partial else _RELEASES.get(left["in ICUSTAYS"], {})

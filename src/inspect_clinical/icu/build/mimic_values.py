@@ -93,9 +93,8 @@ def _converted(events: pl.DataFrame, clean: bool) -> pl.Series:
     def rows(index: int, word: str, *columns: str) -> np.ndarray:
         own = np.flatnonzero(variable == index)
         said = pl.col(columns).str.to_lowercase().str.contains(word).fill_null(False)
-        return own[
-            events.select(columns)[own].select(pl.any_horizontal(said)).to_series().to_numpy()
-        ]
+        found = events.select(columns)[own].select(pl.any_horizontal(said)).to_series()
+        return own[np.flatnonzero(found)]
 
     percent = variable == _OXYGEN
     percent[rows(_OXYGEN, "torr", "valueuom")] = False

@@ -81,7 +81,8 @@ def _survey(
     path: Path, options: Options, cells: Cells, scratch: Path
 ) -> tuple[dict[str, str], Iterator[Table]]:
     """The spelling to use for each lower-cased variable, and the batches over again."""
-    names, saved = [], []
+    names = []
+    saved: list[Path] = []
     with progress(f"Reading rows of {path.name}") as advance:
         for table in iter_own(path, "events", options.columns):
             for choices in (["stay"], ["variable"], ["value"], ["time", "hours"]):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -91,7 +92,7 @@ def _parse(
         raise ClinicalError(f"{place}: the rows are not CSV. {_ADVICE}") from None
 
 
-def _until_closed(handle: io.IOBase) -> Iterator[bytes]:
+def _until_closed(handle: IO[bytes]) -> Iterator[bytes]:
     for _ in range(1000):
         yield (line := handle.readline(100_000))
         if line.count(b'"') % 2:

@@ -1,0 +1,103 @@
+"""Invented sources for ICU cohorts, and ways to compare what is built from them."""
+
+import csv
+import io
+import tarfile
+
+import yaml
+
+from inspect_clinical.icu.build.draft import Options
+from inspect_clinical.icu.build.run import build_cohort
+from inspect_clinical.icu.reference import PHENOTYPES
+from support.needs import FIXTURES
+
+EDGE_CASES = FIXTURES / "icu_edge_cases"
+
+# Enough of the reference's resources for the edge cases, so that they run with no download.
+_ITEMS = {
+    "Capillary refill rate": "115 3348 8377",
+    "Diastolic blood pressure": "8368",
+    "Fraction inspired oxygen": "189 3420 223835",
+    "Glascow coma scale eye opening": "184 220739",
+    "Glascow coma scale total": "198",
+    "Glucose": "811 50931 51478",
+    "Heart Rate": "211 220045",
+    "Height": "1394 226707 226730",
+    "Mean blood pressure": "52 456",
+    "Oxygen saturation": "646",
+    "Respiratory rate": "615 618",
+    "Systolic blood pressure": "51 455 220179",
+    "Temperature": "676 678",
+    "Weight": "763 3581 3582 226531",
+    "pH": "780 50820 51491",
+}
+_LABELS = {"1394": "Inches", "3581": "(lb)", "3582": "(oz)", "226531": "(lbs.)"}
+_CODES = {8: ["4280"], 13: ["4019"], 21: ["486"], 23: ["99592"]}
+_RANGES = """LEVEL2,OUTLIER LOW,VALID LOW,VALID HIGH,OUTLIER HIGH
+Heart rate,0,0,350,390
+Fraction inspired oxygen,0.2,0.21,1,1.1
+Glucose,0,33,2000,2200
+Systolic blood pressure,0,0,375,375
+Temperature,14.2,26,45,47
+"""
+
+
+def write_resources(data):
+    """Stand-ins under a data folder. Subject 900004 is in test and 900005 in validation."""
+    root = data / "mimic3_benchmarks"
+    items = [
+        [name, "ready", item, _LABELS.get(item, ""), 1, "URINE" * (item in ("51478", "51491"))]
+        for name, ids in _ITEMS.items()
+        for item in ids.split()
+    ]
+    items.append(["Fraction inspired oxygen", "verify", "190", "", 1, ""])
+    groups = {name: {"codes": _CODES.get(index, ["0"])} for index, name in enumerate(PHENOTYPES)}
+    files = {
+        "itemid_to_variable_map.csv": as_csv(
+            [["LEVEL2", "STATUS", "ITEMID", "MIMIC LABEL", "COUNT", "FLUID"], *items]
+        ),
+        "variable_ranges.csv": _RANGES,
+        "hcup_ccs_2015_definitions.yaml": yaml.safe_dump(groups),
+        "testset.csv": "900001,0\n900004,1\n",
+        "valset.csv": "900001,0\n900005,1\n",
+    }
+    for name, text in files.items():
+        package = "mimic3models" if name == "valset.csv" else "mimic3benchmark"
+        (root / package / "resources").mkdir(parents=True, exist_ok=True)
+        (root / package / "resources" / name).write_text(text)
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as handle:
+        handle.extractall(folder, filter="data")
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def own_cohort(folder, stays, events, **options):
+    """Build from two tables of text, in `folder`."""
+    (folder / "own").mkdir(exist_ok=True)
+    (folder / "own" / "stays.csv").write_text(stays, "utf-8")
+    (folder / "own" / "events.csv").write_text(events, "utf-8")
+    return build_cohort(folder / "own", folder / "cohort", Options(**options))
+
+
+def charted(cohort, stay, name, hours=1e9):
+    """One variable's (hours, value) pairs."""
+    found = {v.name: readings for v, readings in cohort.window(stay, hours).series()}[name]
+    return list(zip(found.hours.tolist(), found.value.tolist(), strict=True))
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
