@@ -7,11 +7,14 @@ import pytest
 from hypothesis import settings
 from support.needs import missing
 
+from inspect_clinical import _settings
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 # Read before `isolated` hides them from the code under test.
 _DATA = os.environ.get("INSPECT_CLINICAL_DATA")
+_CACHE = _settings.cache_folder()
 _ORACLE = os.environ.get("INSPECT_CLINICAL_TEST_ORACLE")
 
 
@@ -51,3 +54,10 @@ def real_oracle():
     if not _ORACLE or not Path(_ORACLE).is_dir():
         missing("the reference's outputs: set INSPECT_CLINICAL_TEST_ORACLE")
     return Path(_ORACLE).resolve()
+
+
+@pytest.fixture
+def any_data(monkeypatch):
+    """Lets the code under test see whatever the user has fetched."""
+    monkeypatch.setenv("INSPECT_CLINICAL_DATA", _DATA or "")
+    monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(_CACHE))

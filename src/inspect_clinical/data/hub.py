@@ -1,5 +1,6 @@
 """Datasets on the Hugging Face Hub, and local folders of the same layout."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -44,7 +45,11 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
         scratch = folder.with_name(f".{folder.name}.part")
         with hub_errors(entry.hub):
             snapshot_download(
-                entry.hub, repo_type="dataset", allow_patterns=["*.parquet"], local_dir=scratch
+                entry.hub,
+                repo_type="dataset",
+                allow_patterns=["*.parquet"],
+                local_dir=scratch,
+                endpoint=os.environ.get("HF_ENDPOINT"),
             )
         if not all(split_files(scratch, split) for split in SPLITS):
             raise ClinicalError(f"{entry.hub} could not be downloaded whole: a split is missing.")

@@ -165,4 +165,4 @@ def _section_reader(protocol: Protocol, whole: str | None) -> Callable[[dict[str
 
 def _complete(sections: Sections) -> Sections:
     """A row without findings cannot be asked about, so it gets no reference either."""
-    return sections if all(part.strip() for part in sections) else Sections(sections.findings, "")
+    return sections if sections.findings.strip() else Sections(sections.findings, "")

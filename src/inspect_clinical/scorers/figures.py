@@ -26,7 +26,9 @@ def measure_rows(rows: Sequence[Row], measure_of: MeasureOf) -> tuple[Measure, i
     indices, clusters = bootstrap.cluster_indices([row.cluster for row in rows])
     epochs = np.array([row.epoch for row in rows])
     members = [np.flatnonzero(epochs == epoch) for epoch in np.unique(epochs)]
-    parts = [measure_of([rows[i] for i in part], indices[part], clusters) for part in members]
+    parts = [
+        measure_of([rows[i] for i in part.tolist()], indices[part], clusters) for part in members
+    ]
 
     def averaged(counts: Floats) -> dict[str, Floats]:
         results = [part(counts) for part in parts]
@@ -77,7 +79,7 @@ def breakdown(rows: Sequence[Row], measure_of: MeasureOf, names: Sequence[str]) 
     for row in [] if mid_run() else rows:
         for group, value in row.groups.items():
             members.setdefault(f"[{group}={value}]", []).append(row)
-    figures = {}
+    figures: dict[str, float] = {}
     for label, part in sorted(members.items()):
         found = estimates(part, measure_of)
         figures |= {name + label: found[name] for name in names} | {f"n{label}": count(part)}

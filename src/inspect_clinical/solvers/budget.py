@@ -17,8 +17,9 @@ def starting_budget(model: Model | None, answer_tokens: int) -> int:
     info = None if provider.startswith((*_SELF_HOSTED, "none")) else get_model_info(model)
     if config.reasoning_tokens:
         return answer_tokens + config.reasoning_tokens
-    effort = config.reasoning_effort or (info and info.reasoning and info.reasoning_effort_default)
-    if effort in (None, False, "none"):
+    # Most Claude models can reason but do so only when asked.
+    by_default = bool(info and info.reasoning) and provider != "anthropic"
+    if not (config.reasoning_effort != "none" if config.reasoning_effort else by_default):
         return answer_tokens
     budget = answer_tokens + REASONING_STEPS[-1]
     return min(budget, info.output_tokens or budget) if info else budget

@@ -14,6 +14,8 @@ Columns = str | list[str] | dict[str, str] | None
 
 DEFAULT_SEED = 1234
 
+_ACCESS: tuple[Literal["open", "restricted"], ...] = ("open", "restricted")
+
 
 def one_of(name: str, value: object, choices: Sequence[T]) -> T:
     """One of a few words."""
@@ -117,7 +119,7 @@ def shared(
     return Shared(
         text(data),
         column_map(columns),
-        None if access is None else one_of("access", access, ("open", "restricted")),
+        None if access is None else one_of("access", access, _ACCESS),
         one_of("split", split, ("test", "validation")),
         whole("shots", shots),
         whole("seed", seed),

@@ -6,7 +6,6 @@ from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.log import HeadlineMetric
 from inspect_ai.model import GenerateConfig, Model, ModelName, get_model
 from inspect_ai.scorer import Metric, Scorer
 from inspect_ai.solver import Solver
@@ -42,7 +41,7 @@ class Recipe:
         prompt_version: Raised whenever our wording changes.
         samples: This shard's, each with `cluster` and `groups` in its metadata.
         total: How many samples all shards have together.
-        figures: The one unreduced metric.
+        figures: The one unreduced metric. It gives `headline` first, which is what Inspect shows.
         answer_tokens: The budget for an answer, without reasoning.
         settings: Whatever else can move a figure. It goes into the signature.
         template: The user's wording, if it replaces ours.
@@ -112,7 +111,6 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
         solver=recipe.solver or answer(recipe.answer_tokens, recipe.chat),
         scorer=recipe.scorer,
         metrics=[recipe.figures],
-        headline_metric=HeadlineMetric(metric=recipe.headline),
         config=GenerateConfig(max_tokens=budget, temperature=0),
         # A generated answer can be missing and still count. A missing likelihood cannot.
         score_on_error=recipe.solver is None,

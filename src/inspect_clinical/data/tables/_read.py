@@ -27,12 +27,14 @@ class Table:
         frame: String columns with no nulls: a blank cell is "".
         places: Each row's line or record number in the file.
         unit: What `places` counts.
+        header_note: What a message may say of the columns, if not their names.
     """
 
     path: Path
     frame: pl.DataFrame
     places: pl.Series
     unit: str
+    header_note: str = ""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -58,7 +60,7 @@ class Table:
 
     def describe_columns(self) -> str:
         """A sentence that lists the columns."""
-        return _describe(self.frame.columns)
+        return self.header_note or _columns_are(self.frame.columns)
 
 
 def read_table(
@@ -96,7 +98,8 @@ def iter_table(
     """Like `read_table`, in batches, for a table too large to hold."""
     rename = rename or {}
     grid = _grid(path, [*expect, *rename.values()] if headed else expect, headed)
-    names = _names(grid.header, expect, rename, path) if grid.header else {}
+    note = _describe(grid, [*expect, *rename.values()])
+    names = _names(grid.header, expect, rename, path, note) if grid.header else {}
     rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
     empty = True
     while names and (batch := list(islice(rows, _BATCH_ROWS))):
@@ -104,7 +107,7 @@ def iter_table(
         frame = pl.DataFrame(
             [pl.Series(name, [row[i] for _, row in batch], pl.String) for i, name in names.items()]
         )
-        yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit)
+        yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit, note)
     if empty:
         raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")
 
@@ -130,14 +133,14 @@ def _grid(path: Path, expect: Collection[str], headed: bool) -> Grid:
 
 
 def _names(
-    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: Path
+    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: Path, note: str
 ) -> dict[int, str]:
     ours = {squeezed(name): name for name in expect if name not in rename}
     for name, theirs in rename.items():
         if squeezed(theirs) not in map(squeezed, header):
             raise ClinicalError(
                 f"{path} has no column {theirs}, which columns= gives for {name}. "
-                f"{_describe(header)} Correct the mapping."
+                f"{note} Correct the mapping."
             )
         ours[squeezed(theirs)] = name
     if len({squeezed(theirs) for theirs in rename.values()}) < len(rename):
@@ -155,11 +158,14 @@ def _names(
     return names
 
 
-def _describe(header: Sequence[str]) -> str:
-    names = [name for name in header if name.strip()]
-    # Without a header, the "names" are a patient's row, which no message may quote.
-    if any(len(name) > 40 or len(column_key(name).split("_")) > 4 for name in names) or any(
-        not column_key(name)[:1].isalpha() for name in names
-    ):
-        return "Its first row does not look like a header."
+def _describe(grid: Grid, expect: Sequence[str]) -> str:
+    """Without a header the "names" are a patient's row, which no message may quote."""
+    names = [name.strip() for name in grid.header if name.strip()]
+    known = {*map(squeezed, names)} & {*map(squeezed, expect)}
+    if (known or all(map(str.isidentifier, names))) and all(len(name) <= 60 for name in names):
+        return _columns_are(names)
+    return f"Its first row has {len(names)} cells, not shown in case the header is missing."
+
+
+def _columns_are(names: Sequence[str]) -> str:
     return f"Its columns are {listed(names[:30], 'and')}."

@@ -73,7 +73,8 @@ class BertScore:
         )
 
     def _embed(self, rows: list[list[int]]) -> list[torch.Tensor]:
-        device, vectors = self._model.device, {}
+        device = self._model.device
+        vectors: dict[int, torch.Tensor] = {}
         for batch in batches([len(row) for row in rows], device):
             ids = padded([rows[i] for i in batch], self._tokenizer.pad_token_id or 0, device)
             mask = padded([[1] * len(rows[i]) for i in batch], 0, device)

@@ -27,7 +27,8 @@ class Bleurt:
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, bool]]:
         """For each (prediction, reference): the score, and whether the pair was too long to fit."""
         rows, segments, clipped = zip(*(self._encode(*pair) for pair in pairs), strict=True)
-        device, scores = self._model.device, {}
+        device = self._model.device
+        scores: dict[int, float] = {}
         for batch in batches([len(row) for row in rows], device):
             output = self._model(
                 input_ids=padded([rows[i] for i in batch], self._tokenizer.pad_token_id, device),

@@ -20,6 +20,9 @@ with warnings.catch_warnings():  # Importing it turns deprecation warnings on fo
 
 MODEL = "radgraph-xl"
 
+# It warns of every one-word impression, such as "Normal", and annotates it all the same.
+warnings.filterwarnings("ignore", "Document .* has a sentence with a single token")
+
 
 class F1Radgraph:
     """Scores pairs with the model in `root/radgraph-xl/`."""

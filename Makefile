@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint models benchmarks
+
+# Every suite on invented data. Add a real model with MODEL=openai/gpt-4o-mini.
+demo: $(VENV)/.core
+	$(BIN)/inspect-clinical demo $(if $(MODEL),--model $(MODEL))
+
+# One thread for each worker, or they fight over the cores.
+test: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The weights that the parity tests use (1.8 GB). Without them, those tests skip.
+models: $(VENV)/.dev
+	$(BIN)/inspect-clinical fetch bert_score
+	$(BIN)/hf download distilbert/distilgpt2 --quiet \
+		config.json merges.txt model.safetensors tokenizer.json tokenizer_config.json vocab.json
+
+benchmarks: $(VENV)/.dev
+	@status=0; for script in benchmarks/[a-z]*.py; do \
+		echo "== $$script"; OMP_NUM_THREADS=1 $(BIN)/python $$script || status=1; \
+	done; exit $$status
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV). This takes a minute or two, once."
+	$(PIP) -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the neural and dev extras into $(VENV). This takes a few minutes, once."
+	$(PIP) -e '.[neural,dev]'
+	touch $@ $(VENV)/.core
