@@ -5,12 +5,14 @@ from typing import Any
 
 import click
 
+from inspect_clinical.cli.icu_models import score, train
+
 _PATH = click.Path(path_type=Path)
 
 
-@click.group()
+@click.group(commands=[train, score])
 def icu() -> None:
-    """Build, export and verify ICU cohorts."""
+    """Build ICU cohorts, fit baselines on them, and score prediction files."""
 
 
 def _pairs(

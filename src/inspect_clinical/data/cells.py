@@ -136,7 +136,8 @@ class Cells:
         refuse(
             table,
             values.is_null() & ~blank(text),
-            f"{column} is not a possible time. Write it as 2024-03-01 14:30.",
+            f"{column} is not a possible time. Write it as 2024-03-01 14:30; in a spreadsheet, "
+            "give the column that format.",
         )
         zoned = parts["zoned"].filter(values.is_not_null())
         if not zoned.any():
@@ -167,7 +168,7 @@ def _tidy(text: pl.Series) -> pl.Series:
 
 
 def _tidy_numbers(text: pl.Series) -> pl.Series:
-    text = _tidy(text).str.replace("\u2212", "-")
+    text = _tidy(text).str.replace("\u2212", "-").str.replace(r"^([\d.,]+)-$", "-$1")
     return text.str.replace_all(r"[ '\u2019]", "").zip_with(text.str.contains(_SPACED), text)
 
 

@@ -1,5 +1,6 @@
 """What a build tells its user at the end."""
 
+from inspect_clinical._errors import listed
 from inspect_clinical.icu.manifest import Count, Manifest
 from inspect_clinical.icu.terms import SPLITS, Task
 
@@ -13,10 +14,11 @@ def summary(manifest: Manifest) -> str:
         "SYNTHETIC": origin.synthetic,
         "clean": manifest.clean,
     }
+    categories = [variable.name for variable in manifest.variables if variable.levels]
     lines = [
         f"Source: {origin.name} ({', '.join(mark for mark, holds in marks.items() if holds)})",
         f"Fingerprint: {origin.fingerprint[:16]}",
-        f"Variables: {len(manifest.variables)}",
+        f"Variables: {len(manifest.variables)}; read as categories: {listed(categories, 'and')}",
         "",
         "Stays",
         *(f"{count:>9,}  {step}" for step, count in manifest.exclusions.items()),

@@ -112,6 +112,27 @@ def test_free_text_is_left_out_and_reported(tmp_path):
     assert cohort.manifest.skipped == {"text with over 30 spellings": {"Note": 31}}
 
 
+def test_decorated_numbers_are_reported_and_not_made_into_categories(tmp_path):
+    events = "stay,hours,variable,value\nx,1,a,(3.5)\nx,2,a,>500\nx,3,a,7\nx,1,b,2+\n"
+    cohort = own_cohort(tmp_path, "stay,mortality\nx,1\n", events)
+    assert [variable.kind for variable in cohort.variables] == ["number", "category"]
+    assert cohort.manifest.skipped == {"unreadable": {"a": 2}}
+
+
+def test_ids_and_names_match_as_a_reader_would_match_them(tmp_path):
+    events = 'stay,hours,variable,value\n"1,001",1,HR,70\n1001.0,2,\x1b[1mHR\0,80\n'
+    cohort = own_cohort(tmp_path, "stay,mortality\n1001,1\n", events)
+    assert charted(cohort, "1001", "HR") == [(1, 70), (2, 80)]
+
+
+def test_bare_dates_are_refused_only_where_hours_depend_on_them(tmp_path):
+    stays = "stay,admitted,discharged,los_days\nx,2024-03-01,2024-03-03,2.5\n"
+    cohort = own_cohort(tmp_path, stays, "stay,hours,variable,value\nx,1,a,2\n")
+    assert cohort.stays["los"].item() == 60
+    with pytest.raises(ClinicalError, match="admitted has dates without a time of day"):
+        own_cohort(tmp_path, stays, "stay,time,variable,value\nx,2024-03-01 09:00,a,2\n")
+
+
 def test_an_id_cannot_lead_an_export_out_of_its_folder(tmp_path):
     events = "stay,hours,variable,value\n../../x,1,a,2\n"
     cohort = own_cohort(tmp_path, "stay,mortality\n../../x,1\n", events)

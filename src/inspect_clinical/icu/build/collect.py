@@ -15,6 +15,8 @@ from inspect_clinical.icu.terms import EPS, Level, Variable
 
 MAX_LEVELS = 30
 MAX_VARIABLES = 2000
+# Such as >500, (3.5), 95% or 120/80: to be reported as unreadable, not made into a category.
+_FAILED_NUMBER = r"^[^\p{L}+]*\d[^\p{L}+]*$"
 _YES_NO = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
 
 
@@ -28,7 +30,8 @@ class Collector:
 
     def add(self, readings: pl.DataFrame, path: Path) -> None:
         """Keep `number`, `hours`, `name`, `text`, and `value` where the text is a number."""
-        balance = (pl.col("value").count().cast(pl.Int64) * 2 - pl.len()).alias("balance")
+        numeric = pl.col("value").is_not_null() | pl.col("text").str.contains(_FAILED_NUMBER)
+        balance = (numeric.sum().cast(pl.Int64) * 2 - pl.len()).alias("balance")
         self._numeric.update(dict(readings.group_by("name").agg(balance).iter_rows()))
         if len(self._numeric) > MAX_VARIABLES:
             raise ClinicalError(
@@ -87,7 +90,9 @@ class Collector:
 def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
     """A scale such as `4 Spontaneously` keeps its scores. Other answers are numbered in order."""
     scores = [
-        float(score[0]) if (score := re.match(r"\d{1,9}\b", text)) else _YES_NO.get(text.lower())
+        float(score[0])
+        if (score := re.match(r"-?\d{1,9}(\.\d+)?\b", text))
+        else _YES_NO.get(text.lower())
         for text in texts
     ]
     known = [score for score in scores if score is not None]

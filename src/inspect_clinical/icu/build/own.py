@@ -14,7 +14,14 @@ from inspect_clinical.icu.build import own_stays
 from inspect_clinical.icu.build.collect import Collector
 from inspect_clinical.icu.build.draft import Draft, Options, Skipped
 from inspect_clinical.icu.build.identity import OWN
-from inspect_clinical.icu.build.own_columns import ids, iter_own, require, since, words
+from inspect_clinical.icu.build.own_columns import (
+    ids,
+    iter_own,
+    require,
+    require_clock,
+    since,
+    words,
+)
 from inspect_clinical.icu.build.write import write_frame
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
@@ -57,7 +64,7 @@ def draft_own(stays_path: Path, events_path: Path, options: Options, scratch: Pa
     units: dict[str, str] = {}
     for batch in events:
         if "hours" not in batch:
-            require(table, "admitted")
+            require_clock(table, "admitted", cells)
         collector.add(_readings(batch, stays, spellings, units, cells, skipped), events_path)
     variables = collector.describe(stays["split"] == "train", units)
     if not variables:

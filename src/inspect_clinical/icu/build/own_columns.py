@@ -62,8 +62,10 @@ def require(table: Table, *choices: str) -> None:
 
 
 def ids(table: Table, column: str) -> pl.Series:
-    """A column of ids, never blank. A spreadsheet's `12.0` is `12`."""
+    """A column of ids, never blank. A spreadsheet's `12.0` is `12`, and its `1,001` is `1001`."""
     text = words(table.frame[column]).str.replace(r"^(\d+)\.0$", "$1")
+    grouped = text.str.contains(r"^[1-9]\d{0,2}([, ]\d{3})+$")
+    text = text.str.replace_all("[, ]", "").zip_with(grouped, text)
     refuse(table, text == "", f"{column} is blank. Fill it in, or remove the row.")
     rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
     refuse(table, rounded, f"a spreadsheet has rounded this {column}. Export it as text.")
@@ -72,19 +74,26 @@ def ids(table: Table, column: str) -> pl.Series:
 
 def words(text: pl.Series) -> pl.Series:
     """Text without the differences that a reader cannot see."""
-    text = text.str.normalize("NFC").str.replace_all("[\u200b\ufeff]", "")
+    text = text.str.normalize("NFC").str.replace_all(
+        r"\x1b\[[\d;]*m|[\x00-\x08\x1b\u200b\ufeff]", ""
+    )
     return text.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 def clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
     """Times that are good to the hour."""
-    times = cells.times(table, column)
+    require_clock(table, column, cells)
+    return cells.times(table, column)
+
+
+def require_clock(table: Table, column: str, cells: Cells) -> None:
+    """Stop unless the table has this column, with times of day."""
+    require(table, column)
     if cells.dates_only(table, column):
         raise ClinicalError(
             f"{table.where(0)}: {column} has dates without a time of day, so readings cannot be "
             "placed before or after a prediction. Export it with times, or give hours instead."
         )
-    return times
 
 
 def since(admitted: pl.Series, table: Table, column: str, cells: Cells) -> pl.Series:

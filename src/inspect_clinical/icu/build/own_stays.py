@@ -47,8 +47,8 @@ def read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
         notice(f"{table.path} has no column patient, so each stay counts as another patient.")
     columns = {"stay": names, "patient": ids(table, "patient") if "patient" in table else names}
     if "admitted" in table:
-        columns["admitted"] = clock_times(table, "admitted", cells)
-    columns |= _outcomes(table, cells, columns.get("admitted")) | _person(table, cells)
+        columns["admitted"] = cells.times(table, "admitted")
+    columns |= _outcomes(table, cells) | _person(table, cells)
     stays = _split(pl.DataFrame(columns), table, seed)
     order = ["admitted", "stay"] if "admitted" in table else ["stay"]
     episodes = stays.select(pl.int_range(1, pl.len() + 1).over("patient", order_by=order))
@@ -96,13 +96,12 @@ def _flagged(table: Table) -> list[str]:
     return sorted(name for name in table.frame.columns if name.startswith(PHENOTYPE))
 
 
-def _outcomes(table: Table, cells: Cells, admitted: pl.Series | None) -> dict[str, pl.Series]:
+def _outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
     def hours(time: str, **numbers: int) -> pl.Series | None:
         found = [cells.numbers(table, name) * k for name, k in numbers.items() if name in table]
-        if time in table and admitted is not None:
-            found.insert(0, since(admitted, table, time, cells))
-        elif time in table and not found:
-            require(table, "admitted")
+        exact = all(c in table and not cells.dates_only(table, c) for c in ("admitted", time))
+        if exact or (time in table and not found):
+            found.insert(0, since(clock_times(table, "admitted", cells), table, time, cells))
         return pl.select(pl.coalesce(found)).to_series() if found else None
 
     outcomes = {}
@@ -118,7 +117,7 @@ def _outcomes(table: Table, cells: Cells, admitted: pl.Series | None) -> dict[st
         )
     if "mortality" in table:
         outcomes["mortality"] = died = flags(table, "mortality")
-        if cells.dates_only(table, "death_time"):
+        if cells.dates_only(table, "death_time") and "death_hours" not in table:
             notice(f"{table.path}: not using death_time, which has no time of day.")
         elif (death := hours("death_time", death_hours=1)) is not None:
             refuse(table, death < 0, "the death is before the admission. Correct its time.")
