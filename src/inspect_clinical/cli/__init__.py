@@ -8,6 +8,7 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.cli.data import fetch, list_tasks
 from inspect_clinical.cli.demo import demo
+from inspect_clinical.cli.icu import icu
 from inspect_clinical.cli.rescore import rescore
 
 
@@ -27,5 +28,5 @@ def main() -> None:
     load_dotenv(find_dotenv(usecwd=True))
 
 
-for command in (demo, list_tasks, fetch, rescore):
+for command in (demo, list_tasks, fetch, rescore, icu):
     main.add_command(command)
