@@ -59,17 +59,21 @@ def tally_drugs(predicted: Sequence[str], gold: Sequence[str]) -> Tally:
 
     ours = [_drug_names(name) for name in {drug_key(name): name for name in predicted}.values()]
     theirs = [_drug_names(entry) for entry in gold]
-    fits = [[bool(names & accepted) for accepted in theirs] for names in ours]
+    # Two brackets never match each other: both may only say "oral".
+    fits = [
+        [bool(names & (accepted | brand) or bracket & accepted) for accepted, brand in theirs]
+        for names, bracket in ours
+    ]
     pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if ours and theirs else ()
     hits = sum(fits[row][column] for row, column in pairs)
     return Tally(hits, len(ours) - hits, len(theirs) - hits)
 
 
-def _drug_names(entry: str) -> set[str]:
-    names = {entry, generic_name(entry)}
-    if entry.endswith(")"):
-        names.update(_BRACKETED.findall(entry)[-1:])
-    return {drug_key(name) for name in names} - _NOTES - {""}
+def _drug_names(entry: str) -> tuple[set[str], set[str]]:
+    """An entry with and without its last bracket, and the other name that a final bracket holds."""
+    bracket = _BRACKETED.findall(entry)[-1:] if entry.endswith(")") else []
+    names = {drug_key(entry), drug_key(generic_name(entry))}
+    return names, set(map(drug_key, bracket)) - _NOTES - {""}
 
 
 def _folded(text: str) -> str:

@@ -53,12 +53,13 @@ def _value(number: str) -> float:
 
 
 def _unlisted(text: str) -> str:
-    """A text without list markers: those that open a line or sentence, or count on from 1."""
+    """A text without list markers: those that open a line or sentence, or carry on a list."""
     last = 0
 
     def drop(found: re.Match[str]) -> str:
         nonlocal last
-        if found["opens"] is None and int(found["place"]) != last + 1:
+        in_list = last or text.endswith((": ", ":** "), 0, found.start())
+        if found["opens"] is None and not (in_list and int(found["place"]) == last + 1):
             return found[0]
         last = int(found["place"])
         return " "

@@ -7,6 +7,7 @@ from functools import partial
 from inspect_clinical.replies import _closed, _sections
 from inspect_clinical.replies._claims import Cue, Mention, read_claims
 from inspect_clinical.replies._phrases import DOUBT, pattern, why_unanswered, without_confidence
+from inspect_clinical.replies._restated import restated
 from inspect_clinical.replies._text import plain
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
@@ -51,7 +52,10 @@ def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -
         cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
     """
     text = without_confidence(plain(reply))
-    return read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
+    reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
+    if reading.status is Status.UNREADABLE and (label := restated(text, vocabulary, cut_short)):
+        return Reading(Status.ANSWERED, label)
+    return reading
 
 
 def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | None:

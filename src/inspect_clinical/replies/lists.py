@@ -33,7 +33,7 @@ _PROSE = pattern(r"""\A(?:sure|certainly|okay|of course|here|please|note|let me|
     |\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|include[sd]?|contains
       |depends?|you
       |your|we|mentions (?!found|in\b))\b|n't\b|[?!]\Z
-    |\b(?:was|were|has|have|had|the|this|these)\b.*\w\.\Z""")
+    |\b(?:was|were|has|have|had|the|this|these)\b.*\w ?\.\Z""")
 _LEAD_IN = pattern(r"""(?:disease|disorder|condition|mention|entit|drug|medic|treatment|option
     |therap)
       [^.:]{0,100}?\b(?:(?P<one>is)|are|includes?|would be)\b:? (?!no\b|not\b|\w{1,15}ed\b|often

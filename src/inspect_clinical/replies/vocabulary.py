@@ -19,9 +19,17 @@ class Vocabulary:
     """Labels, each with its aliases.
 
     Case, punctuation between words, plurals and British spelling need no alias.
+
+    Args:
+        aliases: Each label's other names.
+        statements: Patterns for the start of a sentence that gives a label by restating the
+            question, as "The sentence reports no association" does. The first to match counts.
     """
 
-    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, aliases: Mapping[str, Sequence[str]], statements: Mapping[str, str] | None = None
+    ) -> None:
+        self.statements = statements or {}
         self.labels = tuple(aliases)
         names = [(name, label) for label, others in aliases.items() for name in (label, *others)]
         self._names = sorted(names, key=lambda pair: -len(pair[0]))
@@ -56,6 +64,33 @@ YES_NO_MAYBE = Vocabulary(
     {"yes": _YES, "no": _NO, "maybe": ("perhaps", "possibly", "inconclusive")}
 )
 
+_TEXT = r"(?:the|this) (?:given )?(?:sentence|text)"
+_SAYS = r"(?:explicitly |clearly )?(?:report|describe|state|indicate|suggest|show)"
+_LINK = r"(?:\w{1,12} )?association\b(?! (?:is|was)\b)"
+ASSOCIATION = Vocabulary(
+    {"yes": _YES, "no": _NO},
+    {
+        "no": rf"{_TEXT} (?:does(?: not|n't) {_SAYS} (?:an?|any)|{_SAYS}s no) {_LINK}",
+        "yes": rf"{_TEXT} (?:does {_SAYS}|{_SAYS}s) an? (?!non|null|absent){_LINK}",
+    },
+)
+"""Whether a sentence reports an association."""
+
+_EFFICACY = r"the (?:therapeutic )?efficacy of [^.,]{1,60}?"
+_FALLS = r"(?:decrease|reduce)[sd]?\b"
+LOWER_EFFICACY = Vocabulary(
+    {"yes": _YES, "no": _NO},
+    {
+        "no": rf"{_EFFICACY} (?:does|is|will)(?: not|n't) (?:be )?{_FALLS}",
+        "yes": rf"{_EFFICACY} (?:(?:does|is|can be|will be|will) {_FALLS}|decreases\b)",
+    },
+)
+"""Whether one drug lowers another's efficacy."""
+
+_IS_CLASS = (
+    r"(?:the|this) interaction\b[^.:]{0,200}? is (?:an? |(?:(?!not)\w{1,12} ){1,2}as (?:an? )?)?\W?"
+)
+
 INTERACTIONS = Vocabulary(
     {
         "DDI-mechanism": ("mechanism", "pharmacokinetic", "pharmacokinetic mechanism"),
@@ -63,7 +98,11 @@ INTERACTIONS = Vocabulary(
         "DDI-advise": ("advise", "advice", "DDI-advice", "recommendation"),
         "DDI-int": ("int", "DDI-interaction", "unspecified interaction"),
         "DDI-false": ("false", "none", "no", "no interaction", "DDI-none", "no DDI", "no relation"),
-    }
+    },
+    {
+        f"DDI-{name}": rf"{_IS_CLASS}DDI-{name}\b"
+        for name in ("mechanism", "effect", "advise", "int", "false")
+    },
 )
 """The five classes of the DDI corpus."""
 

@@ -101,7 +101,8 @@ def letter_in(cell: str, options: tuple[str, ...], first: int | None) -> str:
 def _structure(cell: str, name: str) -> object:
     with suppress(ValueError, RecursionError):
         return json.loads(cell)
-    with warnings.catch_warnings(action="ignore"):  # A stray backslash would print the text.
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(cell)
+    failures = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    # A stray backslash is only a warning, which says nothing useful here.
+    with warnings.catch_warnings(action="ignore"), suppress(*failures):
+        return ast.literal_eval(cell)
     raise BadCellError(f'{name} starts like a list but is not one. Write it as ["a", "b"].')

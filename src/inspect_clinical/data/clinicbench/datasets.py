@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from inspect_clinical.replies.vocabulary import (
+    ASSOCIATION,
     HALLMARKS,
     INTERACTIONS,
+    LOWER_EFFICACY,
     YES_NO,
     YES_NO_MAYBE,
     Vocabulary,
@@ -181,6 +183,7 @@ _ALL = (
         "test.tsv",
         "train.tsv",
         id=("id", "index"),
+        vocabulary=ASSOCIATION,
         negative="no",
         headless=("sentence", "label"),
     ),
@@ -213,6 +216,7 @@ _ALL = (
         ("question",),
         ("answer",),
         "Drug-Interaction-for-Emerging-Drugs.csv",
+        vocabulary=LOWER_EFFICACY,
     ),
 )
 

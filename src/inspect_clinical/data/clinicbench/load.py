@@ -148,7 +148,11 @@ def _own(dataset: Dataset, path: Path, columns: Mapping[str, str]) -> tuple[Spli
         theirs = (*dataset.text[1:], *dataset.answer[1:])
         mimic |= path.name.lower().startswith(Path(dataset.file).stem.lower() + ".")
         mimic |= bool(theirs) and all(name in table for name in theirs)
-    return table_items(dataset, table), _own_origin(dataset, mimic or own.is_mimic(table))
+    splits = table_items(dataset, table)
+    # A table that names patients is about patients, whatever the task.
+    if any(item.cluster.startswith("patient ") for part in splits.values() for item in part):
+        dataset = replace(dataset, patient_records=True)
+    return splits, _own_origin(dataset, mimic or own.is_mimic(table))
 
 
 def _own_origin(dataset: Dataset, mimic: bool) -> Origin:

@@ -123,6 +123,8 @@ def _answer(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | 
         parts = cells.list_in(cell if cell.startswith("[") else cell.replace(",", ";"), name)
         given = {cells.label_in(part, dataset.vocabulary, f"one of the {name}") for part in parts}
         return write_list(label for label in dataset.vocabulary.labels if label in given)
+    if dataset.kind == "drugs" and not cell:
+        raise cells.BadCellError(f"{name} is blank. Fill or remove the row.")
     return write_list(cells.list_in(cell, name))
 
 
@@ -131,10 +133,11 @@ def _all_options(
 ) -> list[tuple[str, ...]]:
     if dataset.kind != "choice":
         return [()] * len(records)
-    apart = [name for name, *_ in _EACH_OPTION]
-    apart = apart[: next((i for i, name in enumerate(apart) if name not in table), len(apart))]
-    if "options" not in table:
-        table.require("option_a", "option_b")
+    names = [name for name, *_ in _EACH_OPTION]
+    # `q` is more likely a question than a 17th option, so a lone column does not count.
+    count = max([2] + [i + 1 for i, x in enumerate(names) if x in table and names[i - 2] in table])
+    apart = [] if "options" in table else names[:count]
+    table.require(*apart)
     found = []
     for index, record in enumerate(records):
         try:

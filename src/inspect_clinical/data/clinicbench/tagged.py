@@ -51,7 +51,9 @@ def tagged_items(path: Path, split: str = "test") -> list[Item]:
             if tag != "O":
                 mentions[-1].append(found[1])
             previous = tag
-        distinct = {" ".join(words).casefold(): " ".join(words) for words in mentions}
+        distinct: dict[str, str] = {}
+        for mention in map(" ".join, mentions):
+            distinct.setdefault(mention.casefold(), mention)
         row = str(len(items))
         items.append(Item(row, " ".join(tokens), write_list(distinct.values()), f"{split} {row}"))
     return items
