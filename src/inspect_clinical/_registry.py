@@ -20,6 +20,12 @@ from inspect_clinical.tasks.clinicbench import (
     clinicbench_referral_qa,
     clinicbench_treatment_recommendation,
 )
+from inspect_clinical.tasks.icu import (
+    icu_decompensation,
+    icu_length_of_stay,
+    icu_mortality,
+    icu_phenotyping,
+)
 from inspect_clinical.tasks.repsum import mimic_repsum
 from inspect_clinical.tasks.repsum_perplexity import mimic_repsum_perplexity
 
@@ -42,6 +48,10 @@ __all__ = [
     "clinicbench_pubmedqa",
     "clinicbench_referral_qa",
     "clinicbench_treatment_recommendation",
+    "icu_decompensation",
+    "icu_length_of_stay",
+    "icu_mortality",
+    "icu_phenotyping",
     "mimic_repsum",
     "mimic_repsum_perplexity",
 ]

@@ -47,9 +47,15 @@ def estimates(rows: Sequence[Row], measure_of: MeasureOf) -> dict[str, float]:
 
 
 def intervals(
-    rows: Sequence[Row], measure_of: MeasureOf, replicates: int = bootstrap.REPLICATES
+    rows: Sequence[Row],
+    measure_of: MeasureOf,
+    replicates: int = bootstrap.REPLICATES,
+    count_undefined: bool = False,
 ) -> dict[str, float]:
-    """`<name>_ci_low` and `<name>_ci_high` for each figure. The live display gets none."""
+    """`<name>_ci_low` and `<name>_ci_high` for each figure. The live display gets none.
+
+    `count_undefined` adds `<name>_undefined_replicates` where an interval leaves some out.
+    """
     if mid_run():
         return {}
     measure, clusters = measure_rows(rows, measure_of)
@@ -60,6 +66,8 @@ def intervals(
         # One cluster resamples to itself, which would claim certainty.
         bounds = bootstrap.interval(values) if clusters > 1 else (math.nan, math.nan)
         figures[f"{name}_ci_low"], figures[f"{name}_ci_high"] = bounds
+        if count_undefined and 0 < (lost := int(np.isnan(values).sum())) < replicates:
+            figures[f"{name}_undefined_replicates"] = lost
     return figures
 
 

@@ -20,6 +20,7 @@ from inspect_clinical.data.sources import sources
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer
 from inspect_clinical.solvers.budget import REASONING_STEPS, starting_budget
+from inspect_clinical.solvers.render import LazyDataset, Prompter, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Shared
 from inspect_clinical.tasks.provenance import LOG_FORMAT, signed
@@ -47,6 +48,7 @@ class Recipe:
         template: The user's wording, if it replaces ours.
         reference: What the samples' last messages carry for baselines.
         baselines: The baselines that can answer this task.
+        prompter: Makes each prompt when its sample runs; `input` then only describes the sample.
         solver: In place of generating an answer.
         check: A further check of the model, before any call.
         extra: More metadata for the log.
@@ -67,6 +69,7 @@ class Recipe:
     reference: Reference | None = None
     baselines: Sequence[str] = ()
     chat: bool = True
+    prompter: Prompter | None = None
     solver: Solver | None = None
     check: Callable[[Model], dict[str, Any]] = lambda model: {}
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -91,11 +94,16 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
     """Check everything that can be checked before a call, and build the task."""
     access = recipe.origin.access_as(shared.access)
     metadata = signed(_metadata(recipe, shared, access))
+    dataset, setup = MemoryDataset(list(recipe.samples), name=recipe.origin.name), []
+    if recipe.prompter:
+        dataset = LazyDataset(recipe.samples, recipe.origin.name, recipe.prompter)
+        setup = [render(recipe.prompter)]
+    first_prompt = prompt_of(dataset, recipe.samples[0])
 
     def admit(model: Model) -> dict[str, Any]:
         destination = guard.check(model, access)
         settings = {**metadata["settings"], **recipe.check(model)}
-        _check_provider(model, recipe)
+        _check_provider(model, recipe, len(first_prompt))
         return {
             "destination": asdict(destination),
             "settings": settings,
@@ -106,8 +114,8 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
     budget = starting_budget(model, recipe.answer_tokens)
     decoding = {} if recipe.solver else {"token_budget": _budget_note(recipe, budget, model)}
     return Task(
-        dataset=MemoryDataset(list(recipe.samples), name=recipe.origin.name),
-        setup=guard.guard(access),
+        dataset=dataset,
+        setup=[guard.guard(access), *setup],
         solver=recipe.solver or answer(recipe.answer_tokens, recipe.chat),
         scorer=recipe.scorer,
         metrics=[recipe.figures],
@@ -125,7 +133,7 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
     )
 
 
-def _check_provider(model: Model, recipe: Recipe) -> None:
+def _check_provider(model: Model, recipe: Recipe, turns: int) -> None:
     if isinstance(model.api, BaselineAPI):
         if model.name not in recipe.baselines or recipe.reference is None:
             raise ClinicalError(
@@ -133,8 +141,7 @@ def _check_provider(model: Model, recipe: Recipe) -> None:
                 f"Use {listed(f'baseline/{name}' for name in recipe.baselines)}."
             )
         model.api.prepare(recipe.reference)
-    prompt = recipe.samples[0].input
-    if ModelName(model).api.endswith("-completions") and isinstance(prompt, list) and prompt[1:]:
+    if ModelName(model).api.endswith("-completions") and turns > 1:
         raise ClinicalError(
             f"{model} takes plain text, and this prompt is a chat. Use the server's chat "
             "provider, or, for mimic_repsum, pass -T chat=false."

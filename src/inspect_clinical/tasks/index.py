@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspect_clinical.baselines.icu.catalog import names_for
 from inspect_clinical.data.clinicbench.datasets import DATASETS
+from inspect_clinical.icu import terms
 from inspect_clinical.tasks.clinicbench.build import baselines_of
 from inspect_clinical.tasks.repsum import BASELINES
 
@@ -28,6 +30,10 @@ class Entry:
 TASKS = (
     Entry("mimic_repsum", "repsum", "mimic_hospital_course", BASELINES),
     Entry("mimic_repsum_perplexity", "repsum", "mimic_hospital_course", (), generates=False),
+    *(
+        Entry(f"icu_{name}", "icu", "mimic_iii", names_for(name, quick=True))
+        for name in terms.TASKS
+    ),
     *(
         Entry(f"clinicbench_{name}", "clinicbench", name, baselines_of(dataset))
         for name, dataset in DATASETS.items()

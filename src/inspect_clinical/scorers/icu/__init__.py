@@ -1,0 +1,1 @@
+"""Scoring the ICU tasks, from replies or from a prediction file."""
