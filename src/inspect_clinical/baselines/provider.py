@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
@@ -22,6 +22,17 @@ from inspect_clinical._errors import ClinicalError
 
 Answerer = Callable[[str], str]
 """From a sample's id to the reply."""
+
+
+@dataclass(frozen=True)
+class Described:
+    """An `Answerer` with facts about its fit, which the log keeps as `baseline`."""
+
+    answer: Answerer
+    facts: Mapping[str, Any]
+
+    def __call__(self, row: str) -> str:
+        return self.answer(row)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from inspect_ai.viewer import ViewerConfig
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
 from inspect_clinical._progress import notice_once
-from inspect_clinical.baselines.provider import BaselineAPI, Reference
+from inspect_clinical.baselines.provider import BaselineAPI, Described, Reference
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.data.sources import sources
 from inspect_clinical.solvers import guard
@@ -103,8 +103,9 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
     def admit(model: Model) -> dict[str, Any]:
         destination = guard.check(model, access)
         settings = {**metadata["settings"], **recipe.check(model)}
-        _check_provider(model, recipe, len(first_prompt))
+        facts = _check_provider(model, recipe, len(first_prompt))
         return {
+            **facts,
             "destination": asdict(destination),
             "settings": settings,
             "signature": signed({**metadata, "settings": settings})["signature"],
@@ -133,19 +134,21 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
     )
 
 
-def _check_provider(model: Model, recipe: Recipe, turns: int) -> None:
+def _check_provider(model: Model, recipe: Recipe, turns: int) -> dict[str, Any]:
     if isinstance(model.api, BaselineAPI):
         if model.name not in recipe.baselines or recipe.reference is None:
             raise ClinicalError(
                 f"{model} is not a baseline of {recipe.name}. "
                 f"Use {listed(f'baseline/{name}' for name in recipe.baselines)}."
             )
-        model.api.prepare(recipe.reference)
+        if isinstance(fit := model.api.prepare(recipe.reference), Described):
+            return {"baseline": dict(fit.facts)}
     if ModelName(model).api.endswith("-completions") and turns > 1:
         raise ClinicalError(
             f"{model} takes plain text, and this prompt is a chat. Use the server's chat "
             "provider, or, for mimic_repsum, pass -T chat=false."
         )
+    return {}
 
 
 def _budget_note(recipe: Recipe, budget: int, model: Model | None) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import file_sha256
 from inspect_clinical.baselines.icu.catalog import IMPORTED
 from inspect_clinical.baselines.icu.fitting import as_path, fitted
-from inspect_clinical.baselines.provider import Answerer, Reference
+from inspect_clinical.baselines.provider import Described, Reference
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.predictions import read_predictions
 from inspect_clinical.icu.subsample import subsample
@@ -18,8 +19,10 @@ from inspect_clinical.icu.terms import TASKS, Task
 from inspect_clinical.icu.window import Floats
 from inspect_clinical.replies.writing import write_hours, write_probabilities, write_probability
 
+_FACTS = ("cohort", "fingerprint", "synthetic", "trainer_version", "settings", "chosen", "seconds")
 
-def answerer(name: str, reference: Reference, model_args: Mapping[str, Any]) -> Answerer:
+
+def answerer(name: str, reference: Reference, model_args: Mapping[str, Any]) -> Described:
     """The reply to each sample of the run."""
     options, task = reference.options, TASKS[TASKS.index(reference.dataset)]
     cohort = load_cohort(Path(options["data"]))
@@ -28,10 +31,13 @@ def answerer(name: str, reference: Reference, model_args: Mapping[str, Any]) -> 
     samples = subsample(cohort.samples(task, options["split"]), options["rows"])
     if name == IMPORTED:
         values = _imported(task, samples, model_args)
+        facts = {"sha256": file_sha256(as_path(model_args["file"]))}
     else:
-        values = fitted(name, task, cohort, model_args).predict(task, cohort, samples)
+        model = fitted(name, task, cohort, model_args)
+        values = model.predict(task, cohort, samples)
+        facts = {key: getattr(model.card, key) for key in _FACTS}
     places = {sample: place for place, sample in enumerate(samples["id"])}
-    return lambda row: write_reply(task, values[places[row]], cohort.phenotypes)
+    return Described(lambda row: write_reply(task, values[places[row]], cohort.phenotypes), facts)
 
 
 def write_reply(task: Task, value: Any, phenotypes: Sequence[str]) -> str:
