@@ -10,6 +10,7 @@ from inspect_clinical.data.clinicbench.cells import members
 from inspect_clinical.data.clinicbench.datasets import DATASETS
 from inspect_clinical.data.clinicbench.load import load_clinicbench as load
 from inspect_clinical.replies.writing import write_list
+from inspect_clinical.tasks.clinicbench.build import baselines_of
 
 
 def replies(baseline, name, data=None, confidence=False):
@@ -64,3 +65,10 @@ def test_with_a_pool_the_test_labels_change_nothing(tmp_path, baseline):
 def test_nearest_follows_an_options_text():
     # The neighbour's answer, bradykinin, is D there and E here.
     assert replies("nearest", "medqa", "sample")[3] == "Answer: E"
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_every_baseline_answers_every_sample(name):
+    for baseline in baselines_of(DATASETS[name]):
+        said = replies(baseline, name, "sample")
+        assert figures_for(name, load(name, "sample").items, said)["answered"] == 1

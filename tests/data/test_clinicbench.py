@@ -145,6 +145,14 @@ def test_options_that_start_with_an_initial_are_kept(tmp_path):
     assert (item.options, item.answer) == (("A. fumigatus", "E. coli"), "B")
 
 
+def test_a_group_has_one_spelling(tmp_path):
+    rows = [
+        {"sentence": x, "label": 1, "specialty": x} for x in ("Skin care", "skin\xa0CARE.", "Eye")
+    ]
+    items = load("gad", write_rows(tmp_path / "a.jsonl", rows)).items
+    assert [item.groups["specialty"] for item in items] == ["Skin care", "Skin care", "Eye"]
+
+
 def test_own_columns_patients_and_languages(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Satz;Gold;MRN;Language\nEins;1;7;DE\nZwei;No;7;de\nThree;TRUE;8;en\n")
@@ -159,6 +167,8 @@ def test_own_columns_patients_and_languages(tmp_path):
     ("name", "text", "answers"),
     [
         ("mmlu_medicine", '"Q, one",w,x,y,z,D\r\nQ two,w,x,y,z,A', ["D", "A"]),
+        ("mmlu_medicine", "Question,Answer,A,B,C,D\nQ,B,w,x,y,z\n", ["B"]),
+        ("bc5_disease", "-DOCSTART-\tO\n\nflu\tB-Disease\n", ["flu"]),
         ("gad", "One.\t1\nTwo.\t0\n", ["yes", "no"]),
         (
             "bc5_disease",

@@ -16,6 +16,7 @@ from inspect_clinical.metrics.unsupported import states_unsupported
         ("1. Clear.\n2) Normal heart.\n(3) No fluid.\n**4.** Stable", "Clear.", False),
         ("1. Clear 2. Normal heart. 3. No fluid.", "Clear.", False),
         ("In short: 1. Clear 2. Normal heart.", "Clear.", False),
+        ("Hand 1. A fracture. 2. No swelling.", "A fracture.", False),
         ("1.Clear.2.Normal heart.", "Clear.", False),
         ("1. A 7 mm nodule.", "A nodule.", True),
         ("Potassium was 7. It fell.", "Potassium was high.", True),

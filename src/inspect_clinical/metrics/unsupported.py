@@ -1,6 +1,7 @@
 """Numbers and sides that a summary states and its source does not. English only."""
 
 import re
+from itertools import pairwise
 
 _WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
@@ -53,15 +54,18 @@ def _value(number: str) -> float:
 
 
 def _unlisted(text: str) -> str:
-    """A text without list markers: those that open a line or sentence, or carry on a list."""
+    """A text without list markers: those that open a line or sentence, or count in a row."""
+    places = {found.start(): int(found["place"]) for found in _MARKER.finditer(text)}
+    seconds = {start for start, after in pairwise(places) if places[after] == 2}
     last = 0
 
     def drop(found: re.Match[str]) -> str:
         nonlocal last
-        in_list = last or text.endswith((": ", ":** "), 0, found.start())
-        if found["opens"] is None and not (in_list and int(found["place"]) == last + 1):
+        start, place = found.start(), int(found["place"])
+        begins = place == 1 and (start in seconds or text.endswith((": ", ":** "), 0, start))
+        if found["opens"] is None and not (begins or place - 1 == last > 0):
             return found[0]
-        last = int(found["place"])
+        last = place
         return " "
 
     return _MARKER.sub(drop, text)

@@ -16,7 +16,8 @@ from inspect_clinical.data.clinicbench import cells
 from inspect_clinical.data.clinicbench.datasets import Column, Dataset
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.sections import without_heading
-from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.data.tables import Table, column_key, read_table
+from inspect_clinical.metrics.matching import mention_key
 from inspect_clinical.replies.writing import write_list
 
 Splits = dict[str, list[Item]]
@@ -43,8 +44,9 @@ def open_table(dataset: Dataset, path: Path, columns: Mapping[str, str]) -> Tabl
     if dataset.headless and not columns:
         with suppress(ClinicalError):
             table = read_table(path, dataset.headless, headed=False)
-            # A key or a label is one character, and a column's name is not.
-            if table.unit != "record" and len(table.frame[0, -1].strip()) == 1:
+            first = [column_key(cell) for cell in table.frame.row(0)]
+            # Such a file's rows end in a key of one character.
+            if len(first[-1]) == 1 and not {dataset.text[0], dataset.answer[0]} & {*first}:
                 return table
     names = [*(name for column in layout for name in column), *own.COLUMNS, *_MIMIC_IDS]
     table = read_table(path, names, columns)
@@ -65,6 +67,7 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
     options = _all_options(dataset, table, records)
     first = _first_number(table, records, options) if dataset.kind == "choice" else None
     splits: Splits = {}
+    spellings: dict[str, str] = {}
     for index, labels in enumerate(own.row_labels(table, default_split)):
         record = records[index]
         text = dataset.repair(record[dataset.text[0]]).strip()
@@ -75,7 +78,7 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
         except cells.BadCellError as error:
             raise ClinicalError(f"{table.where(index)}: {error}") from None
         groups = {
-            name: dataset.repair(record[name]) or "unknown"
+            name: _one_spelling(dataset.repair(record[name]) or "unknown", spellings)
             for name, *_ in dataset.groups
             if name in record
         }
@@ -98,6 +101,11 @@ def _layout(dataset: Dataset) -> list[Column]:
     options = [_OPTIONS, *_EACH_OPTION] if dataset.kind == "choice" else []
     named = (dataset.text, dataset.answer, dataset.evidence, *options, dataset.id, dataset.cluster)
     return [column for column in (*named, *dataset.groups) if column]
+
+
+def _one_spelling(group: str, seen: dict[str, str]) -> str:
+    """`cardiology.` and `Cardiology` are one group, spelled as it first was."""
+    return seen.setdefault(mention_key(group).rstrip("."), " ".join(group.split()))
 
 
 def _cluster(labels: own.Labels, shared: str) -> str:

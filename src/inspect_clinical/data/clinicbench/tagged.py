@@ -7,7 +7,6 @@ from pathlib import Path
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.tables import open_text
-from inspect_clinical.data.tables._text import open_bytes
 from inspect_clinical.replies.writing import write_list
 
 # Not read as a table: a lone quote can be a token, and blank lines carry meaning.
@@ -17,9 +16,8 @@ _ANY_TAG = re.compile(r"\S+[ \t]+(?:O|[BI](?:-\S+)?)")
 
 def is_tagged(path: Path) -> bool:
     """Whether a file starts with a token and its tag."""
-    with open_bytes(path) as handle:
-        if handle.read(4) in (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF"):
-            return False
+    if {".parquet", ".xlsx", ".xls", ".pdf"} & {suffix.lower() for suffix in path.suffixes}:
+        return False
     with open_text(path) as handle:
         return any(
             _ANY_TAG.fullmatch(line.strip()) for line in islice(filter(str.strip, handle), 1)
@@ -30,6 +28,8 @@ def tagged_items(path: Path, split: str = "test") -> list[Item]:
     """One item a sentence. Sentences repeat, so the id is the position, from 0."""
     with open_text(path) as handle:
         lines = [(number, line.strip()) for number, line in enumerate(handle, 1)]
+    # CoNLL files mark the start of each document with a line that is no sentence.
+    lines = [(number, line) for number, line in lines if not line.startswith("-DOCSTART-")]
     items: list[Item] = []
     for filled, sentence in groupby(lines, key=lambda pair: bool(pair[1])):
         if not filled:

@@ -52,7 +52,7 @@ def judge(
         answer = reading.answer
         stats["correct"] = value = float(answer == gold)
         if dataset.kind == "label":
-            stats |= _labels(dataset, [answer] if answered else [], [gold])
+            stats |= _labels(dataset, [answer] if answer else [], [gold])
     else:
         items = list(reading.answer or ())
         answer = write_list(items) if answered else None
