@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
@@ -29,6 +30,7 @@ _RELEASES = {
     61_532: {"CHARTEVENTS": 330_712_483, "LABEVENTS": 27_854_055},
 }
 _BATCH_ROWS = 100_000
+_TIME = "%Y-%m-%d %H:%M:%S"
 
 
 def find_tables(folder: Path) -> dict[str, Path]:
@@ -104,28 +106,28 @@ def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl
 
 
 def _selected(block: Block, items: list[int]) -> pl.DataFrame:
-    frame = block.frame
-    block.refuse(frame["itemid"].is_null().arg_true(), "ITEMID is not a number. Restore the row.")
-    rows = frame["itemid"].is_in(items).arg_true()
-    frame = frame[rows]
-    if "icustay_id" not in frame.columns:
-        frame = frame.with_columns(icustay_id=pl.lit(None, pl.String))
-    typed = frame.select(
-        "itemid",
-        "valueuom",
-        # Through a float, because pandas saves an id column that has gaps as 142345.0.
-        plain_number(pl.col("subject_id", "hadm_id", "icustay_id")).cast(pl.Int64, strict=False),
-        pl.col("charttime").str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False),
-        text="value",
-    )
-    problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
-    block.refuse(rows.filter(typed["charttime"].is_null()), problem)
+    item = block.frame["itemid"]
+    if item.has_nulls():
+        block.refuse(item.is_null().arg_true(), "ITEMID is not a number. Restore the row.")
+    wanted = pl.Series(np.isin(item.to_numpy(), items, kind="table"))
+    frame = block.frame.filter(wanted).rechunk()
+    typed = {name: frame[name] for name in ("itemid", "valueuom")} | {"text": frame["value"]}
+    typed["charttime"] = frame["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
+    if typed["charttime"].has_nulls():
+        problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
+        block.refuse(wanted.arg_true().filter(typed["charttime"].is_null()), problem)
     for name in ("subject_id", "hadm_id", "icustay_id"):
-        faulty = typed[name].is_null()
-        if name != "subject_id":
-            faulty &= ~frame[name].fill_null("").is_in(["", "NA", "NULL"])
-        block.refuse(rows.filter(faulty), f"{name.upper()} is not a number. Restore the row.")
-    return typed
+        text = frame.get_column(name, default=pl.Series(dtype=pl.String).clear(len(frame)))
+        typed[name] = text.cast(pl.Int64, strict=False)
+        optional = name != "subject_id"
+        if typed[name].null_count() > optional * text.null_count():
+            # Pandas saves an id column that has gaps as 142345.0.
+            number = pl.select(plain_number(pl.lit(text))).to_series()
+            typed[name] = number.cast(pl.Int64, strict=False)
+            excused = text.fill_null("").is_in(["", "NA", "NULL"]) & optional
+            faulty = wanted.arg_true().filter(typed[name].is_null() & ~excused)
+            block.refuse(faulty, f"{name.upper()} is not a number. Restore the row.")
+    return pl.DataFrame(typed)
 
 
 def _episodes(

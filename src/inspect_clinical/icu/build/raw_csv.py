@@ -18,7 +18,7 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical.data.tables._text import open_bytes
 
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 24
 _COUNTED_BYTES = 1 << 19
 _ADVICE = "The file is cut short or corrupt. Copy or download it again."
 
