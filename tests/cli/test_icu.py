@@ -2,13 +2,11 @@ import pytest
 from click.testing import CliRunner
 
 from inspect_clinical.cli import main
-from inspect_clinical.cli.icu import icu
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(main.commands, "icu", icu)
     return lambda line: CliRunner().invoke(main, ["icu", *line.split()], catch_exceptions=False)
 
 

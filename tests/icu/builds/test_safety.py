@@ -62,8 +62,7 @@ def test_a_write_that_the_system_refuses_is_reported(earlier):
     before = contents(earlier)
     code = (
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000));"
-        "from inspect_clinical.cli import main; from inspect_clinical.cli.icu import icu;"
-        "main.add_command(icu); main()"
+        "from inspect_clinical.cli import main; main()"
     )
     output, _ = python(code, "icu", "build", "sample", earlier).communicate()
     assert output.startswith("Error: Cannot write")
