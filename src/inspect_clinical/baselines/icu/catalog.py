@@ -29,6 +29,12 @@ BASELINES = {
     "logistic": Baseline("icu.linear", quick=True),
     "linear": Baseline("icu.linear", ("length_of_stay",), quick=True),
     "boosting": Baseline("icu.boosting", quick=True),
+    "lstm": Baseline("lstm"),
+    "lstm-ds": Baseline("lstm"),
+    "channel-lstm": Baseline("lstm"),
+    "channel-lstm-ds": Baseline("lstm"),
+    "multitask-lstm": Baseline("lstm", multitask=True),
+    "multitask-channel-lstm": Baseline("lstm", multitask=True),
 }
 
 
