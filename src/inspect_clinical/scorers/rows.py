@@ -58,6 +58,9 @@ def make_score(
             "cluster": state.metadata.get("cluster", str(state.sample_id)),
             "groups": state.metadata.get("groups", {}),
             "extended": "extended_max_tokens" in state.metadata,
+            # Here too, because a log's summaries keep scores but not outputs.
+            "seconds": state.output.time,
+            "served_by": state.output.model if state.output.choices else None,
             "stats": dict(stats),
         },
     )

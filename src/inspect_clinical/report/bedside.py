@@ -1,0 +1,155 @@
+"""What the headline hides: curves, alert budgets, stay bins, and accuracy against coverage.
+
+These describe each run's first epoch, and carry no verdict.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from inspect_clinical.metrics.bootstrap import Floats
+from inspect_clinical.metrics.curves import Ranking, calibration_bins
+from inspect_clinical.metrics.length_of_stay import stay_bins
+from inspect_clinical.report.groups import SMALLEST_GROUP, count_text, stored_rows, too_few
+from inspect_clinical.report.runs import Section
+from inspect_clinical.scorers.figures import column
+from inspect_clinical.scorers.icu.measures import arrays
+from inspect_clinical.scorers.rows import Row
+
+STAY_BINS = ("<1", "1", "2", "3", "4", "5", "6", "7", "8-13", "14+")
+
+# Curves are read at evenly spaced numbers of alerts, so that no step is one patient's.
+_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One line for each run, by its index in the section, and grey lines to read them against."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
+    guides: Sequence[tuple[Sequence[float], Sequence[float]]] = ()
+    y_range: tuple[float, float] = (0, 1)
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Alerts:
+    """A run's yield when the top share of its scores raises an alert."""
+
+    run: int
+    budget: float
+    alerts: float
+    sensitivity: float
+    ppv: float
+
+
+@dataclass
+class Bedside:
+    """A section's extra views. `stay_tables` has true bins down and predicted bins across."""
+
+    plots: list[Plot] = field(default_factory=list)
+    alerts: list[Alerts] = field(default_factory=list)
+    stay_tables: dict[int, list[list[str]]] = field(default_factory=dict)
+    counts: dict[int, str] = field(default_factory=dict)
+    withheld: bool = False
+
+
+def bedside(section: Section, budgets: Sequence[float]) -> Bedside:
+    """The views that suit a section's task."""
+    runs = [[row for row in rows if row.epoch == rows[0].epoch] for rows in stored_rows(section)]
+    if section.task in ("icu_mortality", "icu_decompensation"):
+        return _risk(section, runs, budgets)
+    if section.task == "icu_length_of_stay":
+        return Bedside(stay_tables={i: _stay_table(section, rows) for i, rows in enumerate(runs)})
+    return _coverage(section, runs) if "confidence" in runs[0][0].stats else Bedside()
+
+
+def _risk(section: Section, runs: list[list[Row]], budgets: Sequence[float]) -> Bedside:
+    view = Bedside()
+    roc, recall, calibration, decision = ({} for _ in range(4))  # type: ignore[var-annotated]
+    thresholds, prevalence = np.empty(0), 0.0
+    for index, rows in sorted(enumerate(runs), key=lambda run: -len(run[1])):
+        classes = [[row for row in rows if row.stats["label"] == label] for label in (0, 1)]
+        if not all(classes) or any(too_few(section, members) for members in classes):
+            view.withheld |= all(classes)
+            continue
+        (labels, scores), size, cases = arrays(rows), len(rows), len(classes[1])
+        if not prevalence:
+            prevalence = cases / size
+            thresholds = np.linspace(0, min(0.9, 5 * prevalence), 51)[1:]
+        ranking = Ranking.of(labels, scores)
+        step = max(size / _POINTS, SMALLEST_GROUP if section.restricted else 1)
+        alerts = np.linspace(0, size, int(size / step) + 1)
+        caught = ranking.caught_among(alerts)
+        roc[index] = (alerts - caught) / (size - cases), caught / cases
+        recall[index] = caught[1:] / cases, caught[1:] / alerts[1:]
+        bins = calibration_bins(labels, scores, [row.cluster for row in rows], SMALLEST_GROUP)
+        calibration[index] = tuple(np.array(bins).reshape(-1, 3).T[:2])
+        decision[index] = thresholds, ranking.net_benefit(thresholds)
+        view.counts[index] = f"{size:,} samples, {cases:,} cases, {len(bins)} calibration bins"
+        for budget in budgets:
+            if section.restricted and budget * size < SMALLEST_GROUP:
+                view.withheld = True
+                continue
+            found = float(ranking.caught_among(np.array(budget * size)))
+            view.alerts.append(
+                Alerts(index, budget, budget * size, found / cases, found / (budget * size))
+            )
+    if roc:
+        everyone = prevalence - (1 - prevalence) * thresholds / (1 - thresholds)
+        top = 1.05 * max(
+            float(v) for pair in calibration.values() for a in pair for v in (*a, 0.01)
+        )
+        view.plots = [
+            Plot("ROC", "False positive rate", "Sensitivity", roc, [((0, 1), (0, 1))]),
+            Plot("Precision-recall", "Sensitivity", "PPV", recall, [((0, 1), (prevalence,) * 2)]),
+            Plot(
+                "Calibration",
+                "Predicted risk",
+                "Observed share",
+                calibration,
+                [((0, top), (0, top))],
+                (0, top),
+                marked=True,
+            ),
+            Plot(
+                "Decision curve",
+                "Risk threshold",
+                "Net benefit",
+                decision,
+                [(thresholds.tolist(), everyone.tolist()), ((0, thresholds[-1]), (0, 0))],
+                (-0.25 * prevalence, 1.05 * prevalence),
+            ),
+        ]
+    return view
+
+
+def _stay_table(section: Section, rows: Sequence[Row]) -> list[list[str]]:
+    cells: list[list[list[Row]]] = [[[] for _ in STAY_BINS] for _ in STAY_BINS]
+    labels, hours = arrays(rows)
+    # Single precision, as the measures read the labels.
+    for row, true, said in zip(rows, stay_bins(np.float32(labels)), stay_bins(hours), strict=True):
+        cells[true][said].append(row)
+    return [[count_text(section, cell) for cell in line] for line in cells]
+
+
+def _coverage(section: Section, runs: list[list[Row]]) -> Bedside:
+    view = Bedside()
+    plot = Plot(
+        "Accuracy against coverage", "Share answered, surest first", "Accuracy", marked=True
+    )
+    for index, rows in enumerate(runs):
+        stated = [row for row in rows if row.stats["confidence"] is not None]
+        view.counts[index] = f"{len(stated):,} of {len(rows):,} samples state a confidence"
+        if not stated:
+            continue
+        ranking = Ranking.of(column(stated, "correct"), column(stated, "confidence"))
+        shown = ranking.flagged >= (SMALLEST_GROUP if section.restricted else 1)
+        kept, right = ranking.flagged[shown], ranking.caught[shown]
+        plot.lines[index] = kept / len(rows), right / kept
+    view.plots = [plot] if plot.lines else []
+    return view

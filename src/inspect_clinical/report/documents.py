@@ -1,0 +1,128 @@
+"""`results.md` and `results.tex`. Every name goes through the format's escaping."""
+
+import re
+from collections.abc import Sequence
+
+from inspect_clinical.report import wording
+from inspect_clinical.report.analysis import Analysis, Report
+from inspect_clinical.report.methods import methods
+from inspect_clinical.report.outcome import leader_of, outcome
+from inspect_clinical.report.resampling import Figure
+from inspect_clinical.report.runs import Run
+from inspect_clinical.report.summary import Summary
+from inspect_clinical.report.tables import Table, section_tables
+
+SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
+
+_LATEX = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a line break, LaTeX would read these as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def markdown(report: Report) -> str:
+    """The verdicts, the tables and the methods."""
+    blocks = ["# Model comparison", *[f"**{SYNTHETIC}**"] * any(report.synthetic)]
+    remarks = [*report.cautions, *(f"Not run: {x}: {why}" for x, why in report.not_run.items())]
+    blocks += ["\n".join(f"- {_markdown(remark)}" for remark in remarks)] * bool(remarks)
+    for analysis in report.analyses:
+        verdict, sentences = outcome(analysis)
+        blocks.append(f"## {_markdown(analysis.title)}")
+        details = _markdown(" ".join([*sentences, wording.scope(analysis)]))
+        blocks.append(f"**{_markdown(verdict)}.** {details}")
+        blocks += map(_markdown_table, section_tables(analysis))
+    return "\n\n".join([*blocks, "## Methods", *map(_markdown, methods(report))]) + "\n"
+
+
+def _markdown_table(table: Table) -> str:
+    lines = [[_markdown(_text(cell)) for cell in row] for row in (table.header, *table.rows)]
+    lines.insert(1, ["---"] * len(table.header))
+    body = "\n".join(f"| {' | '.join(line)} |" for line in lines) if table.rows else ""
+    blocks = (f"### {_markdown(table.caption)}", body, _markdown(table.note))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _markdown(text: str) -> str:
+    text = wording.one_line(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # An underscore inside a word is plain text already.
+    return re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#+-]", r"\\\g<0>", text)
+
+
+def latex(report: Report) -> str:
+    """One table for each section, to be input into a paper. It needs no package."""
+    return "\n\n".join(map(_latex_table, report.analyses)) + "\n"
+
+
+def _latex_table(analysis: Analysis) -> str:
+    names, summaries = analysis.family.compared, analysis.ranked
+    leader = leader_of(analysis)
+    beaten = {
+        (c.metric, run)
+        for c in analysis.comparisons
+        for run in (c.a, c.b)
+        if c.winner is leader and run is not leader
+    }
+    # Measures go down the side, in blocks, since seven intervals do not fit across a page.
+    blocks = [
+        [
+            _line(
+                [_latex(name * (s is summaries[0])), _latex(s.run.label), *_cells(s, name, beaten)]
+            )
+            for s in summaries
+        ]
+        for name in names
+    ]
+    caption = " ".join(
+        [
+            f"{analysis.title}. {wording.scope(analysis)}",
+            *[SYNTHETIC] * analysis.section.synthetic,
+            *(f"{s.run.label} {note}." for s in summaries for note in s.run.notes),
+            analysis.family.rule,
+            "Intervals are unadjusted.",
+        ]
+    )
+    mark = rf" $\dagger$: worse than {_latex(leader.label)} (paired, Holm $p<0.05$)." * bool(beaten)
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize",
+            rf"\caption{{{_latex(caption)}{mark}}}",
+            r"\begin{tabular}{lllrr}",
+            r"\hline",
+            _line(["Measure", "Model", r"Value (95\% CI)", "$n$", "Answered"]),
+            *(line for block in blocks for line in (r"\hline", *block)),
+            r"\hline",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _cells(summary: Summary, name: str, beaten: set[tuple[str, Run]]) -> list[str]:
+    figure = summary.figures.get(name)
+    return [
+        _latex(wording.with_span(figure)) + r"$^\dagger$" * ((name, summary.run) in beaten),
+        f"{figure.n:,}" if figure else "",
+        _latex(wording.share(summary.shares["answered"])),
+    ]
+
+
+def _line(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in wording.one_line(text))
+
+
+def _text(cell: str | Figure) -> str:
+    return cell if isinstance(cell, str) else wording.with_span(cell)
