@@ -2,6 +2,6 @@
 
 from inspect_clinical.data.tables._header import column_key
 from inspect_clinical.data.tables._read import Table, iter_table, read_table
-from inspect_clinical.data.tables._text import open_text
+from inspect_clinical.data.tables._text import open_bytes, open_text
 
-__all__ = ["Table", "column_key", "iter_table", "open_text", "read_table"]
+__all__ = ["Table", "column_key", "iter_table", "open_bytes", "open_text", "read_table"]

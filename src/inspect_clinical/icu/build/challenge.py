@@ -12,8 +12,7 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import flags, refuse
 from inspect_clinical.data.locate import find_in
-from inspect_clinical.data.tables import read_table
-from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.data.tables import open_bytes, read_table
 from inspect_clinical.icu.build.challenge_variables import VARIABLES
 from inspect_clinical.icu.build.draft import UNREADABLE, Draft, Options, Skipped, stored_age
 from inspect_clinical.icu.build.encode import encode, plain_number

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.data.tables import open_bytes
 
 _BLOCK_BYTES = 1 << 24
 _COUNTED_BYTES = 1 << 19

@@ -9,8 +9,7 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import refuse
-from inspect_clinical.data.tables import read_table
-from inspect_clinical.data.tables._text import open_bytes
+from inspect_clinical.data.tables import open_bytes, read_table
 from inspect_clinical.icu.build.collect import Collector
 from inspect_clinical.icu.build.draft import Draft, Skipped, stored_age
 from inspect_clinical.icu.build.encode import plain_number
