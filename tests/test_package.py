@@ -11,7 +11,7 @@ import inspect_clinical
 from inspect_clinical.metrics import bootstrap
 
 ROOT = Path(inspect_clinical.__file__).parent
-LAYERS = "cli report tasks solvers scorers baselines icu data replies metrics".split()  # noqa: SIM905
+LAYERS = "cli runs report tasks solvers scorers baselines icu data replies metrics".split()  # noqa: SIM905
 
 
 def imports(path):

@@ -1,6 +1,8 @@
 """Stopping a run that must not start, or that cannot succeed."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 from inspect_ai.dataset import Sample
@@ -16,6 +18,19 @@ from inspect_clinical.replies.status import Status
 
 ERRORS_IN_A_ROW = 25
 
+on_sample: ContextVar[Callable[[], None]] = ContextVar("on_sample", default=lambda: None)
+"""Called when a sample ends, for whoever started the run and shows its progress."""
+
+
+@dataclass
+class _Streak:
+    errors: int = 0
+
+
+# Inspect gives each run its own context, and the run's samples inherit it. So runs that share a
+# task object count apart, even if their models have the same name.
+_streak: ContextVar[_Streak] = ContextVar("streak")
+
 
 class Supervisor:
     """Uses Inspect's early-stopping hooks, the only ones whose errors end a run.
@@ -28,18 +43,16 @@ class Supervisor:
     """
 
     def __init__(self, admit: Callable[[Model], dict[str, Any]]) -> None:
-        self._admit = admit
-        self._errors: dict[str, int] = {}
+        self.admit = admit
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        model = get_model()
-        self._errors[str(model)] = 0
+        _streak.set(_Streak())
         with plain_errors():
-            task.metadata = {**(task.metadata or {}), **self._admit(model)}
+            task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
         return "inspect_clinical"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        if self._errors[str(get_model())] >= ERRORS_IN_A_ROW:
+        if _streak.get().errors >= ERRORS_IN_A_ROW:
             with plain_errors():
                 raise ClinicalError(
                     f"{ERRORS_IN_A_ROW} calls in a row failed, so the run was stopped. Check the "
@@ -52,8 +65,9 @@ class Supervisor:
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
         statuses = [(score.score.metadata or {}).get("status") for score in scores.values()]
-        model = str(get_model())
-        self._errors[model] = self._errors[model] + 1 if Status.ERRORED in statuses else 0
+        streak = _streak.get()
+        streak.errors = streak.errors + 1 if Status.ERRORED in statuses else 0
+        on_sample.get()()
 
     async def complete_task(self) -> dict[str, JsonValue]:
         return {}

@@ -1,0 +1,151 @@
+"""`run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._progress import notice
+from inspect_clinical.cli.output import pairs
+
+if TYPE_CHECKING:
+    from inspect_clinical.runs.execute import Outcome
+
+# Inspect's own default is to retry for ever, even at a wrong address. Six take about 3 minutes.
+MAX_RETRIES = 6
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_POSITIVE = click.IntRange(min=1)
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK...")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    required=True,
+    metavar="A,B",
+    help="The models, such as openai/gpt-4o,anthropic/claude-sonnet-4-5.",
+)
+@click.option(
+    "--log-dir",
+    type=click.Path(file_okay=False),
+    default="logs",
+    envvar="INSPECT_LOG_DIR",
+    show_default=True,
+    help="Where logs are kept, and found again to resume.",
+)
+@click.option("--out", type=_FOLDER, help="Where the report goes. By default, LOG_DIR/report.")
+@click.option("--limit", type=_POSITIVE, metavar="N", help="Only each task's first N samples.")
+@click.option(
+    "-T",
+    "task_arguments",
+    multiple=True,
+    callback=pairs,
+    metavar="[SCOPE:]NAME=VALUE",
+    help="An argument for the tasks that take it, or for one suite or task: icu:data=sample.",
+)
+@click.option(
+    "-M",
+    "model_arguments",
+    multiple=True,
+    callback=pairs,
+    metavar="[MODEL:]NAME=VALUE",
+    help="An argument for every model in --model, or for one.",
+)
+@click.option(
+    "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
+)
+@click.option(
+    "--model-cost-config",
+    "prices",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Prices, in Inspect's YAML or JSON format.",
+)
+@click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
+@click.option("--max-tokens", type=_POSITIVE, metavar="N", help="Replaces each task's budget.")
+@click.option("--reasoning-effort", type=click.Choice(_EFFORTS), help="For models that reason.")
+@click.option("--max-connections", type=_POSITIVE, metavar="N", help="Calls at once, per model.")
+@click.option(
+    "--max-retries",
+    type=click.IntRange(min=0),
+    default=MAX_RETRIES,
+    show_default=True,
+    metavar="N",
+    help="Further tries of a call after a rate limit, a server error or a lost connection.",
+)
+@click.option("--batch", is_flag=True, default=None, help="Use the provider's batch API.")
+@click.option(
+    "--display",
+    type=click.Choice(("none", "plain", "rich", "full")),
+    default="none",
+    help="Inspect's own display for language models, in place of progress lines.",
+)
+def run(
+    names: tuple[str, ...],
+    models: tuple[str, ...],
+    log_dir: str,
+    out: Path | None,
+    limit: int | None,
+    task_arguments: dict[str, str],
+    model_arguments: dict[str, str],
+    dry_run: bool,
+    prices: Path | None,
+    epochs: int,
+    display: Any,
+    **settings: Any,
+) -> None:
+    """Run suites or tasks on models, beside the quick baselines, and report.
+
+    The suites are repsum, icu and clinicbench. The same command again resumes: it retries failed
+    calls and repeats no finished sample.
+    """
+    from inspect_ai.model import GenerateConfig
+
+    from inspect_clinical.cli.dry_run import show_dry_run
+    from inspect_clinical.runs.choice import choose
+    from inspect_clinical.runs.execute import execute
+    from inspect_clinical.runs.folders import Extent
+    from inspect_clinical.runs.models import entrants
+    from inspect_clinical.runs.plan import make_plan
+
+    if "://" in log_dir:
+        raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
+    extent = Extent(Path(log_dir).expanduser(), limit, epochs)
+    jobs = choose(names, task_arguments)
+    plan = make_plan(jobs, entrants(models, model_arguments, GenerateConfig(**settings), prices))
+    if not plan.rows:
+        reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
+        raise ClinicalError(f"Nothing could run.{reasons}")
+    if dry_run:
+        show_dry_run(plan, extent)
+        return
+    try:
+        outcome = execute(plan, extent, display)
+    except KeyboardInterrupt:
+        notice("\nInterrupted. The same command carries on from here.")
+        raise SystemExit(130) from None
+    conclude(outcome, out or extent.log_dir / "report")
+
+
+def conclude(outcome: "Outcome", out: Path) -> None:
+    """Write the report, and fail if a run did."""
+    advice = "The same command tries those again, and keeps the finished samples."
+    problems = "\n".join([*outcome.problems, advice])
+    if outcome.abandoned:
+        raise ClinicalError(f"No model answered, so the run was stopped.\n{problems}")
+    if outcome.problems and not outcome.failed:
+        notice(f"\n{problems}\n")
+    from inspect_clinical.cli.report import make_report
+
+    try:
+        make_report(outcome.logs, out, outcome.not_run)
+    except ClinicalError as error:
+        if not outcome.failed:
+            raise
+        notice(str(error))
+    if outcome.failed:
+        raise ClinicalError(f"Not every run succeeded.\n{problems}")
