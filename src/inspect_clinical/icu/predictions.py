@@ -12,7 +12,7 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
 from inspect_clinical.data.cells import Cells, Decimal, flags, refuse
 from inspect_clinical.data.tables import Table, read_table
-from inspect_clinical.icu.terms import HOURLY_TASKS, Task
+from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
 from inspect_clinical.icu.window import Floats
 
 # Hours that went through single precision or a spreadsheet are still the same label.
@@ -47,7 +47,7 @@ def write_predictions(path: Path, task: Task, samples: pl.DataFrame, values: Flo
 def read_listfile(path: Path, task: Task, decimal: Decimal | None = None) -> pl.DataFrame:
     """The columns `file` and `label`, and `hours` for an hourly task, as in `Cohort.samples`."""
     keys = ["stay"] if task == "mortality" else ["stay", "period_length"]
-    table = read_table(path, keys if task == "phenotyping" else [*keys, "y_true"])
+    table = read_table(path, ["stay", "period_length", "y_true"])
     _require(table, keys, f"a listfile for {task}")
     names = ["y_true"]
     if task == "phenotyping":
@@ -60,6 +60,9 @@ def read_listfile(path: Path, task: Task, decimal: Decimal | None = None) -> pl.
             )
     _require(table, names, f"a listfile for {task}")
     cells = _cells(table, names, decimal)
+    if task == "mortality" and "period_length" in table:
+        problem = "period_length is not 48. Is this the listfile of an hourly task?"
+        refuse(table, cells.numbers(table, "period_length") != MORTALITY_HOURS, problem)
     rows = _keys(table, task, cells)
     _refuse_doubles(table, rows)
     labels = _labels(table, task, names, cells)
@@ -171,6 +174,8 @@ def _labels(table: Table, task: Task, columns: Sequence[str], cells: Cells) -> F
 def _keys(table: Table, task: Task, cells: Cells) -> pl.DataFrame:
     files = table.frame["stay"].str.strip_chars()
     refuse(table, files == "", "stay is blank. Give the stay's name.")
+    totals = files.str.contains(r"(?i)^(grand |sub-?)?(totals?|sum|average|mean):?$")
+    refuse(table, totals, "this row is a total, not a stay. Remove it.")
     rows = files.to_frame("file")
     if task in HOURLY_TASKS:
         # In single precision, as the reference joins them.

@@ -42,6 +42,7 @@ _NUMBERED = pattern(r"""^[- |]{0,9}(?:phenotype |condition |[#p(])?(?P<number>\d
     (?P<rest>[^\n]{1,300})""")
 _INLINE_NUMBER = pattern(r"[,;] (?=\d{1,3} ?[:=])")
 _IN_PERCENT = pattern(r"^[^\d\n]{0,200}(?:\(%\)|in percent|percentages?\b)")
+_PLAIN = re.compile(r"[01]|0\.[0-9]+|[1-9](?:\.[0-9]+)?e-[0-9]{1,3}")
 _SEPARATORS = re.compile(r"[\s,;\[\]]+(?:- )?")
 
 
@@ -58,6 +59,8 @@ def read_probabilities(
     Returns:
         The names that have a readable probability, in the order of `names`. There is at least one.
     """
+    if not cut_short and (exact := _as_written(reply, names)):
+        return Reading(Status.ANSWERED, exact)
     text = without_confidence(plain(reply))
     if cut_short:
         text = text.rpartition("\n")[0]
@@ -72,6 +75,15 @@ def read_probabilities(
     if answer:
         return Reading(Status.ANSWERED, answer)
     return Reading(Status.UNREADABLE if cut_short else why_unanswered(text))
+
+
+def _as_written(reply: str, names: Sequence[str]) -> dict[str, float] | None:
+    """A whole reply in the very form that was asked for, whatever words the names are."""
+    lines = [line.rpartition(": ") for line in reply.strip().split("\n")]
+    if [name for name, _, _ in lines] != list(names):
+        return None
+    values = {name: float(text) for name, _, text in lines if _PLAIN.fullmatch(text)}
+    return values if len(values) == len(names) else None
 
 
 @lru_cache(maxsize=8)

@@ -14,6 +14,9 @@ from inspect_clinical.replies.writing import write_probabilities
 from inspect_clinical.scorers.reply import Reply, reply_of
 from inspect_clinical.scorers.rows import make_score, rows_of
 
+# A longer stay is out of range, and its squared error could overflow.
+_LIFETIME_HOURS = 1_000_000
+
 
 @metric(scores="unreduced")
 def icu_figures(task: Task, resample: str = "patient") -> Metric:
@@ -49,6 +52,8 @@ def icu(task: Task, fill: float | list[float], phenotypes: list[str] | None = No
             return _each(state, reply, target, dict(zip(phenotypes or (), fill, strict=True)))
         read = read_hours if task == "length_of_stay" else read_probability
         reading = read(reply.text, cut_short=reply.capped)
+        if (reading.answer or 0) > _LIFETIME_HOURS:
+            reading = Reading(Status.UNREADABLE)
         status = _status(reply, reading)
         given = reading.answer if status == Status.ANSWERED else None
         value = {"prediction": fill if given is None else given, "label": float(target.text)}
