@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+WRONG_KEY = "wrong-key"
+UNKNOWN_MODEL = "no-such-model"
+
 
 @dataclass
 class Turn:
@@ -17,10 +20,13 @@ class Turn:
 
 
 @contextmanager
-def serve(respond):
+def serve(respond, keep_alive=False):
     """Yield the address of a server that calls `respond(handler)` for every request."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+        disable_nagle_algorithm = True
+
         def do_GET(self):
             respond(self)
 
@@ -69,13 +75,15 @@ def model_server(script, monkeypatch):
         prompt = _last_text(body.get("messages") or body.get("input") or body["prompt"])
         if "hello, world" in prompt:
             return handler.send(200, _responses(Turn("hello")))
-        requests.append({**body, "route": route})
-        turn = script(prompt)
+        requests.append({**body, "route": route, "asked": prompt})
+        turn = Turn(end=401) if WRONG_KEY in str(handler.headers) else script(prompt)
+        turn = Turn(end=404) if body["model"] == UNKNOWN_MODEL else turn
         names = ("max_tokens", "max_output_tokens", "max_completion_tokens")
         if turn.thinking >= (cap := next(body[name] for name in names if name in body)):
             turn = Turn("", "length", cap)
         if turn.end == "drop":
-            return handler.connection.close()
+            handler.close_connection = True
+            return None
         if turn.end == "overflow":
             message = "prompt is too long: 9 tokens > 8 maximum"
             error = {"type": "invalid_request_error", "code": "context_length_exceeded"}
@@ -88,7 +96,8 @@ def model_server(script, monkeypatch):
         writer = {"completions": _chat, "responses": _responses, "messages": _messages}[route]
         return handler.send(200, writer(turn))
 
-    with serve(respond) as address:
+    # Real services keep connections open, and a client may then carry one into its next run.
+    with serve(respond, keep_alive=True) as address:
         for name, url in (("OPENAI", "/v1"), ("LOCAL", "/v1"), ("ANTHROPIC", "")):
             monkeypatch.setenv(f"{name}_BASE_URL", address + url)
             monkeypatch.setenv(f"{name}_API_KEY", "not-a-key")

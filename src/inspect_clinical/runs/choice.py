@@ -11,6 +11,7 @@ from inspect_ai import Task
 
 from inspect_clinical import _registry
 from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import digest
 from inspect_clinical._progress import notice
 from inspect_clinical.data.clinicbench.datasets import DATASETS
 from inspect_clinical.data.sources import sources
@@ -48,6 +49,8 @@ def choose(names: Sequence[str], given: Mapping[str, str]) -> list[Job]:
     """
     words = [word for name in names for word in name.split(",") if word]
     entries = {entry.name: entry for word in words for entry in _entries(word)}
+    if not entries:
+        raise ClinicalError("Name a suite or a task to run, such as icu.")
     arguments: dict[str, dict[str, Any]] = {name: {} for name in entries}
     # The narrower scope comes later, and wins.
     for key in sorted(given, key=lambda key: -len(_scope(key))):
@@ -73,10 +76,9 @@ def parse_value(text: str) -> Any:
     """Read a value as `inspect eval` does: as YAML, with text split at commas."""
     try:
         value = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError):
+        digest(value)  # It goes into the log's folder name, and a file may be named like a date.
+    except (yaml.YAMLError, TypeError, ValueError):
         value = text
-    if not isinstance(value, int | float | str | list | dict | None):
-        value = text  # A file may be named like a date.
     return value.split(",") if isinstance(value, str) and "," in value else value
 
 

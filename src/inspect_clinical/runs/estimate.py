@@ -19,8 +19,6 @@ from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.budget import starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 
-REFUSED = "REFUSED"
-
 # Tokenizers take common words whole and numbers in pieces, so characters alone would put an ICU
 # record at a fraction of its size.
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,3}| (?=[0-9])|\n+|[^\sA-Za-z0-9]")
@@ -73,9 +71,15 @@ def estimate(plan: Plan, extent: Extent) -> Estimate:
     for row in plan.rows:
         sizes = _sizes(row.task, extent)
         for entrant in row.entrants:
-            _check(row, entrant, models[entrant.name], found)
+            model = models[entrant.name]
+            host, permission = _check(row, entrant, model, found) if model else ("unknown",) * 2
+            if is_restricted(row.task):
+                who = "baselines" if entrant.is_baseline else entrant.name
+                tasks = found.destinations.setdefault((who, host, permission), [])
+                if row.job.entry.name not in tasks:
+                    tasks.append(row.job.entry.name)
             if not entrant.is_baseline:
-                found.cells.append(_cell(row, entrant, models[entrant.name], sizes, extent))
+                found.cells.append(_cell(row, entrant, model, sizes, extent))
     found.problems = list(dict.fromkeys(found.problems))
     return found
 
@@ -98,7 +102,7 @@ def _is_heavy(entrant: Entrant) -> bool:
     return entrant.provider in ("hf", "transformer_lens")
 
 
-def _light_model(entrant: Entrant, found: Estimate) -> Model:
+def _light_model(entrant: Entrant, found: Estimate) -> Model | None:
     if _is_heavy(entrant):
         # It stands in for any model on this machine: the guard and the budget treat them alike.
         return Entrant("mockllm/model", config=entrant.config).load()
@@ -108,14 +112,15 @@ def _light_model(entrant: Entrant, found: Estimate) -> Model:
         found.problems.append(str(error))
         with suppress(ClinicalError):
             return entrant.load(api_key="never-sent")
-        raise
+        return None
 
 
-def _check(row: Row, entrant: Entrant, model: Model, found: Estimate) -> None:
+def _check(row: Row, entrant: Entrant, model: Model, found: Estimate) -> tuple[str, str]:
+    """The destination and its permission."""
     try:
         destination = guard.check(model, "restricted" if is_restricted(row.task) else "open")
     except ClinicalError as error:
-        destination = replace(guard.check(model, "open"), permission=REFUSED)
+        destination = replace(guard.check(model, "open"), permission="REFUSED")
         found.problems.append(str(error))
     else:
         # The task's other checks would fit a baseline, or fetch perplexity's tokenizer.
@@ -124,12 +129,8 @@ def _check(row: Row, entrant: Entrant, model: Model, found: Estimate) -> None:
                 admit(row.task, model)
             except ClinicalError as error:
                 found.problems.append(str(error))
-    if is_restricted(row.task):
-        host = "this machine" if destination.permission == "in-process" else destination.host
-        key = ("baselines" if entrant.is_baseline else entrant.name, host, destination.permission)
-        tasks = found.destinations.setdefault(key, [])
-        if row.job.entry.name not in tasks:
-            tasks.append(row.job.entry.name)
+    host = "this machine" if destination.permission == "in-process" else destination.host
+    return host, destination.permission
 
 
 def _sizes(task: Task, extent: Extent) -> list[int]:
@@ -139,7 +140,9 @@ def _sizes(task: Task, extent: Extent) -> list[int]:
     return [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
 
 
-def _cell(row: Row, entrant: Entrant, model: Model, sizes: list[int], extent: Extent) -> Cell:
+def _cell(
+    row: Row, entrant: Entrant, model: Model | None, sizes: list[int], extent: Extent
+) -> Cell:
     folder = extent.folder(row.job, row.task, entrant)
     earlier = folders.latest(folder).get(entrant.name) or folders.pilot_of(folder, entrant.name)
     samples, done = extent.calls(row.task, entrant), folders.kept(earlier[0]) if earlier else 0
@@ -153,7 +156,7 @@ def _cell(row: Row, entrant: Entrant, model: Model, sizes: list[int], extent: Ex
     if price := entrant.price:
         prompts = tokens * price.input / 1e6
         cost = (prompts, prompts + (samples - done) * budget * price.output / 1e6)
-    window = _window(entrant, model)
+    window = _window(entrant, model) if model else None
     name = row.job.entry.name
     return Cell(name, entrant.name, samples, done, tokens, max(sizes), window, budget, cost)
 

@@ -163,10 +163,11 @@ class _Runner:
             # Calls are retried; whole runs are not, or a wrong key would be tried ten times over.
             "retry_attempts": 1,
             "retry_immediate": False,
-            # Inspect's buffer saves finished samples from a kill. A baseline's cost nothing.
-            "log_realtime": not entrant.is_baseline,
             **config.model_dump(exclude_none=True),
         }
+        if entrant.is_baseline:
+            # Saving each sample from a kill takes longer than answering it again.
+            options |= {"log_realtime": False, "log_buffer": 1000, "ctl_server": False}
         return options | {"score_display": options["display"] != "none"}
 
     def _skip(self, row: Row, entrant: Entrant, reason: str) -> None:
