@@ -49,6 +49,7 @@ _SINGLES_OUT = pattern(rf"""\b(?:most|best|correct|likely|diagnosis|of choice|ne
     |first-line)\b
     (?:(?!{_LINK})[^.?\n]){{0,160}}(?:{_LINK}(?: \w{{1,10}}ed (?:by|with)| to)?|:)""")
 _STILL_SINGLES_OUT = pattern(r"""\b(?:most|best)\b[^.?\n]{0,160}\b(?:is|are|would be)\b:?(?: to\b)?
+    |\b(?:is|are) at (?:the )?(?:greatest|highest) risk (?:for|of|from)\b(?: developing)?
     |\b(?:to|with|is|matches) (?=option |choice )|(?=\((?:option|choice|answer) )""")
 _ONLY_SENTENCE = pattern(r"""\A(?![^\n]{0,400}?(?:\w\w[.!?] |\n)\s{0,2}\S)[^\n]{0,200}?
     \b(?:is|are|has|be|receive|describes|states|indicates|suggests|causes|it's)\b""")
