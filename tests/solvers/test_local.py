@@ -17,7 +17,7 @@ def test_a_local_model_decodes_the_plain_prompt_greedily(folder, tmp_path):
     log = run_repsum(model, {"max_tokens": 8}, data=data, chat=False)
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    prompt = tokenizer(log.samples[0].input[0].text, return_tensors="pt")
+    prompt = tokenizer(log.samples[0].messages[0].text, return_tensors="pt")
     ids = model.api.model.generate(**prompt, do_sample=False, max_new_tokens=8)[0, -8:]
     assert log.samples[0].output.completion == tokenizer.decode(ids)
     assert scores(log)["2"].metadata["status"] == "overflowed"

@@ -7,6 +7,8 @@ from inspect_ai.model import get_model
 from support.runs import figures, run_repsum, scores, write_rows
 from support.server import Turn, model_server
 
+from inspect_clinical.tasks.repsum_prompt import DESCRIPTION
+
 ROUTES = {
     "openai/gpt-4o": "completions",
     "openai/gpt-5": "responses",
@@ -75,6 +77,10 @@ def test_a_plain_model_gets_lm_evals_settings(data, monkeypatch):
     with model_server(lambda _: Turn("Normal ch", "length"), monkeypatch) as requests:
         run_repsum(get_model("openai/gpt-4o", memoize=False), {"limit": 1}, data=data)
     assert (budgets(requests), requests[0]["temperature"]) == ([256], 0)
+    assert [(message["role"], message["content"]) for message in requests[0]["messages"]] == [
+        ("system", DESCRIPTION),
+        ("user", "Given the findings: case 0.\nSummarize the findings."),
+    ]
 
 
 def test_a_wrong_key_stops_the_run_early(tmp_path, monkeypatch):

@@ -10,10 +10,12 @@ from support.runs import LEXICAL, figures, oracle, output, run_repsum, scores, s
 from inspect_clinical import ClinicalError, mimic_repsum
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers import metric_models
+from inspect_clinical.solvers.render import prompt_of
 
 
 def prompts(task):
-    return [[{"role": m.role, "content": m.text} for m in s.input] for s in task.dataset]
+    sent = (prompt_of(task.dataset, sample) for sample in task.dataset)
+    return [[{"role": m.role, "content": m.text} for m in turns] for turns in sent]
 
 
 def numbered(tmp_path, references, **columns):
@@ -135,8 +137,8 @@ def test_shards_partition_the_same_prompts(protocol):
 
 def test_without_a_training_split_shots_come_from_other_patients(tmp_path):
     data = numbered(tmp_path, [f"Patient {p}." for p in "aabbcc"], patient="aabbcc")
-    for sample in mimic_repsum(data, shots=4, metrics="bleu").dataset:
-        examples = [message.text for message in sample.input if message.role == "assistant"]
+    for sample in run_repsum("baseline/lead", data=data, shots=4).samples:
+        examples = [message.text for message in sample.messages[:-1] if message.role == "assistant"]
         assert len(examples) == 4
         assert sample.target not in examples
 

@@ -81,12 +81,13 @@ def mimic_repsum(
     excluded = count_excluded(len(items), len(reports.items), shared)
     examples = shots_by_id(reports, shared.shots, shared.seed, protocol)
     reference = Reference("text", "mimic_repsum", options, reports.origin.fingerprint)
-    samples = []
+    samples, prompts = [], {}
     for item in shared.shard.of(items if protocol == "lm-eval" else shuffled(items)):
-        prompt = messages(item, examples[item.id], chat, wording)
+        prompt = prompts[item.id] = messages(item, examples[item.id], chat, wording)
         prompt[-1].metadata = reference.metadata(item.id)
         labels = {"cluster": item.cluster, "groups": dict(item.groups)}
-        samples.append(Sample(prompt, target=item.answer, id=item.id, metadata=labels))
+        # The question alone, or the viewer would list the same instructions in every row.
+        samples.append(Sample(prompt[-1].text, target=item.answer, id=item.id, metadata=labels))
 
     plan = announced_plan(metrics, choice)
     recipe = Recipe(
@@ -95,6 +96,7 @@ def mimic_repsum(
         prompt_version=1,
         origin=reports.origin,
         samples=samples,
+        prompter=lambda name: list(prompts[name]),
         total=len(items),
         scorer=repsum(protocol, plan.metrics, **asdict(choice)),
         figures=repsum_figures(excluded),
