@@ -31,8 +31,8 @@ class Analysis:
 
     @property
     def ranked(self) -> list[Summary]:
-        """Best first."""
-        return sorted(self.summaries, key=lambda summary: -summary.merit)
+        """Best first, but a lucky handful of samples does not top the table."""
+        return sorted(self.summaries, key=lambda summary: (summary.thin, -summary.merit))
 
     @property
     def headline_pairs(self) -> list[Comparison]:

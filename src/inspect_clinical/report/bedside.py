@@ -21,6 +21,7 @@ STAY_BINS = ("<1", "1", "2", "3", "4", "5", "6", "7", "8-13", "14+")
 
 # Curves are read at evenly spaced numbers of alerts, so that no step is one patient's.
 _POINTS = 100
+_FEWEST_SAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,14 @@ def bedside(section: Section, budgets: Sequence[float]) -> Bedside:
 
 def _risk(section: Section, runs: list[list[Row]], budgets: Sequence[float]) -> Bedside:
     view = Bedside()
-    roc, recall, calibration, decision = ({} for _ in range(4))  # type: ignore[var-annotated]
+    roc, recall, calibration, decision = (dict[int, tuple[Floats, Floats]]() for _ in range(4))
     thresholds, prevalence = np.empty(0), 0.0
     for index, rows in sorted(enumerate(runs), key=lambda run: -len(run[1])):
         classes = [[row for row in rows if row.stats["label"] == label] for label in (0, 1)]
-        if not all(classes) or any(too_few(section, members) for members in classes):
-            view.withheld |= all(classes)
+        if not all(classes) or len(rows) < _FEWEST_SAMPLES:
+            continue
+        if any(too_few(section, members) for members in classes):
+            view.withheld = True
             continue
         (labels, scores), size, cases = arrays(rows), len(rows), len(classes[1])
         if not prevalence:
@@ -88,9 +91,9 @@ def _risk(section: Section, runs: list[list[Row]], budgets: Sequence[float]) -> 
         roc[index] = (alerts - caught) / (size - cases), caught / cases
         recall[index] = caught[1:] / cases, caught[1:] / alerts[1:]
         bins = calibration_bins(labels, scores, [row.cluster for row in rows], SMALLEST_GROUP)
-        calibration[index] = tuple(np.array(bins).reshape(-1, 3).T[:2])
+        calibration[index] = np.array([b[0] for b in bins]), np.array([b[1] for b in bins])
         decision[index] = thresholds, ranking.net_benefit(thresholds)
-        view.counts[index] = f"{size:,} samples, {cases:,} cases, {len(bins)} calibration bins"
+        view.counts[index] = f"samples: {size:,}; cases: {cases:,}; calibration bins: {len(bins)}"
         for budget in budgets:
             if section.restricted and budget * size < SMALLEST_GROUP:
                 view.withheld = True

@@ -81,7 +81,7 @@ def _by_group(
         for row in (row for row in rows if kind in row.groups):
             members.setdefault(row.groups[kind], [[] for _ in runs])[index].append(row)
     groups = []
-    for name, parts in sorted(members.items()):
+    for name, parts in sorted(members.items(), key=lambda x: (not x[0].startswith("under"), x[0])):
         cells = [
             resampler.of_rows(rows, family.measure_of).figure(family.headline, figures.count(rows))
             if rows and not too_few(section, rows)

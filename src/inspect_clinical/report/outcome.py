@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from inspect_clinical._errors import listed
 from inspect_clinical.report.analysis import Analysis
 from inspect_clinical.report.compare import Comparison
+from inspect_clinical.report.families import LOWER_IS_BETTER
 from inspect_clinical.report.runs import Run
 from inspect_clinical.report.wording import number
 
@@ -38,7 +39,9 @@ def outcome(analysis: Analysis) -> tuple[str, list[str]]:
     if level:
         sentences.append(f"{'It' if beaten else leader.label} cannot be told from {listed(level)}.")
         sizes = [size for x in level if not math.isnan(size := open_pairs[x].detectable)]
-        if sizes:
+        if sizes and min(sizes) >= 1 and analysis.family.headline not in LOWER_IS_BETTER:
+            sentences.append("The sample is too small to show any difference.")
+        elif sizes:
             span = " to ".join(dict.fromkeys(map(number, (min(sizes), max(sizes)))))
             sentences.append(f"The sample could have shown a difference of about {span}.")
     for reason in dict.fromkeys(pair.withheld for pair in open_pairs.values() if pair.withheld):
@@ -52,13 +55,13 @@ def _rivals(analysis: Analysis, run: Run) -> dict[Run, Comparison]:
 
 
 def _baseline(analysis: Analysis) -> list[str]:
-    """How the language models fare against the best baseline, unless that has been said."""
+    """How the other language models fare against the best baseline."""
     baselines = [run for run in analysis.section.runs if run.is_baseline]
     if not baselines or (best := leader_of(analysis, baselines)) is leader_of(analysis):
         return []
     found: dict[str, list[str]] = {"Better than": [], "Worse than": [], "Cannot be told from": []}
     for run, pair in _rivals(analysis, best).items():
-        if not run.is_baseline:
+        if not run.is_baseline and run is not leader_of(analysis):
             relation = {run: "Better than", best: "Worse than", None: "Cannot be told from"}
             found[relation[pair.winner]].append(run.label)
     return [

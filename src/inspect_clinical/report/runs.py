@@ -81,7 +81,7 @@ def sections_of(parts: Iterable[Part]) -> list[Section]:
         tasks.setdefault(facts["task"], {}).setdefault(key, []).append(part)
     sections = []
     for task, groups in tasks.items():
-        labels = names.differences([_signed(_metadata(group[0])) for group in groups.values()])
+        labels = _variants([_metadata(group[0]) for group in groups.values()])
         for label, group in zip(labels, groups.values(), strict=True):
             runs = _runs(group)
             sections.append(
@@ -106,6 +106,18 @@ def _age(part: Part) -> tuple[datetime, bool, float]:
     return created, "rescored_by" in _metadata(part), part.path.stat().st_mtime
 
 
+def _variants(every: Sequence[dict[str, Any]]) -> list[str]:
+    """What tells a task's sections apart. The fingerprint is named only where nothing else does."""
+    plain = [_signed(facts) for facts in every]
+    return names.differences(
+        [
+            signed
+            | {"fingerprint": facts["data"]["fingerprint"][:8] if plain.count(signed) > 1 else None}
+            for signed, facts in zip(plain, every, strict=True)
+        ]
+    )
+
+
 def _signed(facts: dict[str, Any]) -> dict[str, Any]:
     models = {name: digest(model)[:6] for name, model in facts["metric_models"].items()}
     return {
@@ -115,7 +127,6 @@ def _signed(facts: dict[str, Any]) -> dict[str, Any]:
         "task_version": facts["task_version"],
         "prompt_version": facts["prompt_version"],
         **models,
-        "fingerprint": facts["data"]["fingerprint"][:8],
     }
 
 

@@ -12,6 +12,9 @@ from inspect_clinical.report.resampling import Figure, Resampler
 from inspect_clinical.report.runs import Run, Section
 from inspect_clinical.scorers import figures
 from inspect_clinical.scorers.icu.measures import arrays, counts
+from inspect_clinical.scorers.rows import Row
+
+THIN = 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Summary:
         shares: Each status's, and those of replies that were cut, capped or given more tokens.
         labels: Each phenotype's AUROC, in the order of the rows' `phenotypes`.
         merit: The headline as comparisons count it, with higher better. It orders the runs.
+        thin: Whether it rests on so few patients, or cases, that its intervals are too narrow.
+        cases: For a risk task, the samples that had the outcome.
     """
 
     run: Run
@@ -45,6 +50,8 @@ class Summary:
     distinct_scores: int | None
     usage: Usage
     merit: float
+    thin: bool
+    cases: list[Row] | None
 
 
 def summarise(run: Run, section: Section, family: Family, resampler: Resampler) -> Summary:
@@ -81,7 +88,9 @@ def summarise(run: Run, section: Section, family: Family, resampler: Resampler) 
     if family.penalised:
         merit = figures.estimates(rows, family.penalised)[headline]
     merit = -math.inf if math.isnan(merit) else -merit if headline in LOWER_IS_BETTER else merit
-    return Summary(run, measured, shares, labels, distinct, _usage(run), merit)
+    cases = [r.row for r in run.results if r.row.stats["label"]] if headline == "auroc" else None
+    thin = family.units(rows) < THIN
+    return Summary(run, measured, shares, labels, distinct, _usage(run), merit, thin, cases)
 
 
 def _usage(run: Run) -> Usage:

@@ -7,7 +7,7 @@ from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
 from inspect_clinical.report.analysis import Analysis
 from inspect_clinical.report.compare import Comparison
-from inspect_clinical.report.groups import SMALLEST_GROUP, Breakdown
+from inspect_clinical.report.groups import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.report.resampling import Figure
 
 _SHARES = {
@@ -41,6 +41,10 @@ def figures_table(analysis: Analysis) -> Table:
             rows.append([name, *("-" if cell is None else str(cell) for cell in cells)])
 
     add("samples", [f"{len(s.run.ids):,}" for s in summaries])
+    add(
+        "cases",
+        [None if s.cases is None else count_text(analysis.section, s.cases) for s in summaries],
+    )
     add("distinct scores", [s.distinct_scores and f"{s.distinct_scores:,}" for s in summaries])
     for name in summaries[0].shares:
         if name == Status.ANSWERED or any(s.shares.get(name) for s in summaries):
