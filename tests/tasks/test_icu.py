@@ -180,3 +180,14 @@ def test_each_task_runs_on_the_mimic_demo_and_is_in_the_index(real_data, task):
     assert (log.status, figures(log)["answered"], figures(log)["filled"]) == ("success", 1, 0)
     assert log.eval.metadata["data"]["name"] == "mimic_iii_demo"
     assert "logistic" in next(e for e in index.TASKS if e.name == f"icu_{task}").baselines
+
+
+def test_cached_replies_do_not_outlive_a_prediction_file(cohort, tmp_path, monkeypatch):
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
+    stay, path = ids("mortality", cohort.folder, rows=1)[0], tmp_path / "p.csv"
+    for risk in ("0.2", "0.7"):
+        path.write_text(f"stay,prediction\n{stay},{risk}\n")
+        model = get_model("baseline/predictions", file=str(path), memoize=False)
+        log = run("icu_mortality", model, {"cache": True}, data=str(cohort.folder), rows=1)
+        assert log.samples[0].scores["icu"].answer == risk
+    assert any((tmp_path / "cache").iterdir())

@@ -121,7 +121,7 @@ def read_predictions(
             "the prediction is not from 0 to 1. Rescale your scores to that range, which changes "
             "no figure but brier."
         )
-        refuse(table, pl.Series(((values < 0) | (values > 1)).any(axis=1)), problem)
+        refuse(table, pl.Series(np.asarray(((values < 0) | (values > 1)).any(axis=1))), problem)
     if given := [name for name in true if name in table]:
         expected = truth[:, [true.index(name) for name in given]]
         wrong = np.argwhere(

@@ -36,9 +36,9 @@ class BoostingSettings(TabularSettings):
     max_depth: PositiveInt = 4
     min_samples_leaf: PositiveInt = 30
     l2_regularization: NonNegativeFloat = 5
-    max_features: float = Field(0.2, gt=0, le=1)
-    max_bins: int = Field(63, ge=2, le=255)
-    seed: int = Field(0, ge=0, lt=2**32)
+    max_features: float = Field(default=0.2, gt=0, le=1)
+    max_bins: int = Field(default=63, ge=2, le=255)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> BoostingSettings:

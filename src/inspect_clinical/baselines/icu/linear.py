@@ -42,15 +42,17 @@ Arrays = Mapping[str, NDArray[Any]]
 class LogisticSettings(TabularSettings):
     """`C` lists the inverse strengths of the penalty that validation chooses among."""
 
-    C: tuple[PositiveFloat, ...] = Field((1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0), min_length=1)
+    C: tuple[PositiveFloat, ...] = Field(default=(1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0), min_length=1)
     penalty: Literal["l1", "l2"] = "l2"
 
 
 class LinearSettings(TabularSettings):
     """Validation chooses among the ridge penalties, and between hours and their logarithm."""
 
-    alpha: tuple[NonNegativeFloat, ...] = Field((1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1)
-    target: tuple[Literal["hours", "log"], ...] = Field(("hours", "log"), min_length=1)
+    alpha: tuple[NonNegativeFloat, ...] = Field(
+        default=(1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1
+    )
+    target: tuple[Literal["hours", "log"], ...] = Field(default=("hours", "log"), min_length=1)
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> LogisticSettings | LinearSettings:

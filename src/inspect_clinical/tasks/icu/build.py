@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 from inspect_ai import Task as InspectTask
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage
+from inspect_ai.model import ChatMessage, get_model
 
 from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import digest
+from inspect_clinical._inspect import mid_run
 from inspect_clinical._progress import notice_once
 from inspect_clinical.baselines.icu.catalog import IMPORTED, names_for
 from inspect_clinical.baselines.icu.constant import best_constant
-from inspect_clinical.baselines.provider import Reference
+from inspect_clinical.baselines.provider import BaselineAPI, Described, Reference
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.render import Format, least_budget
@@ -73,7 +75,7 @@ def build(
 
     def prompter(name: str) -> list[ChatMessage]:
         messages = prompts.messages(unlabelled.row(positions[name], named=True))
-        messages[-1].metadata = reference.metadata(name)
+        messages[-1].metadata = reference.metadata(name) | _fit_key(reference)
         return messages
 
     groups = [name for name in ("age", "sex") if cohort.stays[name].is_not_null().any()]
@@ -102,6 +104,15 @@ def build(
         },
     )
     return assemble(recipe, shared)
+
+
+def _fit_key(reference: Reference) -> dict[str, str]:
+    """Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's."""
+    if mid_run() and isinstance(api := get_model().api, BaselineAPI):
+        fit = api.prepare(reference)
+        if isinstance(fit, Described):
+            return {"fit": digest(fit.facts)[:16]}
+    return {}
 
 
 def _rows(given: object, task: Task, cohort: Cohort) -> int | None:
