@@ -121,3 +121,17 @@ def test_a_bad_table_is_explained(tmp_path, rows, message):
     with pytest.raises(ClinicalError, match=message) as error:
         load_reports(write_rows(tmp_path / "a.jsonl", rows))
     assert "SECRET" not in str(error.value)
+
+
+def test_ids_and_keywords_survive_a_spreadsheet(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id,patient,language,split,findings,impression\n"
+        "1.0,007,\uff25\uff2e,Test.,a,Normal.\n2.0,7,en.,test,b,Normal.\n3.0,NULL,,TEST,c,Normal.\n",
+        "utf-8",
+    )
+    items = load_reports(str(tmp_path / "a.csv")).items
+    assert [(item.id, item.cluster, item.groups["language"]) for item in items] == [
+        ("1", "patient 007", "en"),
+        ("2", "patient 7", "en"),
+        ("3", "test 3", "unknown"),
+    ]

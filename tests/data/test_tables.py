@@ -45,6 +45,7 @@ FORMS = {
     "pipes.txt": delimited(delimiter="|", quoting=csv.QUOTE_ALL),
     "sep-line.csv": "sep=;\r\n" + delimited(delimiter=";"),
     "old-mac.csv": delimited(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "mac-accents.csv": delimited().replace("é", "e\u0301"),
     "bom.csv": delimited().encode("utf-8-sig"),
     "windows.csv": delimited().encode("cp1252"),
     "utf16.txt": delimited(delimiter="\t").encode("utf-16"),

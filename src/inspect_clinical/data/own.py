@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+import polars as pl
+
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice_once
+from inspect_clinical.data.cells import blank
+from inspect_clinical.data.names import ids, keywords
 from inspect_clinical.data.tables import Table
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
@@ -46,24 +50,28 @@ def user_path(data: str, choices: Sequence[str]) -> Path:
 
 def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
     """Each row's labels. Without the columns, a row is its own cluster and its number is its id."""
-    patient = next((column for column in _PATIENT if column in table), "")
+    size = len(table)
+    patient = next((column for column in _PATIENT if column in table), None)
+    people = ids(table, patient, optional=True) if patient else pl.Series([""] * size)
+    columns = (
+        ids(table, "id") if "id" in table else map(str, range(1, size + 1)),
+        keywords(table.frame["split"]) if "split" in table else [default_split] * size,
+        people.set(blank(people), ""),
+        keywords(table.frame["language"]) if "language" in table else [None] * size,
+    )
     labels, seen = [], set()
-    for index, record in enumerate(table.records()):
-        split = _SPLITS.get(record.get("split", default_split).strip(" .").lower())
-        if split is None:
+    for index, (row_id, spelled, person, language) in enumerate(zip(*columns, strict=True)):
+        if (split := _SPLITS.get(spelled)) is None:
             raise ClinicalError(
                 f"{table.where(index)}: the split is not train, validation or test. Correct it."
             )
-        row_id = record.get("id", str(index + 1)).strip()
-        if not row_id or (split, row_id) in seen:
+        if (split, row_id) in seen:
             raise ClinicalError(
-                f"{table.where(index)}: the id is {'used twice' if row_id else 'blank'}. Give "
-                "each row its own, or, if that column names the patient, add columns=patient=id."
+                f"{table.where(index)}: the id is used twice. Give each row its own, or, if that "
+                "column names the patient, add columns=patient=id."
             )
         seen.add((split, row_id))
-        person = record.get(patient, "").strip()
-        language = record.get("language", "").strip().lower() or "unknown"
-        groups = {"language": language} if "language" in table else {}
+        groups = {} if language is None else {"language": language or "unknown"}
         cluster = f"patient {person}" if person else f"{split} {row_id}"
         labels.append(Labels(row_id, cluster, split, groups))
     trained = {label.cluster for label in labels if label.split == "train"}

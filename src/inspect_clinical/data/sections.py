@@ -45,7 +45,7 @@ _OTHER = (
 )
 _NAME = rf"(?:(?P<other>{_OTHER})|(?P<findings>{_FINDINGS})|(?P<impression>{_IMPRESSION}))"
 _HEADING = re.compile(
-    rf"(?:(?<!\w)|(?<=_))[#*_]{{0,6}} ?{_NAME}(?:\(s\))?[*_]{{0,3}}[ \t]{{0,9}}"
+    rf"(?:(?<!\w)|(?<=_))[#*_]{{0,6}} ?{_NAME}(?:\(s\))?[*_]{{0,3}}[ \t\xa0]{{0,9}}"
     r"(?:(?P<colon>:)(?:\*{1,3}(?=\s))?|(?=[\r\n]|\Z))",
     re.IGNORECASE,
 )
@@ -71,7 +71,7 @@ def clean_sections(text: str) -> Sections:
 
 def _is_heading(match: re.Match[str]) -> bool:
     """Alone on its line; or with a colon, and either in capitals or starting a sentence."""
-    before = match.string[max(0, match.start() - 80) : match.start()].rstrip(" \t")
+    before = match.string[max(0, match.start() - 80) : match.start()].rstrip(" \t\xa0")
     starts_line = not before or before[-1] in "\r\n"
     if not match["colon"]:
         return starts_line

@@ -107,6 +107,8 @@ def iter_table(
         frame = pl.DataFrame(
             [pl.Series(name, [row[i] for _, row in batch], pl.String) for i, name in names.items()]
         )
+        # macOS saves an accent as a character of its own, which would change tokens and ids.
+        frame = frame.select(pl.all().str.normalize("NFC"))
         yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit, note)
     if empty:
         raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")

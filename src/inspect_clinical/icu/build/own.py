@@ -9,19 +9,13 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import Cells, blank, refuse
+from inspect_clinical.data.names import ids, words
 from inspect_clinical.data.tables import Table
 from inspect_clinical.icu.build import own_stays
 from inspect_clinical.icu.build.collect import Collector
 from inspect_clinical.icu.build.draft import Draft, Options, Skipped
 from inspect_clinical.icu.build.identity import OWN
-from inspect_clinical.icu.build.own_columns import (
-    ids,
-    iter_own,
-    require,
-    require_clock,
-    since,
-    words,
-)
+from inspect_clinical.icu.build.own_columns import iter_own, require, require_clock, since
 from inspect_clinical.icu.build.write import write_frame
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")

@@ -61,25 +61,6 @@ def require(table: Table, *choices: str) -> None:
         )
 
 
-def ids(table: Table, column: str) -> pl.Series:
-    """A column of ids, never blank. A spreadsheet's `12.0` is `12`, and its `1,001` is `1001`."""
-    text = words(table.frame[column]).str.replace(r"^(\d+)\.0$", "$1")
-    grouped = text.str.contains(r"^[1-9]\d{0,2}([, ]\d{3})+$")
-    text = text.str.replace_all("[, ]", "").zip_with(grouped, text)
-    refuse(table, text == "", f"{column} is blank. Fill it in, or remove the row.")
-    rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
-    refuse(table, rounded, f"a spreadsheet has rounded this {column}. Export it as text.")
-    return text
-
-
-def words(text: pl.Series) -> pl.Series:
-    """Text without the differences that a reader cannot see."""
-    text = text.str.normalize("NFC").str.replace_all(
-        r"\x1b\[[\d;]*m|[\x00-\x08\x1b\u200b\ufeff]", ""
-    )
-    return text.str.replace_all(r"\s+", " ").str.strip_chars()
-
-
 def clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
     """Times that are good to the hour."""
     require_clock(table, column, cells)

@@ -7,17 +7,10 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice
 from inspect_clinical.data.cells import Cells, blank, flags, refuse
+from inspect_clinical.data.names import ids, words
 from inspect_clinical.data.tables import Table
 from inspect_clinical.icu.build.draft import stored_age
-from inspect_clinical.icu.build.own_columns import (
-    COLUMNS,
-    PHENOTYPE,
-    clock_times,
-    ids,
-    require,
-    since,
-    words,
-)
+from inspect_clinical.icu.build.own_columns import COLUMNS, PHENOTYPE, clock_times, require, since
 from inspect_clinical.icu.build.splits import crossing, hold_out
 from inspect_clinical.icu.reference import FILE_SUFFIX
 from inspect_clinical.icu.terms import Task
