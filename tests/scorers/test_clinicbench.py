@@ -78,8 +78,8 @@ def test_label_f1_equals_sklearn(real_data, name):
     positive = [label for label in labels if label != dataset.negative]
     assert_like_sklearn(found, "micro_f1", gold, said, labels=positive)
     each = f1_score(gold, said, labels=labels, average=None)
-    assert [found[f"f1[label={label}]"] for label in labels] == pytest.approx(each)
-    assert [found[f"n[label={label}]"] for label in labels] == [gold.count(x) for x in labels]
+    assert [found[f"f1(label={label})"] for label in labels] == pytest.approx(each)
+    assert [found[f"n(label={label})"] for label in labels] == [gold.count(x) for x in labels]
     wrong = [
         positive[0] if (s, g) == ("???", dataset.negative) else s
         for s, g in zip(said, gold, strict=True)

@@ -75,7 +75,7 @@ def test_every_failure_is_counted_and_rescoring_changes_nothing(tmp_path):
     found = figures(log)
     assert {name: s.metadata["status"] for name, s in scores(log).items()} == {x: x for x in Status}
     assert [found[x] for x in ("accuracy", *Status)] == pytest.approx([1 / 7] * 8)
-    assert (found["accuracy_answered"], found["n[language=de]"]) == (1, 7)
+    assert (found["accuracy_answered"], found["n(language=de)"]) == (1, 7)
     again, _ = rescore(tmp_path / log.location, tmp_path / "again.eval", {})
     assert figures(again) == found
 

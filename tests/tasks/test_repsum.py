@@ -121,7 +121,7 @@ def test_patients_are_resampled_whole_and_languages_reported(tmp_path):
     log = run_repsum(scripted(lambda _: "Normal chest."), data=data)
     found = figures(log)
     assert [found[f"rougeL{part}"] for part in ("_ci_low", "_ci_high", "_stderr")] == [0, 1, 0.5]
-    assert [found["rougeL[language=en]"], found["rougeL[language=de]"]] == [1, 0]
+    assert [found["rougeL(language=en)"], found["rougeL(language=de)"]] == [1, 0]
     assert log.eval.metadata["language"] == "de, en"
 
 

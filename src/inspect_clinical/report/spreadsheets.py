@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from inspect_clinical.report.analysis import Analysis, Report
 from inspect_clinical.report.resampling import Figure
 from inspect_clinical.report.summary import Summary
+from inspect_clinical.scorers.figures import of_group
 
 _SECTION = ("variant", "data", "synthetic", "signature")
 _RESULTS = ("task", "model", "metric", "value", "ci_low", "ci_high", "n", *_SECTION, "notes")
@@ -63,11 +64,11 @@ def _figures(analysis: Analysis, index: int, summary: Summary) -> Iterator[tuple
             yield name, Figure(value, n=len(summary.run.ids))
     for alerts in (alerts for alerts in analysis.bedside.alerts if alerts.run == index):
         for name, value in (("sensitivity", alerts.sensitivity), ("ppv", alerts.ppv)):
-            yield f"{name}[alerts={alerts.budget:g}]", Figure(value, n=len(summary.run.ids))
+            yield name + of_group("alerts", alerts.budget), Figure(value, n=len(summary.run.ids))
     for breakdown in analysis.breakdowns:
         for group in breakdown.groups:
             if figure := group.figures[index]:
-                yield f"{breakdown.metric}[{breakdown.by}={group.name}]", figure
+                yield breakdown.metric + of_group(breakdown.by, group.name), figure
 
 
 def _section(analysis: Analysis) -> tuple[str, ...]:

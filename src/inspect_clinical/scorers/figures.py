@@ -81,12 +81,18 @@ def shares(rows: Sequence[Row]) -> dict[str, float]:
     }
 
 
+def of_group(group: str, value: object) -> str:
+    """What follows a figure's name for one group, as in `rougeL(language=de)`."""
+    # Inspect's terminal display reads square brackets as markup, and would drop the group's name.
+    return f"({group}={value})".replace("[", "(").replace("]", ")")
+
+
 def breakdown(rows: Sequence[Row], measure_of: MeasureOf, names: Sequence[str]) -> dict[str, float]:
-    """`<name>[<group>=<value>]` for the named figures, and `n[...]`. The live display gets none."""
+    """The named figures and `n` for each group. The live display gets none."""
     members: dict[str, list[Row]] = {}
     for row in [] if mid_run() else rows:
         for group, value in row.groups.items():
-            members.setdefault(f"[{group}={value}]", []).append(row)
+            members.setdefault(of_group(group, value), []).append(row)
     figures: dict[str, float] = {}
     for label, part in sorted(members.items()):
         found = estimates(part, measure_of)

@@ -42,7 +42,7 @@ def by_label(rows: Sequence[Row]) -> dict[str, float]:
     for label in sorted(labels):
         found = figures.estimates(rows, label_measure(label))
         found["n"] = figures.count(row for row in rows if label in row.stats["gold"])
-        result |= {f"{name}[label={label}]": value for name, value in found.items()}
+        result |= {name + figures.of_group("label", label): value for name, value in found.items()}
     return result
 
 
