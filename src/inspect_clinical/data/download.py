@@ -1,7 +1,6 @@
 """Checked, atomic downloads."""
 
 import tarfile
-import zlib
 from pathlib import Path
 
 from inspect_clinical._errors import ClinicalError
@@ -38,10 +37,12 @@ def _failed(file: File, cause: str) -> ClinicalError:
 
 def _count_records(path: Path, name: str) -> int:
     """The files of an archive, or the lines below a header."""
+    from inspect_clinical.data.tables import open_bytes
+
     if not name.endswith(".tar.gz"):
         return max(0, sum(bool(line.strip()) for line in path.read_bytes().splitlines()) - 1)
     try:
-        with tarfile.open(path) as archive:
+        with open_bytes(path) as handle, tarfile.open(fileobj=handle, mode="r|") as archive:
             return sum(m.isfile() and not Path(m.name).name.startswith(".") for m in archive)
-    except (tarfile.TarError, EOFError, zlib.error):
+    except (tarfile.TarError, ClinicalError):
         return 0

@@ -117,10 +117,16 @@ def _snapshot(
 def _unpack_radgraph(folder: Path) -> None:
     from huggingface_hub import hf_hub_download
 
+    from inspect_clinical.data.tables import check_unpacked
+
     with hub_errors(RADGRAPH.repository):
         packed = hf_hub_download(RADGRAPH.repository, "radgraph-xl.tar.gz", local_dir=folder.parent)
         with tarfile.open(packed) as archive:
-            archive.extractall(folder / "radgraph-xl", filter="data")
+            unpacked = 0
+            for member in archive:
+                unpacked += member.size
+                check_unpacked(Path(Path(packed).name), Path(packed).stat().st_size, unpacked)
+                archive.extract(member, folder / "radgraph-xl", filter="data")
     _snapshot(radgraph_encoder(folder), None, folder / "encoder", bare=True)
 
 

@@ -7,6 +7,9 @@ from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
 from inspect_clinical.replies.reasoning import without_reasoning
 from inspect_clinical.replies.status import Status
 
+# About twice the longest reply that a model of 128,000 output tokens can write.
+MAX_REPLY = 1_000_000
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -17,12 +20,19 @@ class Reply:
         failure: Why there is nothing to read.
         capped: Whether the token cap ended it, so that its last words may be cut short.
         reasoned: Whether the model spent tokens on reasoning.
+        too_long: Whether it was left unread for its length.
     """
 
     text: str = ""
     failure: Status | None = None
     capped: bool = False
     reasoned: bool = False
+    too_long: bool = False
+
+    def why(self, status: Status) -> str:
+        """The explanation of a score without an answer."""
+        cause = f" The reply is longer than {MAX_REPLY:,} characters." if self.too_long else ""
+        return f"No answer: {status}.{cause}"
 
 
 def reply_of(output: ModelOutput) -> Reply:
@@ -39,6 +49,8 @@ def reply_of(output: ModelOutput) -> Reply:
     if output.error:
         return Reply(failure=Status.ERRORED)
     text = without_reasoning(output.completion)
+    if len(text) > MAX_REPLY:
+        return Reply(failure=Status.UNREADABLE, too_long=True)
     reasoned = (
         text != output.completion
         or any(isinstance(part, ContentReasoning) for part in parts)

@@ -123,7 +123,7 @@ def repsum(
         stats = {name: None if math.isnan(value) else value for name, value in values.items()}
         flags = {"cut": cut, "capped": reply.capped, "clipped": clipped, "failures": failures}
         notes = [
-            status != Status.ANSWERED and f"No answer: {status}.",
+            status != Status.ANSWERED and reply.why(status),
             cut and "Scored up to the reply's first blank line.",
             reply.capped and "The reply reached the token cap.",
             *(f"{name} read only the start of a long text." for name in clipped),

@@ -4,15 +4,18 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.data.tables._header import SEARCHED_ROWS, Grid, Rows, find_header
+from inspect_clinical.data.tables._limits import LONG_FIELD, MAX_FIELD, MAX_LINE
 from inspect_clinical.data.tables._text import open_text
 
-MAX_FIELD = 10_000_000
 _SEPARATORS = ",\t;|"
+_SNIFFED = 100_000
 
 # What database shells and chat windows put after the last row.
 _FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```|\x1a")
@@ -31,13 +34,24 @@ def read_delimited(path: Path, encoding: str, expect: Collection[str], headed: b
     """Find the separator and the header, and refuse a row of the wrong width."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD))
     with open_text(path, encoding) as handle:
-        layout = _sniff(list(islice(handle, SEARCHED_ROWS)), path, expect, headed)
+        first = [line[:_SNIFFED] for line in islice(_lines(handle, path), SEARCHED_ROWS)]
+    layout = _sniff(first, path, expect, headed)
     if layout.separator == "\t" and not _quoting_holds(path, encoding, layout):
         # Many programs write tab-separated text with no quoting, so a quote is just a character.
         layout = replace(layout, quoted=False)
     rows = _rows(path, encoding, layout)
     header = next(rows, (0, []))[1] if headed else list(expect)
     return Grid(header, _of_width(rows, header, path), "line")
+
+
+def _lines(handle: IO[str], path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(handle.readline, MAX_LINE + 1), ""), 1):
+        if len(line) > MAX_LINE:
+            raise ClinicalError(
+                f"{path}, line {number}: the line is longer than {MAX_LINE:,} characters. "
+                "Check that the file is a table, with one row to a line."
+            )
+        yield line
 
 
 def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) -> _Layout:
@@ -48,7 +62,7 @@ def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) 
         separators, lines = [lines[0][4]], ["", *lines[1:]]
     found = []
     for separator in separators:
-        rows = [_split(line[:100_000], separator) for line in lines]
+        rows = [_split(line, separator) for line in lines]
         index, hits = find_header(rows, expect) if headed else (0, 0)
         fits = hits if headed else len(rows[0]) == len(expect)
         found.append((fits, len(rows[index]) if fits else len(_first_wide(rows)), separator, index))
@@ -78,7 +92,7 @@ def _quoting_holds(path: Path, encoding: str, layout: _Layout) -> bool:
 
 def _rows(path: Path, encoding: str, layout: _Layout) -> Rows:
     with open_text(path, encoding) as handle:
-        lines: Iterable[str] = islice(handle, layout.skipped, None)
+        lines: Iterable[str] = islice(_lines(handle, path), layout.skipped, None)
         reader = csv.reader(
             _unpadded(lines) if layout.padded else lines,
             delimiter=layout.separator,
@@ -93,7 +107,7 @@ def _rows(path: Path, encoding: str, layout: _Layout) -> Rows:
                 line = layout.skipped + reader.line_num + 1
         except csv.Error as error:
             problem = (
-                f"a field is longer than {MAX_FIELD:,} characters. Check for an unclosed quote."
+                f"{LONG_FIELD} Check for an unclosed quote."
                 if "field limit" in str(error)
                 else "a quoted field is not closed properly. Check that the file is whole, and "
                 'that a quote inside a quoted field is doubled ("").'

@@ -7,6 +7,7 @@ from pathlib import Path
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.data.tables._header import Grid, Rows, squeezed
 from inspect_clinical.data.tables._json import cell_text
+from inspect_clinical.data.tables._limits import check_unpacked
 from inspect_clinical.data.tables._text import open_bytes
 
 
@@ -17,7 +18,10 @@ def read_parquet(path: Path, expect: Collection[str]) -> Grid:
 
     wanted = {squeezed(name) for name in expect}
     with open_bytes(path) as handle, _whole(path):
-        schema = pq.ParquetFile(handle).schema_arrow
+        file = pq.ParquetFile(handle)
+        schema, groups = file.schema_arrow, range(file.num_row_groups)
+        unpacked = sum(file.metadata.row_group(group).total_byte_size for group in groups)
+    check_unpacked(path, path.stat().st_size, unpacked)
     header = [f.name for f in schema if not is_nested(f.type) or squeezed(f.name) in wanted]
 
     def rows() -> Rows:

@@ -11,6 +11,7 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical.data.tables._delimited import read_delimited
 from inspect_clinical.data.tables._header import Grid, column_key, squeezed
 from inspect_clinical.data.tables._json import read_json
+from inspect_clinical.data.tables._limits import LONG_FIELD, MAX_COLUMNS, MAX_FIELD
 from inspect_clinical.data.tables._parquet import read_parquet
 from inspect_clinical.data.tables._text import detect_encoding, open_bytes, open_text
 from inspect_clinical.data.tables._xlsx import read_xlsx
@@ -98,6 +99,11 @@ def iter_table(
     """Like `read_table`, in batches, for a table too large to hold."""
     rename = rename or {}
     grid = _grid(path, [*expect, *rename.values()] if headed else expect, headed)
+    if len(grid.header) > MAX_COLUMNS:
+        raise ClinicalError(
+            f"{path} has over {MAX_COLUMNS:,} columns. Give one row for each record, under "
+            "names that all rows share."
+        )
     note = _describe(grid, [*expect, *rename.values()])
     names = _names(grid.header, expect, rename, path, note) if grid.header else {}
     rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
@@ -107,6 +113,10 @@ def iter_table(
         frame = pl.DataFrame(
             [pl.Series(name, [row[i] for _, row in batch], pl.String) for i, name in names.items()]
         )
+        too_long = frame.select(pl.any_horizontal(pl.all().str.len_chars() > MAX_FIELD)).to_series()
+        if too_long.any():
+            place = batch[too_long.arg_true()[0]][0]
+            raise ClinicalError(f"{path}, {grid.unit} {place}: {LONG_FIELD} Shorten or remove it.")
         # macOS saves an accent as a character of its own, which would change tokens and ids.
         frame = frame.select(pl.all().str.normalize("NFC"))
         yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit, note)

@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import notice_once
+from inspect_clinical.data.tables._gzip import Unzipped
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -32,7 +33,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as raw:
             zipped = raw.peek(2)[:2] == b"\x1f\x8b"
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if zipped else raw
+            yield Unzipped(path, raw) if zipped else raw
     except FileNotFoundError:
         raise ClinicalError(f"{path} does not exist. Check the path.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):

@@ -54,7 +54,7 @@ def clinicbench(dataset: str, confidence: bool = False) -> Scorer:
         reply = reply_of(state.output)
         found = judge(DATASETS[dataset], reply, target.text, state.metadata, confidence)
         if found.status is not Status.ANSWERED:
-            explanation = f"No answer: {found.status}."
+            explanation = reply.why(found.status)
         else:
             explanation = "The reply reached the token cap." if reply.capped else ""
         return make_score(

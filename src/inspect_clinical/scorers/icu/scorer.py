@@ -63,7 +63,7 @@ def icu(task: Task, fill: float | list[float], phenotypes: list[str] | None = No
             value,
             {**value, "filled": given is None},
             None if given is None else repr(given).removesuffix(".0"),
-            f"No answer: {status}. Scored as {fill:g}." if given is None else None,
+            f"{reply.why(status)} Scored as {fill:g}." if given is None else None,
         )
 
     return score
@@ -85,7 +85,7 @@ def _each(state: TaskState, reply: Reply, target: Target, fill: Mapping[str, flo
     left_out = len(names) - len(given)
     brier = sum((p - y) ** 2 for p, y in zip(predictions, labels, strict=True)) / len(names)
     notes = [
-        status != Status.ANSWERED and f"No answer: {status}.",
+        status != Status.ANSWERED and reply.why(status),
         left_out and f"{left_out} of {len(names)} phenotypes take their training prevalence.",
     ]
     explanation = " ".join(note for note in notes if isinstance(note, str)) or None
