@@ -14,6 +14,7 @@ _ADVICE = {
     "429": "the rate limit or quota was reached. Lower --max-connections, or check the account",
     "400": "the provider rejected the request. Check the model's settings",
 }
+_THEIR_FAULT = "the provider could not answer"
 _STATUS = re.compile(r"(?:Error code|status(?:[ _]code)?)[:= ]+(\d{3})\b", re.IGNORECASE)
 _CONNECTION = re.compile(r"Connect(ion)?Error|Timeout")
 
@@ -47,10 +48,12 @@ def failure_of(path: Path, log: EvalLog, kept: int) -> Failure:
 
 def _cause(error: str) -> str:
     if match := _STATUS.search(error):
-        advice = _ADVICE.get(match[1], "the provider could not answer")
-        return f"{advice} (HTTP {match[1]})"
+        return f"{_ADVICE.get(match[1], _THEIR_FAULT)} (HTTP {match[1]})"
     if _CONNECTION.search(error):
         return "the server could not be reached, or hung up. Check the address and the network"
     if own := re.match(r"_PlainError\(['\"](.*)['\"]\)", error):
         return own[1].removesuffix(".")
+    # Once its retries are spent, Inspect keeps only the name of the error's class.
+    if retried := re.match(r"RetryError.* raised (\w+)", error):
+        return _ADVICE["429"] if "RateLimit" in retried[1] else f"{_THEIR_FAULT} ({retried[1]})"
     return re.split(r"\W", error, maxsplit=1)[0] or "an unknown error"

@@ -1,6 +1,7 @@
 """Stopping a run that must not start, or that cannot succeed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +33,17 @@ class _Streak:
 _streak: ContextVar[_Streak] = ContextVar("streak")
 
 
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    """Inspect has Rich draw a traceback for any error that ends a run, however plain."""
+    _rich_traceback_guard = True  # Rich drops every frame up to the one that has this name.
+    try:
+        with plain_errors():
+            yield
+    except ClinicalError as error:
+        raise error.with_traceback(None) from None
+
+
 class Supervisor:
     """Uses Inspect's early-stopping hooks, the only ones whose errors end a run.
 
@@ -47,13 +59,13 @@ class Supervisor:
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         _streak.set(_Streak())
-        with plain_errors():
+        with _without_traceback():
             task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
         return "inspect_clinical"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         if _streak.get().errors >= ERRORS_IN_A_ROW:
-            with plain_errors():
+            with _without_traceback():
                 raise ClinicalError(
                     f"{ERRORS_IN_A_ROW} calls in a row failed, so the run was stopped. Check the "
                     "key, the model's name and the address; the log has each sample's error. "

@@ -1,0 +1,32 @@
+import csv
+import socket
+
+from click.testing import CliRunner
+
+from inspect_clinical.cli import main
+from inspect_clinical.tasks.index import TASKS
+
+
+def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
+    attempts = []
+
+    def refuse(*arguments):
+        attempts.append(arguments)
+        raise OSError("no network")
+
+    monkeypatch.delenv("INSPECT_CLINICAL_OFFLINE")
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    logs = []
+    for _ in range(2):
+        result = CliRunner().invoke(main, ["demo", "--out", str(tmp_path)], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        assert result.output.rstrip().endswith(str(tmp_path / "index.html"))
+        logs.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("logs/*/*.eval")})
+    assert not attempts
+    assert logs[0] == logs[1]
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as handle:
+        cells = {(row["task"], row["model"]) for row in csv.DictReader(handle)}
+    assert cells == {(task.name, f"baseline/{name}") for task in TASKS for name in task.baselines}
+    assert len(logs[0]) == len(cells)
+    assert "synthetic" in (tmp_path / "index.html").read_text("utf-8").lower()
