@@ -39,6 +39,15 @@ class Course:
         losses = self.validation.get(task)
         return losses.index(min(losses)) + 1 if losses else len(self.training)
 
+    def latest(self) -> str:
+        """The last point of each curve, in words."""
+        points = ", ".join(
+            f"{task} {losses[-1]:.4f} (best: epoch {self.best_epoch(task)})"
+            for task, losses in self.validation.items()
+        )
+        training = f"training loss {self.training[-1]:.4f}"
+        return f"{training}, validation loss for {points}" if points else training
+
 
 @dataclass
 class State:

@@ -138,11 +138,7 @@ def _epoch(job: Job[LstmSettings], state: State, training: Split, held: Split | 
         if course.best_epoch(task) == epoch:
             state.best |= state.network.weights_for(task)
     state.save(job.scratch / CHECKPOINT)
-    shown = [f"training loss {course.training[-1]:.4f}"]
-    for task, loss in losses.items():
-        shown.append(f"{task} {loss:.4f} (best: epoch {course.best_epoch(task)})")
-    shown[1:2] = [f"validation loss for {first}" for first in shown[1:2]]
-    notice(f"Epoch {epoch}, {time.monotonic() - started:.1f} s: {', '.join(shown)}")
+    notice(f"Epoch {epoch}, {time.monotonic() - started:.1f} s: {course.latest()}")
 
 
 def _step(state: State, split: Split, passes: Indices, settings: LstmSettings, seed: int) -> float:
