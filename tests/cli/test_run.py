@@ -8,7 +8,9 @@ from inspect_clinical.cli import main
 
 def results(folder):
     with (folder / "results.csv").open(encoding="utf-8-sig") as handle:
-        return {tuple(row[:7]) for row in list(csv.reader(handle))[1:]}
+        rows = list(csv.reader(handle))[1:]
+    # Latency is the one figure that differs from run to run.
+    return {tuple(row[:7]) for row in rows if row[2] != "median_seconds"}
 
 
 def test_run_ends_in_a_report_and_shards_give_the_same_one(tmp_path, monkeypatch):

@@ -158,15 +158,16 @@ def test_a_model_that_never_answers_is_dropped_and_the_others_go_on(exam, comman
     assert sum(request["model"] == "gpt-4o" for request in exam.requests) == 6 + 5
 
 
-def test_models_that_share_a_task_object_and_a_name_are_supervised_apart(exam):
-    exam.write(60)
+def test_models_that_share_a_task_object_and_a_name_are_supervised_apart(exam, monkeypatch):
+    monkeypatch.setattr("inspect_clinical.solvers.supervisor.ERRORS_IN_A_ROW", 3)
+    exam.write(20)
     models = [scripted(lambda _: RuntimeError("down")), scripted(lambda _: "Answer: A")]
     task = clinicbench_medqa(data=str(exam.path))
     logs = run_eval(task, model=models, max_samples=2, max_tasks=2, log_realtime=False)
     bad, good = sorted(logs, key=lambda log: log.status)
     assert "in a row" in bad.error.message
     assert "Traceback" not in bad.error.traceback_ansi
-    assert len(bad.samples) < 30
+    assert len(bad.samples) <= 3 + 2
     assert figures(good)["accuracy"] == 1
 
 

@@ -24,7 +24,7 @@ from inspect_clinical.cli.output import pairs, print_table
 )
 def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
     """Score a log's replies again, without calling or loading its model."""
-    from inspect_clinical.tasks.rescore import rescore as rescore_log
+    from inspect_clinical.runs.rescore import rescore as rescore_log
 
     result, written = rescore_log(log, out, overrides)
     figures = result.results.scores[0].metrics if result.results else {}

@@ -168,6 +168,8 @@ class _Runner:
         if entrant.is_baseline:
             # Saving each sample from a kill takes longer than answering it again.
             options |= {"log_realtime": False, "log_buffer": 1000, "ctl_server": False}
+            # Open samples advance in step, so with fewer of them progress shows sooner.
+            options["max_samples"] = 32
         return options | {"score_display": options["display"] != "none"}
 
     def _skip(self, row: Row, entrant: Entrant, reason: str) -> None:
