@@ -8,8 +8,8 @@ from inspect_clinical import ClinicalError
 from inspect_clinical.data.clinicbench.datasets import DATASETS
 from inspect_clinical.data.clinicbench.load import load_clinicbench
 from inspect_clinical.replies.status import Status
+from inspect_clinical.runs.rescore import rescore
 from inspect_clinical.tasks.index import TASKS
-from inspect_clinical.tasks.rescore import rescore
 
 
 def build(name, **arguments):

@@ -11,12 +11,12 @@ from support.runs import figures, output, run, scores, scripted
 
 from inspect_clinical.metrics import bootstrap
 from inspect_clinical.replies.status import Status
+from inspect_clinical.runs.rescore import rescore
 from inspect_clinical.scorers.figures import estimates
 from inspect_clinical.scorers.icu import results as module
 from inspect_clinical.scorers.icu.measures import MEASURES
 from inspect_clinical.scorers.icu.results import results
 from inspect_clinical.scorers.rows import Row, row_of
-from inspect_clinical.tasks.rescore import rescore
 
 REPLIES = [
     ("Probability: 0.9", "answered", 0.9),
