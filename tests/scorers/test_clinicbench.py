@@ -204,7 +204,7 @@ def test_a_summary_that_declines(reply, status):
 def test_entities_ignore_spacing_and_count_what_is_not_in_the_sentence():
     text = "It was ataxia - telangiectasia , not breast , ovarian cancer ."
     rows = items("ataxia - telangiectasia", "breast , ovarian cancer", text=text)
-    replies = ["- Ataxia-telangiectasia\n- ataxia-telangiectasia\n- AS", "breast, ovarian cancer"]
+    replies = ["- Ataxia-telangiectasia\n- ataxia-telangiectasia\n- AS", "- breast, ovarian cancer"]
     found = figures_for("ncbi_disease", rows, replies)
     assert (found["precision"], found["recall"]) == pytest.approx((2 / 3, 1))
     assert found["unsupported_entities"] == pytest.approx(1 / 3)
@@ -225,3 +225,11 @@ def test_intervals_resample_clusters():
 
     assert width(str) == pytest.approx(2 * 1.96 * (0.25 / 200) ** 0.5, abs=0.01)
     assert width(lambda i: str(i // 10)) == pytest.approx(2 * 1.96 * (0.25 / 20) ** 0.5, abs=0.06)
+
+
+@pytest.mark.parametrize("name", ["ncbi_disease", "treatment_recommendation"])
+@pytest.mark.parametrize("reply", ["nausea, vomiting", "nausea\nvomiting"])
+def test_the_gold_answer_does_not_change_how_a_reply_is_read(name, reply):
+    for gold in ("nausea , vomiting", "nausea\nvomiting", "rash"):
+        (row,) = rows_for(name, items(gold, text="nausea , vomiting and rash"), [reply])
+        assert row.stats["tp"] + row.stats["fp"] == 2

@@ -1,9 +1,10 @@
 """Finding the one answer that a reply commits to.
 
 A *cue* marks a place where an answer may begin, such as the end of "Answer:". A *matcher* says
-what, if anything, is written there. Together they make a claim. The last explicit claim wins.
-Without one, the claims of the strongest tier of cues must all agree. Whatever follows a
-self-correction is read first. Each claim looks at a bounded stretch of text, so time is linear.
+what, if anything, is written there. Together they make a claim. The last explicit claim wins,
+unless it is a passing remark after an "Answer:" line. Without one, the claims of the strongest tier
+of cues must all agree. Whatever follows a self-correction is read first. Each claim looks at a
+bounded stretch of text, so time is linear.
 """
 
 import re
@@ -127,7 +128,7 @@ class _Passage(Generic[T]):
 
     def read(self, cues: Cues) -> Reading[T] | None:
         for cue in cues.explicit:
-            for position in reversed(list(self._positions(cue))):
+            for position in self._last_first(cue):
                 if reading := self._claim(position, cue, may_abstain=True):
                     return reading
         opening = cues.opening and self._claim(0, cues.opening)
@@ -147,6 +148,14 @@ class _Passage(Generic[T]):
     def _positions(self, cue: Cue) -> Iterator[int]:
         for found in cue.before.finditer(self.text):
             yield found.start("at") if found.lastgroup == "at" else found.end()
+
+    def _last_first(self, cue: Cue) -> list[int]:
+        """A cue's positions from the end, with any remarks after an "Answer:" line left to last."""
+        positions = list(self._positions(cue))[::-1]
+        line = _phrases.ANSWER_LINE.search(self.text) if positions[1:] else None
+        if not line:
+            return positions
+        return sorted(positions, key=lambda x: x > line.end() and _phrases.is_remark(self.text, x))
 
     def _claim(self, position: int, cue: Cue, *, may_abstain: bool = False) -> Reading[T] | None:
         gap = _GAP.match(self.text, position)

@@ -36,6 +36,7 @@ _PREFERS = pattern(r"""\b(?:
       (?: (?:choose|chose|pick|select|say|answer|guess|recommend|vote|go(?:ing)? (?:with|for)
       |opt for|lean(?:ing)? towards?|(?:think|believe) it(?:'s| is)))
     |(?:classif|categori[sz]|label)\w{0,4}(?: (?:it|this)(?: \w{1,12})?)? as|falls under
+    |(?:this|it|sentence) (?:best )?fits|(?:study|authors) concluded?
     |(?:best )?guess(?: is| would be|:)|leav(?:es|ing)(?: us with| only)?|left with
     |(?:conclusion|result|solution):|it(?:'s| is| must be| should be| has to be)(?= [^\n]{1,12}$)
     )(?![\w'])""")

@@ -52,6 +52,11 @@ _NOT_MEANT = pattern(r"""
 _CLAUSE_BREAK = pattern(
     r"(?s:.*)(?:[.!?;] |\n|\b(?:but|however|so(?! far)|therefore|thus|hence)\b)"
 )
+ANSWER_LINE = pattern(r"^\W{0,9}(?:final |correct )?answer ?:")
+_OWN_ANSWER = pattern(r"""\A\W*(?:(?:the|my|our|correct|right|best|only|real|true|most \w+|I think
+    |I believe|overall|now|then|in \w+(?=,))\b,? )*answer|(?-i:Answer:)
+    |\b(?:final|re-?(?:check|consider|think|vis|view|read|examin|evaluat)|chang|corrected
+    |updated|instead|mistake|again|after all)""")
 
 _AMOUNT = r"""(?:about |approximately |around |[~≈>])?\d[\d.]{0,20}(?:e-\d{1,3})? ?(?:%|percent
     |/ ?10{1,2})?"""
@@ -88,6 +93,12 @@ def clause_before(text: str, position: int) -> str:
 def is_meant(clause: str) -> bool:
     """Whether what follows is the writer's own view: not denied, supposed or someone else's."""
     return not _NOT_MEANT.search(clause)
+
+
+def is_remark(text: str, position: int) -> bool:
+    """Whether an answer is qualified, as in "the tempting answer" or "in a child, the answer"."""
+    clause = clause_before(text, position)
+    return "answer" in clause.lower() and not _OWN_ANSWER.search(clause)
 
 
 def why_unanswered(text: str) -> Status:

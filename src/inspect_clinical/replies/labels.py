@@ -89,11 +89,13 @@ def read_label_set(
     for line in lines:
         if items := dict(_listed(line, vocabulary)):
             listed |= items
+            # Prose that came before a list was working, and the list overrules it.
+            in_prose = {x: verdict for x, verdict in in_prose.items() if not items.get(x)}
         else:
             in_prose |= _in_prose(line, vocabulary)
     if cut_short and not _had_ended(text, lines, vocabulary):
         return Reading(Status.UNREADABLE)
-    # Beside a list, prose explains: it can take a label away, and adds none.
+    # After a list, prose explains: it can take a label away, and adds none.
     verdicts = listed if any(listed.values()) else in_prose
     labels = tuple(x for x in vocabulary.labels if verdicts.get(x) and in_prose.get(x, True))
     says_none = bool(lines and _sections.NONE.search(lines[0][:300]))

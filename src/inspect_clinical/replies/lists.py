@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inspect_clinical.replies import _sections
+from inspect_clinical.replies._items import DRUG_CLASS, dashes_settled, is_prose, item, split
 from inspect_clinical.replies._phrases import (
     ABSTENTION,
     DOUBT,
@@ -16,24 +17,10 @@ from inspect_clinical.replies._text import plain
 from inspect_clinical.replies.status import Reading, Status
 
 _LONGEST_LINE = 2000
-_CLASS = r"""(?:anti-?\w{3,20}(?:ic|ant|al|ine|ive)|\w{0,12}(?:steroid|biotic)|NSAID|SSRI|SNRI|TCA
-    |PPI|opioid
-    |analgesic|diuretic|benzodiazepine|statin|bronchodilator|inhibitor|(?:ant)?agonist|blocker
-      |agent)"""
-_GROUP = pattern(rf"""(?:\b{_CLASS}s|\b(?:diseases?|disorders|conditions?|mentions?|entit(?:y|ies)
-    |drugs?
-    |medications?|medicines?|treatments?|therap(?:y|ies)|options|names?|list|output|result|line
-      |relief
-    |found|identified|mentioned|recommended|recommendations?))(?: \d{{1,2}}|\(s\)
-      | \([^()]{{1,60}}\))?\Z""")
-_PROSE = pattern(r"""\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always
-    |consult|based on
-      |sorry|thanks?|that's|it's|as an|remember|disclaimer|warning|important)\b|\A(?-i:I)(?:'\w
-      | [a-z])
-    |\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|include[sd]?|contains
-      |depends?|you
-      |your|we|mentions (?!found|in\b))\b|n't\b|[?!]\Z
-    |\b(?:was|were|has|have|had|the|this|these)\b.*\w ?\.\Z""")
+_GROUP = pattern(rf"""(?:\b{DRUG_CLASS}s|\b(?:diseases?|disorders|conditions?|mentions?
+    |entit(?:y|ies)|drugs?|medications?|medicines?|treatments?|therap(?:y|ies)|options|names?|list
+    |output|result|line|relief|found|identified|mentioned|recommended|recommendations?))
+    (?: \d{{1,2}}|\(s\)| \([^()]{{1,60}}\))?\Z""")
 _LEAD_IN = pattern(r"""(?:disease|disorder|condition|mention|entit|drug|medic|treatment|option
     |therap)
       [^.:]{0,100}?\b(?:(?P<one>is)|are|includes?|would be)\b:? (?!no\b|not\b|\w{1,15}ed\b|often
@@ -41,19 +28,6 @@ _LEAD_IN = pattern(r"""(?:disease|disorder|condition|mention|entit|drug|medic|tr
     |\b(?:I(?: would|'d)? (?:recommend|suggest|found|identified)|(?:sentence|text) (?:mentions
       |contains)
       |treated with) (?!no\b|\w{1,12}ing\b|that\b|you\b)""")
-_EXPLAINS = rf"""(?:(?:the|this|it|to|for|if|as|when|which|used|helps?|mentioned|refers|often
-    |usually|such as|especially|reduces|relieves|treats|prevents|lowers|controls|first|second)[ -]\w
-    |an? \w|e\.g|i\.e|[^()]{{0,40}}\b(?:used|for (?!chromosome)(?-i:[a-z])|{_CLASS}\b|\d ?(?:mg
-      |mcg)\b|is\b))"""
-_EXPLANATION = pattern(rf""": | ?\u2014| \u2013 | (?:--|->|→) | \|
-    | - (?=(?-i:(?![A-Z] \w*\Z)){_EXPLAINS})(?<!\d - )(?<!anti - )(?!(?:first|second) -)
-    | \((?! )(?={_EXPLAINS})(?!the magic)|, (?:which|an?|used)\b| (?:to (?:treat|reduce|relieve
-      |control|prevent))
-    | \(?\d[\d.,-]{{0,9}} ?(?:mg|mcg|g|ml|units)\b| for (?!chromosome)(?=(?-i:[a-z]))""")
-_REJECTED = pattern(
-    r"""\W{0,4}(?:this is |it is |is )?(?:not an? disease|not recommended|avoid\b
-        |contraindicated(?! in| if))"""
-)
 _EXAMPLES = pattern(
     r"""(?P<group>[^:()]{1,80}?)(?:: ?| \((?=e\.g|such as|like)|,? (?=such as
         |like))(?:e\.g\.?,? |such as |like )?"""
@@ -61,36 +35,33 @@ _EXAMPLES = pattern(
 _DETAIL = pattern(r"""(?:dos(?:e|age|ing)|route|class|type|use|indication|mechanism
     |side effects?|notes?|purpose
     |frequency|duration|count|total|reason|explanation)s?:""")
-# A comma with a space before it was copied from a tokenised sentence, so it is inside a mention.
-_SEPARATOR = pattern(r"""[(\[]|[)\]]|(?P<break>(?<! )(?:; ?| \| |,(?!\d| ?(?:type \w{1,3}|usp
-    |human|oral|topical
-    |ophthalmic|intravenous|inactivated|conjugated|saccharated|hypertonic|prenatal|aspart
-      |glulisine|h1n1)
-    (?: ?[,;(.]|\Z)) ?)(?:(?:and|or) )?)|(?P<last> (?:and|or) )""")
+_TITLE = pattern(r"(?:disease|drug) (?:mentions|entities|names|list)(?: found)?\Z")
+_BOLD_LINE = pattern(r"^ ?\*\*(?P<title>[^*:\n]{1,60})\*\*(?= {0,2}\r?\n\w)")
+_AN_ILLNESS = pattern(r"(?:disease|disorder|condition)s?\Z")
 _RUN_IN = pattern(r",? \d{1,2}[.)] (?=[a-z])")
 _STARTS_EXPLAINING = pattern(r"(?:an?|the|to|for|used|helps?) ")
-_QUOTED = re.compile(r"""["'\[<](\S.*?)[,.]?["'\]>]""")
 
 
-def read_list(reply: str, *, cut_short: bool = False) -> Reading[tuple[str, ...]]:
+def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Reading[tuple[str, ...]]:
     """Read the items of a list as written, in order and without repeats. "None" is an empty list.
 
     Args:
         reply: The model's reply, with any reasoning.
+        source: The text that the model was asked to copy items from, if there is one.
         cut_short: The token cap ended the reply, so the list counts only if it had ended.
     """
-    text = without_confidence(plain(reply))
+    text = without_confidence(plain(_BOLD_LINE.sub(_as_heading, reply)))
     section = _sections.final_section(text) or text
     lines = [line for line in _sections.lines(section) if len(line.text) < _LONGEST_LINE]
     if cut_short and not _had_ended(text, lines):
         return Reading(Status.UNREADABLE)
     if lines and NONE.match(lines[0].text):
-        is_explained = all(_is_prose(line.text) or ":" in line.text for line in lines[1:2])
+        is_explained = all(is_prose(line.text) or ":" in line.text for line in lines[1:2])
         if is_explained or " " not in lines[0].text:
             return Reading(Status.ANSWERED, ()) if is_explained else Reading(Status.UNREADABLE)
     marked = [line for line in lines if line.depth is not None]
     written = list(_from_marked(marked)) or list(_from_unmarked([line.text for line in lines]))
-    items = tuple(dict.fromkeys(filter(None, map(_item, _dashes_settled(written)))))
+    items = tuple(dict.fromkeys(filter(None, (item(x, source) for x in dashes_settled(written)))))
     if items:
         return Reading(Status.ANSWERED, items)
     status = why_unanswered(section)
@@ -98,6 +69,12 @@ def read_list(reply: str, *, cut_short: bool = False) -> Reading[tuple[str, ...]
     if status is not Status.ABSTAINED and any(map(NONE.search, tails)):
         return Reading(Status.ANSWERED, ())
     return Reading(status)
+
+
+def _as_heading(line: re.Match[str]) -> str:
+    """A group's name in bold, with plain lines under it, is a heading."""
+    is_group = _GROUP.search(line["title"]) and not _AN_ILLNESS.search(line["title"])
+    return f"{line['title']}:" if is_group else line[0]
 
 
 def _from_marked(lines: list[Line]) -> Iterator[str]:
@@ -118,18 +95,18 @@ def _from_marked(lines: list[Line]) -> Iterator[str]:
 
 def _from_unmarked(lines: list[str]) -> Iterator[str]:
     """Plain lines are items. A single one, or a sentence that introduces some, may hold several."""
-    lines = [line for line in lines if not line.endswith(":") and not _DETAIL.match(line)]
-    entries = [line for line in lines if _members(line) or not _is_prose(line)]
+    lines = [x for x in lines if not (x.endswith(":") or _DETAIL.match(x) or _TITLE.match(x))]
+    entries = [line for line in lines if _members(line) or not is_prose(line)]
     for line in entries:
         is_inline = len(entries) == 1 and ": " not in line
-        yield from _members(line) or (_split(line) if is_inline else [line])
+        yield from _members(line) or (split(line) if is_inline else [line])
     if not entries:
         for sentence in (part for line in lines for part in re.split(r"(?<=\w\w\.) ", line)):
             head, colon, tail = sentence.partition(": ")
             if colon and not ABSTENTION.search(head):
-                yield from _split(tail, at_and=_is_plural(head))
+                yield from split(tail, at_and=_is_plural(head))
             elif (lead_in := _LEAD_IN.search(sentence)) and not NONE.search(sentence):
-                yield from _split(sentence[lead_in.end() :], at_and=not lead_in["one"])
+                yield from split(sentence[lead_in.end() :], at_and=not lead_in["one"])
 
 
 def _members(line: str) -> list[str]:
@@ -145,7 +122,7 @@ def _members(line: str) -> list[str]:
     counted = ":" not in found[0] or _is_plural(found["group"])
     if NONE.match(tail):
         return [tail]
-    return [] if names_item or _is_aside(tail) else _split(tail, at_and=counted)
+    return [] if names_item or _is_aside(tail) else split(tail, at_and=counted)
 
 
 def _is_plural(lead_in: str) -> bool:
@@ -153,57 +130,8 @@ def _is_plural(lead_in: str) -> bool:
     return bool(re.search(r"(?i)\b(?:two|three|2|3|are)\b", lead_in))
 
 
-def _dashes_settled(written: list[str]) -> list[str]:
-    """A spaced hyphen may be inside a mention, unless it starts an explanation on another line."""
-    explanations = map(_EXPLANATION.search, written)
-    if any(found and found[0] == " - " for found in explanations):
-        return [x if _EXPLANATION.search(x) else x.rsplit(" - ", 1)[0] for x in written]
-    return written
-
-
-def _split(text: str, *, at_and: bool = False) -> list[str]:
-    """Split at commas and semicolons outside brackets, and at the "and" that ends such a list."""
-    parts, start, depth, last = [], 0, 0, None
-    for found in _SEPARATOR.finditer(text):
-        if not found.lastgroup:
-            depth = depth + 1 if found[0] in "([" else max(0, depth - 1)
-        elif not depth and found.lastgroup == "break":
-            parts.append(text[start : found.start()])
-            start, last, at_and = found.end(), None, not found[0].endswith(("and ", "or "))
-        elif not depth:
-            last = found
-    if last and at_and:
-        return [*parts, text[start : last.start()], text[last.end() :]]
-    if text.startswith("[") and text.endswith("]") and not parts:
-        return _split(text[1:-1].replace("[", "("))
-    return [*parts, text[start:]]
-
-
-def _item(text: str) -> str | None:
-    """An item without its explanation, or None if the text is not one."""
-    if NONE.match(text) or ABSTENTION.search(text):
-        return None
-    if explanation := _EXPLANATION.search(text):
-        if _REJECTED.match(text, explanation.start()):
-            return None
-        text = text[: explanation.start()]
-    text = text.strip()
-    text = text.rstrip(".,;") if not text.endswith(" ,") else text
-    if quoted := _QUOTED.fullmatch(text):
-        text = quoted[1]
-    is_item = any(map(str.isalpha, text)) and not _PROSE.search(text) and "(not a" not in text
-    return text if is_item else None
-
-
-def _is_prose(line: str) -> bool:
-    explanation = _EXPLANATION.search(line)
-    head = line[: explanation.start()] if explanation else line
-    is_sentence = line.endswith(".") and head.count(" ") > 4 and "," not in head
-    return is_sentence or bool(_PROSE.search(head) or NONE.match(line) or ABSTENTION.search(line))
-
-
 def _is_aside(text: str) -> bool:
-    return bool(_DETAIL.match(text) or _STARTS_EXPLAINING.match(text)) or _is_prose(text)
+    return bool(_DETAIL.match(text) or _STARTS_EXPLAINING.match(text)) or is_prose(text)
 
 
 def _had_ended(text: str, lines: list[Line]) -> bool:
@@ -211,5 +139,5 @@ def _had_ended(text: str, lines: list[Line]) -> bool:
     if len(lines) < 2 or DOUBT.search(text):
         return False
     last = lines[-1]
-    is_listed = any(not _is_prose(x.text) or NONE.match(x.text) for x in lines[:-1])
-    return is_listed and last.depth is None and _is_prose(last.text) and ":" not in last.text
+    is_listed = any(not is_prose(x.text) or NONE.match(x.text) for x in lines[:-1])
+    return is_listed and last.depth is None and is_prose(last.text) and ":" not in last.text

@@ -8,7 +8,7 @@ Every sample stores `measure`, the name of its task's headline figure. The rest 
 - summaries: `rougeL`, `capped`, and `unsupported` for the summary and for its `reference`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,7 +78,7 @@ def _read(dataset: Dataset, reply: Reply, metadata: Mapping[str, Any]) -> Readin
         case "label_set":
             return read_label_set(reply.text, dataset.vocabulary, cut_short=reply.capped)
         case "entities" | "drugs":
-            return read_list(reply.text, cut_short=reply.capped)
+            return read_list(reply.text, source=metadata.get("source", ""), cut_short=reply.capped)
         case "summary":
             return read_prose(without_heading(reply.text))
 
@@ -96,18 +96,11 @@ def _items(
 ) -> dict[str, Any]:
     if dataset.kind == "label_set":
         return _labels(dataset, predicted, gold)
-    predicted = _rejoined(predicted, gold)
     if dataset.kind == "drugs":
         return tally_drugs(predicted, gold)._asdict()
     ours, theirs = ({mention_key(mention) for mention in x} for x in (predicted, gold))
     unsupported = sum(not occurs_in(key, metadata["source"]) for key in ours)
     return tally(ours, theirs)._asdict() | {"unsupported": unsupported}
-
-
-def _rejoined(predicted: list[str], gold: Sequence[str]) -> list[str]:
-    """A lone name with commas in it looks like a list, unless it is a gold name."""
-    whole = ", ".join(predicted)
-    return [whole] if predicted and mention_key(whole) in map(mention_key, gold) else predicted
 
 
 def _summary(summary: str | None, reference: str, source: str) -> dict[str, Any]:
