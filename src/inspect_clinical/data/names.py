@@ -5,6 +5,12 @@ import polars as pl
 from inspect_clinical.data.cells import refuse
 from inspect_clinical.data.tables import Table
 
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "validate", "valid", "val", "dev", "tuning"), "validation"),
+    **dict.fromkeys(("test", "testing", "held_out"), "test"),
+}
+
 
 def ids(table: Table, column: str, *, optional: bool = False) -> pl.Series:
     """A column of ids. A spreadsheet's `12.0` is `12`, and its `1,001` is `1001`."""
@@ -16,6 +22,13 @@ def ids(table: Table, column: str, *, optional: bool = False) -> pl.Series:
     rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
     refuse(table, rounded, f"a spreadsheet has rounded this {column}. Export it as text.")
     return text
+
+
+def splits(table: Table) -> pl.Series:
+    """The column `split`, as `train`, `validation` and `test`."""
+    split = keywords(table.frame["split"]).replace_strict(_SPLITS, default=None)
+    refuse(table, split.is_null(), "the split is not train, validation or test. Correct it.")
+    return split
 
 
 def words(text: pl.Series) -> pl.Series:

@@ -133,6 +133,44 @@ def test_bare_dates_are_refused_only_where_hours_depend_on_them(tmp_path):
         own_cohort(tmp_path, stays, "stay,time,variable,value\nx,2024-03-01 09:00,a,2\n")
 
 
+def test_a_bare_date_among_times_of_death_is_not_midnight(tmp_path):
+    stays = """stay,admitted,los_hours,mortality,death_time
+x,2024-03-01 08:00,60,1,2024-03-03 20:00
+y,2024-03-01 08:00,60,1,2024-03-03
+z,2024-03-01 08:00,10,1,2024-03-01
+"""
+    cohort = own_cohort(tmp_path, stays, "stay,hours,variable,value\nx,1,a,2\ny,1,a,2\nz,1,a,2\n")
+    assert cohort.stays["death"].to_list() == [60, None, None]
+    assert set(cohort.samples("decompensation")["stay"]) == {"x"}
+    assert cohort.samples("mortality")["stay"].to_list() == ["x", "y"]
+
+
+def test_a_bare_date_among_times_of_readings_is_reported(tmp_path, capsys):
+    own_cohort(tmp_path, STAYS, EVENTS)
+    assert "midnight" not in capsys.readouterr().err
+    own_cohort(tmp_path, STAYS, EVENTS + "9,2024-03-15,Lactate,9,\n")
+    assert "some dates in time have no time of day" in capsys.readouterr().err
+
+
+def test_short_years_are_not_taken_for_days(tmp_path):
+    def build(dates, **options):
+        rows = "".join(f"{n},{date} 08:00,1\n" for n, date in enumerate(dates))
+        events = "stay,hours,variable,value\n0,1,a,2\n"
+        return own_cohort(tmp_path, f"stay,admitted,mortality\n{rows}", events, **options)
+
+    years_first = ["24-03-01", "24-03-02", "24-04-20"]
+    with pytest.raises(ClinicalError, match="seem to start with a year of two digits"):
+        build(years_first)
+    assert build(years_first, date_order="dmy").tasks == ("mortality",)
+    assert build(["24-03-22", "13-03-23", "20-04-24"]).tasks == ("mortality",)
+
+
+def test_patients_and_splits_are_named_as_in_text_tables(tmp_path):
+    expected = own_cohort(tmp_path, STAYS, EVENTS).origin.fingerprint
+    stays = STAYS.replace("patient", "MRN").replace(",val,", ",Validate,")
+    assert own_cohort(tmp_path, stays, EVENTS).origin.fingerprint == expected
+
+
 def test_an_id_cannot_lead_an_export_out_of_its_folder(tmp_path):
     events = "stay,hours,variable,value\n../../x,1,a,2\n"
     cohort = own_cohort(tmp_path, "stay,mortality\n../../x,1\n", events)
@@ -149,7 +187,7 @@ def test_an_id_cannot_lead_an_export_out_of_its_folder(tmp_path):
         ("9,p3", "8,p3", "line 4: this stay is on an earlier row"),
         ("9,p3", "9,", "line 4: patient is blank"),
         ("9,p3", "9,1.23457E+11", "line 4: a spreadsheet has rounded this patient"),
-        (",val,", ",later,", "line 3: split is not"),
+        (",val,", ",later,", "line 3: the split is not"),
         (",61,", ",old,", "line 2: age is not a number"),
         ("03-02 14:30", "03-01 14:30", "line 3: the stay ends before it begins"),
         ("2024-03-02 14:30", "9999-12-31 00:00", "line 3: the stay lasts over five years"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._progress import notice_once
 from inspect_clinical.data.cells import Cells, refuse
 from inspect_clinical.data.tables import Table, iter_table
 from inspect_clinical.icu.build.draft import hours_between
@@ -16,7 +17,7 @@ _STAY = ("stay_id", "icustay_id")
 COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     "stays": {
         "stay": _STAY,
-        "patient": ("patient_id", "subject_id"),
+        "patient": ("patient_id", "subject_id", "mrn"),
         "split": (),
         "age": (),
         "sex": ("gender",),
@@ -64,6 +65,12 @@ def require(table: Table, *choices: str) -> None:
 def clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
     """Times that are good to the hour."""
     require_clock(table, column, cells)
+    # Some programs save midnight as a bare date, so these cannot be refused.
+    if cells.some_dates_only(table, column) and column != "death_time":
+        notice_once(
+            f"{table.path}: some dates in {column} have no time of day, and are read as midnight. "
+            "If they are not, add their times: a reading placed too early shows a model the future."
+        )
     return cells.times(table, column)
 
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice
-from inspect_clinical.data.cells import Cells, blank, flags, refuse
-from inspect_clinical.data.names import ids, words
+from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, refuse
+from inspect_clinical.data.names import ids, splits, words
 from inspect_clinical.data.tables import Table
 from inspect_clinical.icu.build.draft import stored_age
 from inspect_clinical.icu.build.own_columns import COLUMNS, PHENOTYPE, clock_times, require, since
@@ -17,11 +17,6 @@ from inspect_clinical.icu.terms import Task
 
 NUMBERS = ("age", "los_hours", "los_days", "death_hours")
 TIMES = ("admitted", "discharged", "death_time")
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "val", "valid", "dev", "tuning"), "validation"),
-    **dict.fromkeys(("test", "testing", "held_out"), "test"),
-}
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 # Five years. A longer one is a placeholder such as 9999-12-31, and would give millions of samples.
 _LONGEST_HOURS = 5 * 365 * 24
@@ -94,7 +89,10 @@ def _outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
         found = [cells.numbers(table, name) * k for name, k in numbers.items() if name in table]
         exact = all(c in table and not cells.dates_only(table, c) for c in ("admitted", time))
         if exact or (time in table and not found):
-            found.insert(0, since(clock_times(table, "admitted", cells), table, time, cells))
+            timed = since(clock_times(table, "admitted", cells), table, time, cells)
+            if time == "death_time":  # Midnight would move the last 24 hours by up to a day.
+                timed = timed.set(bare_dates(table.frame[time]), None)
+            found.insert(0, timed)
         return pl.select(pl.coalesce(found)).to_series() if found else None
 
     outcomes = {}
@@ -144,9 +142,7 @@ def _split(stays: pl.DataFrame, table: Table, seed: int) -> pl.DataFrame:
     if "split" not in table:
         stays = hold_out(stays.with_columns(split=pl.lit("train")), "test", seed)
     else:
-        split = words(table.frame["split"]).str.to_lowercase().replace_strict(_SPLITS, default=None)
-        refuse(table, split.is_null(), "split is not train, validation or test. Correct it.")
-        stays = stays.with_columns(split=split)
+        stays = stays.with_columns(split=splits(table))
         problem = "this patient is in another split on an earlier row. Keep each in one split."
         refuse(table, crossing(stays), problem)
     has_validation = (stays["split"] == "validation").any()
