@@ -287,3 +287,31 @@ def test_own_notes_are_restricted_until_opened(tmp_path):
     path = write_rows(tmp_path / "a.jsonl", [{"record": "Fell.", "summary": "A fall."}])
     origin = load("hospitalization_summarization", path).origin
     assert (origin.access, origin.access_as("open")) == ("restricted", "open")
+
+
+def gold_of(tmp_path, name, text):
+    path = tmp_path / "own.csv"
+    path.write_text(text, encoding="utf-8")
+    return [item.answer for item in load(name, str(path)).items]
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [("treatment_recommendation", "disease,drugs"), ("ncbi_disease", "sentence,entities")],
+)
+def test_a_list_between_commas_is_not_taken_for_one_name(tmp_path, name, header):
+    with pytest.raises(ClinicalError, match=r"line 3: a comma in \w+ could separate"):
+        gold_of(tmp_path, name, f'{header}\nx,a\ny,"b, c"\n')
+    assert gold_of(tmp_path, name, f'{header}\nx,a; d\ny,"b, c"\n') == ["a\nd", "b, c"]
+
+
+def test_a_mark_for_nothing_is_not_a_mention(tmp_path):
+    assert gold_of(tmp_path, "ncbi_disease", "sentence,entities\nx,N/A\ny,-\n") == ["None"] * 2
+
+
+def test_a_key_may_come_with_its_text(tmp_path):
+    header = "question,A,B,answer\n"
+    rows = "q,x,y,B) y\nr,x,y,(a) x\ns,x,y,Option B\n"
+    assert gold_of(tmp_path, "medqa", header + rows) == ["B", "A", "B"]
+    with pytest.raises(ClinicalError, match="does not name one option"):
+        gold_of(tmp_path, "medqa", header + "q,x,y,A) y\n")

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from string import ascii_uppercase
 
@@ -13,6 +13,10 @@ from inspect_clinical.replies.vocabulary import Vocabulary
 from inspect_clinical.replies.writing import write_list
 
 _BINARY = {"1": "yes", "1.0": "yes", "y": "yes", "0": "no", "0.0": "no", "n": "no"}
+_NOTHING = ("none", "n/a", "#n/a", "nan", "null", "-")
+_SEPARATOR = re.compile(r"[;|\r\n]")
+# A comma after a space is a token of a mention, and one before a digit is part of a chemical name.
+_COMMA = re.compile(r"\S,(?!\d)")
 _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
 
 
@@ -27,11 +31,19 @@ def members(answer: str) -> list[str]:
 
 def list_in(cell: str, name: str) -> list[str]:
     """A JSON or Python list, or items between semicolons, bars or lines. Never between commas."""
-    value = _structure(cell, name) if cell.startswith("[") else re.split(r"[;|\r\n]", cell)
+    value = _structure(cell, name) if cell.startswith("[") else _SEPARATOR.split(cell)
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise BadCellError(f'{name} is not a list of texts. Write it as ["a", "b"] or as a; b.')
     items = [" ".join(item.split()) for item in value if item.strip()]
-    return [] if [item.lower() for item in items] == ["none"] else list(dict.fromkeys(items))
+    is_empty = len(items) == 1 and items[0].lower() in _NOTHING
+    return [] if is_empty else list(dict.fromkeys(items))
+
+
+def doubtful_comma(cells: Sequence[str]) -> int | None:
+    """The first cell whose commas may separate items, since no cell shows another separator."""
+    if any(cell.startswith("[") or _SEPARATOR.search(cell) for cell in cells):
+        return None
+    return next((index for index, cell in enumerate(cells) if _COMMA.search(cell)), None)
 
 
 def passage_in(cell: str, separator: str) -> str:
@@ -82,13 +94,15 @@ def letter_in(cell: str, options: tuple[str, ...], first: int | None) -> str:
     letters = list(ascii_uppercase[: len(options)])
     if first is not None:
         found = [x for i, x in enumerate(letters) if cell.removesuffix(".0") == str(i + first)]
-    elif (letter := cell.strip("().").upper()) in letters:
+    elif (letter := cell.upper().removeprefix("OPTION ").strip("().")) in letters:
         found = [letter]
     else:
+        both = _LETTERED.fullmatch(cell)
         found = [
             letter
             for letter, text in zip(letters, options, strict=True)
-            if cell.casefold() in (form.casefold() for form in (text, f"{letter}. {text}"))
+            if cell.casefold() == text.casefold()
+            or (both and (both[1].upper(), both[2].casefold()) == (letter, text.casefold()))
         ]
     if len(found) != 1:
         raise BadCellError(

@@ -66,6 +66,8 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
     records = [{name: cell.strip() for name, cell in row.items()} for row in table.records()]
     options = _all_options(dataset, table, records)
     first = _first_number(table, records, options) if dataset.kind == "choice" else None
+    if dataset.kind in ("entities", "drugs"):
+        _check_commas(table, dataset.answer[0], records)
     splits: Splits = {}
     spellings: dict[str, str] = {}
     for index, labels in enumerate(own.row_labels(table, default_split)):
@@ -134,6 +136,15 @@ def _answer(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | 
     if dataset.kind == "drugs" and not cell:
         raise cells.BadCellError(f"{name} is blank. Fill or remove the row.")
     return write_list(cells.list_in(cell, name))
+
+
+def _check_commas(table: Table, name: str, records: Sequence[Mapping[str, str]]) -> None:
+    index = cells.doubtful_comma([record[name] for record in records])
+    if index is not None:
+        raise ClinicalError(
+            f"{table.where(index)}: a comma in {name} could separate two names or be part of one. "
+            'Write two as a; b, and one as ["a, b"].'
+        )
 
 
 def _all_options(
