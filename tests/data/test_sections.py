@@ -23,6 +23,8 @@ def test_every_document_is_parsed_as_lm_eval_parses_it():
         "IMPRESSION:     Normal.\r\nFINDINGS:\r\n\r\n  Clear.",
         "Findings\nClear.\n\nConclusion\nNormal.\n",
         "**Findings:** Clear.\n**Impression:** Normal.",
+        "FINDINGS: Clear.\nIMPRESSION AND RECOMMENDATIONS: Normal.",
+        "FINDINGS: Clear.\nIMPRESSION/PLAN: Normal.\nCONCLUSION: Done.",
         "## Findings\nClear.\n## Impression\nNormal.",
         "HISTORY: Prior findings: none.\nFINDINGS: Clear.\nIMPRESSION: Normal.\nNOTIFICATION: No.",
         "CLINICAL IMPRESSION: Flu.\nFINDINGS: Clear.\nIMPRESSION: Normal. Electronically signed X",
@@ -41,10 +43,15 @@ def test_prose_and_organ_headings_do_not_end_a_clean_section():
         impression,
     )
     assert clean_sections("FINDINGS AND IMPRESSION: Normal.") == ("", "")
+    items = "CT HEAD FINDINGS: No change since the last\nexamination\nin May."
+    assert clean_sections(f"FINDINGS: Clear.\nIMPRESSION:\n{items}").impression == items
     assert clean_sections("Pathfinding left a good impression.") == ("", "")
 
 
-@pytest.mark.parametrize("heading", ["", "IMPRESSION: ", "**Impression:**\n\n", "### Summary\n"])
+@pytest.mark.parametrize(
+    "heading",
+    ["", "IMPRESSION: ", "**Impression:**\n\n", "### Summary\n", "Summary:\nImpression: "],
+)
 def test_a_reply_loses_its_heading_only(heading):
     assert without_heading(heading + "Findings suggest edema.") == "Findings suggest edema."
 

@@ -163,3 +163,9 @@ def test_only_shared_samples_are_compared():
     runs = [accuracy_run("a", [1] * 20), accuracy_run("b", [1] * 20 + [0] * 80)]
     (pair,) = compared(QA, runs)["accuracy"]
     assert (pair.difference.value, pair.difference.n, pair.verdict) == (0, 20, "cannot_tell")
+
+
+def test_statistics_of_other_measures_do_not_sharpen_a_verdict():
+    a = make_run("a", [{"rougeL": float(n < 4), "bleu": 0.1} for n in range(40)])
+    b = make_run("b", [{"rougeL": 0.0, "bleu": 0.2}] * 40)
+    assert compared("mimic_repsum", [a, b])["rougeL"][0].p == 2 / 2**4

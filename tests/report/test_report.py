@@ -6,6 +6,7 @@ import re
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -18,6 +19,7 @@ from support.needs import missing
 from support.runs import figures, output, run, run_repsum, scripted, write_rows
 
 from inspect_clinical.cli import main
+from inspect_clinical.report.names import model_name
 
 MARKER = "ZQXMARKER"
 HOSTILE = r"=1+1<script>alert(1)</script>|**b**\input{x}&_%"
@@ -244,3 +246,36 @@ def test_bad_inputs_are_named_and_the_rest_is_reported(tmp_path):
     result = CliRunner().invoke(main, ["report", str(empty), "--out", str(tmp_path / "none")])
     assert (result.exit_code, (tmp_path / "none").exists()) == (1, False)
     assert "nothing to report" in result.output
+
+
+def test_namesakes_on_two_servers_and_a_dead_model_are_not_misreported(tmp_path):
+    options = {"log_dir": str(tmp_path / "logs"), "limit": 20}
+    for port, reply in ((1, "No acute abnormality."), (2, "Edema.")):
+        log = run_repsum(scripted(lambda _, text=reply: text), options, metrics="rougeL")
+        log.eval.model_base_url = f"http://localhost:{port}"
+        write_eval_log(log, log.location)
+    assert CliRunner().invoke(main, ["rescore", log.location, "-T", "metrics=bleu"]).exit_code == 0
+    run_repsum(scripted(lambda _: RuntimeError("401"), "dead"), options, metrics="rougeL")
+    run_repsum("baseline/lead", options, metrics="rougeL")
+    report(tmp_path / "out", tmp_path / "logs")
+    rows = [row for row in table(tmp_path / "out") if "(server=" in row["model"]]
+    assert sorted(r["metric"] for r in rows if r["ci_low"]) == ["bleu", "rougeL", "rougeL"]
+    dead = [r for r in table(tmp_path / "out", "comparisons.csv") if r["model_a"] == "mockllm/dead"]
+    assert {row["verdict"] for row in dead} == {"cannot_tell"}
+    assert any("every call" in row["note"] for row in dead)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("hf/lab/model", "hf/lab/model"),
+        ("hf/lab/runs/final", "hf/final"),
+        ("hf//home/roe/final/", "hf/final"),
+        ("vllm/base:/home/roe", "vllm/roe"),
+        ("hf/C:\\roe\\final", "hf/final"),
+        ("openai-api/ward/lab/model", "openai-api/ward/lab/model"),
+        ("openai-api/ward//srv/final", "openai-api/final"),
+    ],
+)
+def test_model_names_lose_their_folders(name, shown):
+    assert model_name(SimpleNamespace(eval=SimpleNamespace(model=name))) == shown

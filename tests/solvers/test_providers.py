@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from inspect_ai.model import get_model
+from inspect_ai.model import GenerateConfig, get_model
 from support.runs import figures, run_repsum, scores, write_rows
 from support.server import Turn, model_server
 
@@ -91,3 +91,24 @@ def test_a_wrong_key_stops_the_run_early(tmp_path, monkeypatch):
     assert log.status == "error"
     assert "Check the key" in log.error.message
     assert len(requests) < 200
+
+
+def test_a_short_window_gets_a_budget_that_fits(data, monkeypatch):
+    def turn(_):
+        fits = budgets(requests)[-1] <= 3000
+        return Turn("Normal chest.", thinking=2000) if fits else Turn(end="overflow")
+
+    with model_server(turn, monkeypatch) as requests:
+        log = run_repsum(
+            get_model("openai-api/local/short", memoize=False), {"limit": 1}, data=data
+        )
+    assert (budgets(requests), figures(log)["rougeL"]) == ([256, 4352, 3328, 2560], 1)
+
+
+def test_a_models_own_settings_hold(data, monkeypatch):
+    config = GenerateConfig(max_tokens=2000, temperature=0.7)
+    with model_server(lambda _: Turn("Normal chest."), monkeypatch) as requests:
+        run_repsum(
+            get_model("openai/gpt-4o", config=config, memoize=False), {"limit": 1}, data=data
+        )
+    assert (budgets(requests), requests[0]["temperature"]) == ([2000], 0.7)

@@ -14,7 +14,7 @@ from inspect_clinical._files import locked, write_errors
 from inspect_clinical._progress import notice
 from inspect_clinical.data.locate import source_folders
 from inspect_clinical.data.sources import Source
-from inspect_clinical.data.tables import Table
+from inspect_clinical.data.tables import Table, squeezed
 
 SPLITS = ("train", "validation", "test")
 
@@ -81,6 +81,7 @@ def read_split(folder: Path, split: str, columns: Sequence[str]) -> Table | None
         return None
     try:
         names = pq.read_schema(files[0]).names
+        ours = {name: c for name in names for c in columns if squeezed(name) == squeezed(c)}
         rows = sum(pq.read_metadata(path).num_rows for path in files)
         if not rows:
             raise ClinicalError(f"{files[0]} has no rows. Copy or download it again.")
@@ -88,11 +89,11 @@ def read_split(folder: Path, split: str, columns: Sequence[str]) -> Table | None
         with tempfile.TemporaryDirectory() as scratch:
             dataset = datasets.Dataset.from_parquet(
                 [str(path) for path in files],
-                columns=[name for name in names if name in columns] or None,
+                columns=list(ours) or None,
                 cache_dir=scratch,
                 keep_in_memory=True,
             )
-            frame = dataset.to_polars().select(pl.all().cast(pl.String).fill_null(""))
+            frame = dataset.to_polars().rename(ours).select(pl.all().cast(pl.String).fill_null(""))
     except (
         pyarrow.ArrowException,
         datasets.exceptions.DatasetsError,
@@ -103,4 +104,5 @@ def read_split(folder: Path, split: str, columns: Sequence[str]) -> Table | None
             f"The {split} files in {folder} are not whole Parquet files with the same text "
             "columns. Copy or download them again."
         ) from None
-    return Table(folder, frame, pl.int_range(1, rows + 1, eager=True), f"{split} row")
+    places = pl.int_range(1, rows + 1, eager=True)
+    return Table(folder, frame, places, f"{split} row", saved_as=names)

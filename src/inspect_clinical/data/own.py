@@ -85,4 +85,4 @@ def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
 
 def is_mimic(table: Table) -> bool:
     """Whether a table has MIMIC's own identifiers."""
-    return "subject_id" in table and any(c in table for c in ("hadm_id", "dicom_id", "study_id"))
+    return table.had("subject_id") and any(map(table.had, ("hadm_id", "dicom_id", "study_id")))

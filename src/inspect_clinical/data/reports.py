@@ -1,6 +1,8 @@
 """Findings and impressions for `mimic_repsum`, from any of its sources."""
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -27,7 +29,7 @@ Splits = dict[str, list[Item]]
 HUB_SOURCE = "mimic_hospital_course"
 _WHOLE = ("extractive_notes_summ", "report", "report_text", "text")
 _PARTS = ("findings", "impression")
-_COLUMNS = (*_PARTS, *_WHOLE, *own.COLUMNS, "hadm_id")
+_COLUMNS = (*_PARTS, *_WHOLE, *own.COLUMNS)
 
 
 def load_reports(
@@ -157,10 +159,19 @@ def _whole_column(table: Table, columns: Mapping[str, str]) -> str | None:
 def _section_reader(protocol: Protocol, whole: str | None) -> Callable[[dict[str, str]], Sections]:
     if whole is None:
         tidy: Callable[[str], str] = without_heading if protocol == "clean" else str
-        return lambda record: _complete(Sections(*(tidy(record[name]) for name in _PARTS)))
+        return lambda record: _complete(Sections(*(tidy(_prose(record[name])) for name in _PARTS)))
     if protocol == "clean":
         return lambda record: _complete(clean_sections(record[whole]))
     return lambda record: lm_eval_sections(record[whole])
+
+
+def _prose(cell: str) -> str:
+    """A section that was saved as a list of sentences, as one text."""
+    with suppress(ValueError, RecursionError):
+        parts = json.loads(cell) if cell.startswith(('["', "[]")) else None
+        if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
+            return " ".join(parts)
+    return cell
 
 
 def _complete(sections: Sections) -> Sections:

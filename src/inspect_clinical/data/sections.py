@@ -35,7 +35,10 @@ def _before_gap(text: str) -> str:
 
 
 _FINDINGS = r"findings?"
-_IMPRESSION = r"(?:final |overall )?(?:impressions?|conclusions?)"
+_IMPRESSION = (
+    r"(?:final |overall )?(?:impressions?|conclusions?)"
+    r"(?: ?(?:and|&|/) ?(?:recommendations?|plan|conclusions?))?"
+)
 # These end a section. Organ headings such as "LUNGS:" belong to the findings and do not.
 _OTHER = (
     rf"{_FINDINGS} ?(?:and|&|/) ?{_IMPRESSION}|clinical (?:history|information|indications?|"
@@ -59,7 +62,11 @@ _REPLY_HEADING = re.compile(
 
 def clean_sections(text: str) -> Sections:
     """The text under the first real FINDINGS and IMPRESSION headings, without the headings."""
-    headings = [match for match in _HEADING.finditer(text) if _is_heading(match)]
+    headings: list[re.Match[str]] = []
+    for match in filter(_is_heading, _HEADING.finditer(text)):
+        # "CT HEAD FINDINGS:" under the impression is one of its items.
+        if not (headings and headings[-1]["impression"] and _is_qualified(match)):
+            headings.append(match)
     ends = [match.start() for match in headings[1:]] + [len(text)]
     found = {"findings": "", "impression": ""}
     for match, end in zip(headings, ends, strict=False):
@@ -73,15 +80,23 @@ def _is_heading(match: re.Match[str]) -> bool:
     """Alone on its line; or with a colon, and either in capitals or starting a sentence."""
     before = match.string[max(0, match.start() - 80) : match.start()].rstrip(" \t\xa0")
     starts_line = not before or before[-1] in "\r\n"
-    if not match["colon"]:
-        return starts_line
     name = match["other"] or match["findings"] or match["impression"]
+    if not match["colon"]:
+        # In lower case it is the end of a wrapped sentence.
+        return starts_line and name[0].isupper()
     if not starts_line and re.search(r"\b(?:OTHER|ADDITIONAL|INCIDENTAL|ANCILLARY)$", before):
         return False
     return starts_line or name.isupper() or before[-1] in ".!?"
 
 
+def _is_qualified(match: re.Match[str]) -> bool:
+    before = match.string[max(0, match.start() - 40) : max(0, match.start("findings"))]
+    return bool(re.search(r"[\r\n:] *[A-Z][A-Z/ ]* \Z", before))
+
+
 def without_heading(text: str) -> str:
-    """A section or a reply without a leading heading such as `**Impression:**`."""
-    match = _REPLY_HEADING.match(text)
-    return text[match.end() if match else 0 :].strip()
+    """A section or a reply without its leading headings, such as `**Impression:**`."""
+    start = 0
+    while match := _REPLY_HEADING.match(text, start):
+        start = match.end()
+    return text[start:].strip()

@@ -11,7 +11,6 @@ from inspect_clinical.replies.status import Status
 from inspect_clinical.report.families import LOWER_IS_BETTER, Family, has_missing
 from inspect_clinical.report.resampling import Figure, Resampled, Resampler
 from inspect_clinical.report.runs import Run
-from inspect_clinical.scorers.rows import Row
 
 Verdict = Literal["a_better", "b_better", "cannot_tell"]
 
@@ -78,6 +77,8 @@ def _judged(tests: Sequence[Comparison], index: int) -> Comparison:
         return test
     if test.leader.unfinished:
         return replace(test, withheld="the leader's run is unfinished")
+    if any(all(row.status == Status.ERRORED for row in run.rows) for run in (test.a, test.b)):
+        return replace(test, withheld="every call to one of them failed")
     if adjusted(test.p_worst) >= paired.ALPHA:
         return replace(test, withheld="the lead does not survive the leader's missing answers")
     return replace(test, verdict="a_better" if test.leader is test.a else "b_better")
@@ -92,7 +93,6 @@ class _Pair:
         self._rows = [[row for row in run.rows if row.id in self._ids] for run in (a, b)]
         self._missing = [has_missing(rows) for rows in self._rows]
         self._units = family.units(self._rows[0])
-        self._differing = _differing(*self._rows)
 
     def has(self, metric: str) -> bool:
         """Whether both runs were scored with this metric. Only mimic_repsum's can differ."""
@@ -111,7 +111,8 @@ class _Pair:
         ]
         value, drawn = _difference(sides, metric)
         bounds = bootstrap.interval(drawn) if sides[0].clusters > 1 else (math.nan, math.nan)
-        p = paired.p_value(drawn, self._units, self._differing)
+        differing = self._differing(metric, ids)
+        p = paired.p_value(drawn, self._units, differing)
         test = Comparison(
             metric,
             *self._runs,
@@ -125,8 +126,15 @@ class _Pair:
         if p < paired.ALPHA and self._missing[leader] and self._family.worst:
             sides[leader] = self._resampler.of_run(test.leader, ids, self._family.worst)
             worst, drawn = _difference(sides, metric)
-            p = paired.p_value(drawn, self._units, self._differing) if worst * value > 0 else 1.0
+            p = paired.p_value(drawn, self._units, differing) if worst * value > 0 else 1.0
         return replace(test, p_worst=p)
+
+    def _differing(self, metric: str, ids: frozenset[str]) -> int:
+        """The clusters in which the two runs differ on this measure."""
+        rows = [row for rows in self._rows for row in rows if row.id in ids]
+        inputs = [self._family.inputs(metric, row) for row in rows]
+        last = dict(zip((row.id for row in rows), inputs, strict=True))
+        return len({row.cluster for row, x in zip(rows, inputs, strict=True) if x != last[row.id]})
 
     def _unscored(self, metric: str) -> set[str]:
         """Samples on which the metric itself failed. That is no model's fault: both lose them."""
@@ -141,9 +149,3 @@ class _Pair:
 def _difference(sides: Sequence[Resampled], metric: str) -> tuple[float, bootstrap.Floats]:
     a, b = sides
     return a.estimates[metric] - b.estimates[metric], a.replicates[metric] - b.replicates[metric]
-
-
-def _differing(ours: Sequence[Row], theirs: Sequence[Row]) -> int:
-    """The clusters in which two runs' statistics are not the same."""
-    first = {row.id: row.stats for row in reversed(ours)}
-    return len({row.cluster for row in (*ours, *theirs) if row.stats != first[row.id]})

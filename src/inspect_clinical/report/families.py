@@ -58,6 +58,11 @@ class Family:
     def headline(self) -> str:
         return self.compared[0]
 
+    def inputs(self, metric: str, row: Row) -> list[Any]:
+        """The statistics of a row that can move a compared measure from one model to another."""
+        names = (metric, "prediction", "loglikelihood", "correct", "tp", "fp", "fn")
+        return [row.stats.get(name) or 0 for name in names]
+
 
 def has_missing(rows: Sequence[Row]) -> bool:
     """Whether any answer, or any part of one, is missing."""

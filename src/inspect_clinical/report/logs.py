@@ -14,7 +14,7 @@ from inspect_ai.log import (
 )
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import progress
+from inspect_clinical._progress import notice, progress
 from inspect_clinical.scorers.rows import Row, row_of
 from inspect_clinical.tasks.provenance import check_ours
 
@@ -88,7 +88,7 @@ def _read(path: Path) -> Part:
         samples = read_eval_log_samples(path, all_samples_required=False)
     results = [result for sample in samples if (result := _result(sample))]
     if not results and header.status == "success":
-        raise ClinicalError(f"{path} has no scores. Add them with `inspect-clinical rescore`.")
+        notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
     return Part(path, header, results)
 
 

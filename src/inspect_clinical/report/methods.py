@@ -53,8 +53,9 @@ def _section(analysis: Analysis) -> str:
     language = facts["language"]
     if by_language:
         language = ", ".join(
-            [g.name for g in by_language.groups] + ["others"] * by_language.withheld
+            [g.name for g in by_language.groups] + ["others"] * bool(by_language.withheld)
         )
+    left_out = [x for x in facts.get("metrics_left_out", ()) if x not in analysis.family.compared]
     access = "restricted" if analysis.section.restricted else "open"
     sentences = [
         f"{analysis.title}: task version {facts['task_version']}, prompt version "
@@ -69,7 +70,7 @@ def _section(analysis: Analysis) -> str:
         facts.get("has_training_split") is False
         and "There is no training split, so examples and baselines draw on the other samples.",
         *(f"{name} used {model}." for name, model in facts["metric_models"].items()),
-        facts.get("metrics_left_out") and f"Not computed: {', '.join(facts['metrics_left_out'])}.",
+        left_out and f"Not computed: {', '.join(left_out)}.",
         f"Intervals use {analysis.family.replicates:,} resamples"
         + (
             " of rows, which ignores that a patient's rows are alike."

@@ -14,25 +14,30 @@ _TRANSPORT = re.compile(
     r"extra_headers|device(_map)?|port|host|base_url|api_key|token"
 )
 _FREE_TEXT = ("system_message", "stop_seqs")
-_PATH_START = re.compile(r"[/~.\\]|[A-Za-z]:[/\\]")
+_PATH = re.compile(r"(?:^|[/:])[/~.]|\\")
+_FROM_FOLDERS = ("hf", "vllm", "sglang")
 _WORD = re.compile(r"[\w.:+-]{1,40}")
 
 
 def without_path(name: str) -> str:
-    """A model's name; of a folder or file that stands in it, only the last part."""
+    """A model's name; of a folder that stands in it, only the last part.
+
+    One slash may follow a publisher's name, and a second a service's before it.
+    """
     parts = re.split(r"[/\\]", name.rstrip("/\\"))
-    return parts[-1] if _PATH_START.match(name) or "\\" in name or len(parts) > 3 else name
+    return parts[-1] if _PATH.search(name) or len(parts) > 3 else name
 
 
 def model_name(header: EvalLog) -> str:
     """`provider/model`."""
     provider, _, name = header.eval.model.partition("/")
-    path = re.search(r"[/:](?=[/~.])", name)
-    if provider in ("hf", "vllm", "sglang") and name.count("/") > 1:
-        return f"{provider}/{name.rstrip('/').rsplit('/', 1)[-1]}"
-    if path and not _PATH_START.match(name):
-        return f"{provider}/{name[: path.end()]}{without_path(name[path.end() :])}"
-    return f"{provider}/{without_path(name)}"
+    shorten = served_name if provider.startswith(_FROM_FOLDERS) else without_path
+    return f"{provider}/{shorten(name)}"
+
+
+def served_name(name: str) -> str:
+    """Like `without_path`, for a name that has no service before it."""
+    return without_path("/" + name if name.count("/") > 1 else name)
 
 
 def model_settings(header: EvalLog) -> dict[str, Any]:

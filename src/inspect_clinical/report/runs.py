@@ -133,18 +133,35 @@ def _signed(facts: dict[str, Any]) -> dict[str, Any]:
 def _runs(parts: Sequence[Part]) -> list[Run]:
     namesakes: dict[str, dict[str, list[Part]]] = {}
     for part in parts:
-        key = digest(str(sorted(_identity(part).items())))
+        key = str(sorted(_identity(part).items()))
         namesakes.setdefault(names.model_name(part.header), {}).setdefault(key, []).append(part)
     runs = []
-    for name, groups in namesakes.items():
-        labels = names.differences([_identity(group[0]) for group in groups.values()])
-        for label, group in zip(labels, groups.values(), strict=True):
+    for name, same in namesakes.items():
+        groups = [pair for group in same.values() for pair in _by_server(group)]
+        labels = names.differences([{**_identity(group[0]), "server": x} for x, group in groups])
+        for label, (_, group) in zip(labels, groups, strict=True):
             runs.append(_join(f"{name} ({label})" if label else name, group))
     return sorted(runs, key=lambda run: (run.is_baseline, run.label))
 
 
 def _identity(part: Part) -> dict[str, Any]:
     return {"model": part.header.eval.model, **names.model_settings(part.header)}
+
+
+def _by_server(parts: list[Part]) -> list[tuple[str | None, list[Part]]]:
+    """Two servers that answer the same samples may be two models of one name. Shards are not."""
+    servers: dict[str, list[Part]] = {}
+    answered: dict[str, set[tuple[str, str]]] = {}
+    for part in parts:
+        spec, host = part.header.eval, _metadata(part).get("destination", {}).get("host")
+        address = digest([spec.model_base_url, host])[:6]
+        servers.setdefault(address, []).append(part)
+        for row in (result.row for result in part.results if result.row.status != Status.ERRORED):
+            answered.setdefault(row.id, set()).add((address, spec.task_id))
+    # A retry elsewhere keeps its task's id, and holds the earlier answers too.
+    if any(a[0] != b[0] and a[1] != b[1] for by in answered.values() for a in by for b in by):
+        return list(servers.items())
+    return [(None, parts)]
 
 
 def _join(label: str, parts: Sequence[Part]) -> Run:
@@ -159,6 +176,10 @@ def _join(label: str, parts: Sequence[Part]) -> Run:
         for result in part.results:
             key = result.row.id, result.row.epoch
             failed = result.row.status == Status.ERRORED
+            if spec.task_id in makers.get(key, ()) and not failed:
+                # The same reply, scored again: it keeps the metrics that this log lacks.
+                stats = {**results[key].row.stats, **result.row.stats}
+                result = replace(result, row=replace(result.row, stats=stats))
             if not failed or key not in results:
                 results[key] = result
             if not failed:

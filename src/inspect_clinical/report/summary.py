@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from inspect_clinical.icu.terms import TASKS
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report.families import LOWER_IS_BETTER, Family
-from inspect_clinical.report.names import without_path
+from inspect_clinical.report.names import served_name
 from inspect_clinical.report.resampling import Figure, Resampler
 from inspect_clinical.report.runs import Run, Section
 from inspect_clinical.scorers import figures
@@ -104,5 +104,5 @@ def _usage(run: Run) -> Usage:
         sum(result.output_tokens for result in run.results),
         statistics.median(seconds) if seconds and not run.is_baseline else None,
         sum(costs) if costs else None,
-        sorted({without_path(result.served_by) for result in run.results if result.served_by}),
+        sorted({served_name(result.served_by) for result in run.results if result.served_by}),
     )

@@ -1,5 +1,6 @@
 """The tables that the page, the Markdown and the LaTeX share, as plain text."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -93,14 +94,17 @@ def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> Table:
         cells = [figure or "-" for figure in group.figures]
         rows.append([group.name, size, *[group.cases or ""] * cases, *cells])
     header = [breakdown.by, "n", *["cases"] * cases, *(run.label for run in analysis.section.runs)]
+    values = [figure.value for group in breakdown.groups for figure in group.figures if figure]
     notes = [
+        "AUROC is undefined in a group that has no cases, or only cases."
+        * (breakdown.metric == "auroc" and any(map(math.isnan, values))),
         f"Groups withheld for having under {SMALLEST_GROUP} patients: {breakdown.withheld}."
         * bool(breakdown.withheld),
         f'"Few" is under {SMALLEST_GROUP} patients.'
         * any(group.cases == "few" for group in breakdown.groups),
     ]
     caption = f"{wording.MEASURES.get(breakdown.metric, breakdown.metric)} by {breakdown.by}"
-    return Table(caption[0].upper() + caption[1:], header, rows, " ".join(notes).strip())
+    return Table(caption[0].upper() + caption[1:], header, rows, " ".join(filter(None, notes)))
 
 
 def alerts_table(analysis: Analysis) -> Table:

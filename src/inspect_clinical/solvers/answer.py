@@ -10,6 +10,8 @@ from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.solvers.budget import REASONING_STEPS
 from inspect_clinical.solvers.local import generate_locally
 
+_SMALLEST_STEP = 1024
+
 
 @solver
 def answer(answer_tokens: int, chat: bool = True) -> Solver:
@@ -32,18 +34,21 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             return await model.generate(state.messages, config=settings)
 
         output = await ask(config)
-        for step in REASONING_STEPS if _may_extend(model, config, answer_tokens) else ():
-            reply = reply_of(output)
-            if not (reply.capped and (reply.reasoned or reply.failure)):
-                break
+        steps = list(REASONING_STEPS) if _may_extend(model, config, answer_tokens) else []
+        granted = 0
+        while steps and _ran_out(output):
+            step = steps.pop(0)
             notice_once(
                 f"{model} ran out of tokens while reasoning, so such samples are asked again with "
                 "more. To ask only once, set --max-tokens."
             )
             longer = await ask(config.merge(GenerateConfig(max_tokens=answer_tokens + step)))
             if reply_of(longer).failure == Status.OVERFLOWED:
-                break
-            output = longer
+                # The server's window has no room for this much, so try for less.
+                less = step * 3 // 4
+                steps = [less] if less >= granted + _SMALLEST_STEP else []
+                continue
+            output, granted = longer, step
             state.metadata["extended_max_tokens"] = answer_tokens + step
         state.output = output
         if output.choices:
@@ -53,5 +58,10 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
     return solve
 
 
+def _ran_out(output: ModelOutput) -> bool:
+    reply = reply_of(output)
+    return reply.capped and (reply.reasoned or reply.failure is not None)
+
+
 def _may_extend(model: Model, config: GenerateConfig, answer_tokens: int) -> bool:
-    return config.max_tokens == answer_tokens and model.config.max_tokens is None
+    return config.max_tokens == answer_tokens and model.config.max_tokens != answer_tokens

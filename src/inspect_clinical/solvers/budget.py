@@ -10,10 +10,12 @@ _SELF_HOSTED = ("hf", "vllm", "sglang", "ollama", "llama-cpp", "openai-api", "ba
 
 
 def starting_budget(model: Model | None, answer_tokens: int) -> int:
-    """The answer's length, plus room to reason if the model is known to."""
+    """The user's budget; else the answer's length, plus room to reason if the model is known to."""
     if model is None:
         return answer_tokens
     provider, config = ModelName(model).api, model.config
+    if config.max_tokens:
+        return config.max_tokens
     info = None if provider.startswith((*_SELF_HOSTED, "none")) else get_model_info(model)
     if config.reasoning_tokens:
         return answer_tokens + config.reasoning_tokens

@@ -120,7 +120,9 @@ def assemble(recipe: Recipe, shared: Shared) -> Task:
         solver=recipe.solver or answer(recipe.answer_tokens, recipe.chat),
         scorer=recipe.scorer,
         metrics=[recipe.figures],
-        config=GenerateConfig(max_tokens=budget, temperature=0),
+        config=GenerateConfig(
+            max_tokens=budget, temperature=(model.config.temperature if model else None) or 0
+        ),
         # A generated answer can be missing and still count. A missing likelihood cannot.
         score_on_error=recipe.solver is None,
         fail_on_error=True if recipe.solver else ERROR_SHARE,

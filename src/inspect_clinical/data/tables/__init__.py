@@ -1,6 +1,6 @@
 """The one table reader: CSV, TSV, JSON, JSON Lines, Parquet and XLSX, gzipped or not."""
 
-from inspect_clinical.data.tables._header import column_key
+from inspect_clinical.data.tables._header import column_key, squeezed
 from inspect_clinical.data.tables._limits import check_unpacked
 from inspect_clinical.data.tables._read import Table, iter_table, read_table
 from inspect_clinical.data.tables._text import open_bytes, open_text
@@ -13,4 +13,5 @@ __all__ = [
     "open_bytes",
     "open_text",
     "read_table",
+    "squeezed",
 ]

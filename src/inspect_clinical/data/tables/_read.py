@@ -1,5 +1,6 @@
 """Any supported file as columns of text under our names."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -29,6 +30,7 @@ class Table:
         places: Each row's line or record number in the file.
         unit: What `places` counts.
         header_note: What a message may say of the columns, if not their names.
+        saved_as: The file's own column names, before any was mapped or left out.
     """
 
     path: Path
@@ -36,12 +38,17 @@ class Table:
     places: pl.Series
     unit: str
     header_note: str = ""
+    saved_as: Sequence[str] = ()
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
 
     def __len__(self) -> int:
         return self.frame.height
+
+    def had(self, column: str) -> bool:
+        """Whether the file has this column, whatever it is called now."""
+        return squeezed(column) in map(squeezed, self.saved_as)
 
     def records(self) -> Iterator[dict[str, str]]:
         """Each row, by column name."""
@@ -119,7 +126,8 @@ def iter_table(
             raise ClinicalError(f"{path}, {grid.unit} {place}: {LONG_FIELD} Shorten or remove it.")
         # macOS saves an accent as a character of its own, which would change tokens and ids.
         frame = frame.select(pl.all().str.normalize("NFC"))
-        yield Table(path, frame, pl.Series([place for place, _ in batch]), grid.unit, note)
+        places = pl.Series([place for place, _ in batch])
+        yield Table(path, frame, places, grid.unit, note, grid.header)
     if empty:
         raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")
 
@@ -174,7 +182,9 @@ def _describe(grid: Grid, expect: Sequence[str]) -> str:
     """Without a header the "names" are a patient's row, which no message may quote."""
     names = [name.strip() for name in grid.header if name.strip()]
     known = {*map(squeezed, names)} & {*map(squeezed, expect)}
-    if (known or all(map(str.isidentifier, names))) and all(len(name) <= 60 for name in names):
+    # One known name may be a cell such as "Findings", and a long number may be an id.
+    plain = all(re.fullmatch(r"[^\W\d]+\d{0,2}", name) for name in names)
+    if (len(known) > 1 or plain) and all(len(name) <= 60 for name in names):
         return _columns_are(names)
     return f"Its first row has {len(names)} cells, not shown in case the header is missing."
 
