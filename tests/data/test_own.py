@@ -39,3 +39,8 @@ def test_a_row_mistaken_for_the_header_is_not_quoted(tmp_path, name, content):
     with pytest.raises(ClinicalError, match="needs the columns") as error:
         load_reports(str(tmp_path / name))
     assert "Roe" not in str(error.value)
+
+
+def test_a_databases_null_is_not_an_id(tmp_path):
+    with pytest.raises(ClinicalError, match="record 1: id is blank"):
+        load_reports(write_rows(tmp_path / "a.jsonl", [{**ROWS[0], "id": "NULL"}]))

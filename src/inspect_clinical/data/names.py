@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from inspect_clinical.data.cells import refuse
+from inspect_clinical.data.cells import blank, refuse
 from inspect_clinical.data.tables import Table
 
 _SPLITS = {
@@ -18,7 +18,7 @@ def ids(table: Table, column: str, *, optional: bool = False) -> pl.Series:
     grouped = text.str.contains(r"^[1-9]\d{0,2}([, ]\d{3})+$")
     text = text.str.replace_all("[, ]", "").zip_with(grouped, text)
     if not optional:
-        refuse(table, text == "", f"{column} is blank. Fill it in, or remove the row.")
+        refuse(table, blank(text), f"{column} is blank. Fill it in, or remove the row.")
     rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
     refuse(table, rounded, f"a spreadsheet has rounded this {column}. Export it as text.")
     return text

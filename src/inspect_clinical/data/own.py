@@ -10,17 +10,11 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice_once
 from inspect_clinical.data.cells import blank
-from inspect_clinical.data.names import ids, keywords
+from inspect_clinical.data.names import ids, keywords, splits
 from inspect_clinical.data.tables import Table
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
 COLUMNS = ("id", "split", "language", *_PATIENT)
-
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "validate", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 
 
 @dataclass(frozen=True)
@@ -55,16 +49,12 @@ def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
     people = ids(table, patient, optional=True) if patient else pl.Series([""] * size)
     columns = (
         ids(table, "id") if "id" in table else map(str, range(1, size + 1)),
-        keywords(table.frame["split"]) if "split" in table else [default_split] * size,
+        splits(table) if "split" in table else [default_split] * size,
         people.set(blank(people), ""),
         keywords(table.frame["language"]) if "language" in table else [None] * size,
     )
     labels, seen = [], set()
-    for index, (row_id, spelled, person, language) in enumerate(zip(*columns, strict=True)):
-        if (split := _SPLITS.get(spelled)) is None:
-            raise ClinicalError(
-                f"{table.where(index)}: the split is not train, validation or test. Correct it."
-            )
+    for index, (row_id, split, person, language) in enumerate(zip(*columns, strict=True)):
         if (split, row_id) in seen:
             raise ClinicalError(
                 f"{table.where(index)}: the id is used twice. Give each row its own, or, if that "

@@ -95,10 +95,14 @@ def read_claims(text: str, cues: Cues, match: Matcher[T], *, cut_short: bool) ->
 def mention_at(text: str, match: Matcher[T], before: str = "") -> Mention[T] | None:
     """What a text begins with, past words like "most likely". Two alternatives are ambiguous."""
     mention = _first(text, match, before)
-    if mention and (joint := _ALTERNATIVE.match(mention.rest)):
-        other = _first(mention.rest[joint.end() :], match, before)
-        if other and other.value != mention.value and (joint.lastgroup or _stops(other.rest)):
-            return Mention(None, other.rest)
+    other = mention
+    # Past a repeat, as in "Yes, yes, or maybe".
+    for _ in range(3):
+        if not (mention and other and (joint := _ALTERNATIVE.match(other.rest))):
+            break
+        other = _first(other.rest[joint.end() :], match, before)
+        if other and other.value != mention.value:
+            return Mention(None, other.rest) if joint.lastgroup or _stops(other.rest) else mention
     return mention
 
 

@@ -17,7 +17,8 @@ _CUES = _closed.cues(
     not_after_opening=r" (?:and|or) ",
 )
 _GOES_ON = pattern(r"""(?<=yes) (?!or\b|and\b|no\b|vs\b)| (?:it|they|there|the|this|that|I)\b(?! ?-)
-    | (?:interaction|type|class|category|label)(?= ?[^\w\s]|\Z)""")
+    | (?:interaction|type|class|category|label)(?= ?[^\w\s]|\Z)|(?<=maybe) if\b""")
+_HEDGED = pattern(r" (?:yes|no)\b(?! \w)")
 _IS_FOUND = pattern(r" (?:is|was|exists|between)\b")
 
 _SENTENCE_BREAK = pattern(r"(?<=[.!?]) |,? (?=(?:but|however|while|whereas|although|though)\b)")
@@ -63,6 +64,8 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
     if not found:
         return None
     rest = text[found.end() :]
+    if found[0].lower() == "maybe" and (hedged := _HEDGED.match(rest)):
+        return Mention(None, rest[hedged.end() :])
     if goes_on := _GOES_ON.match(text, found.end()):
         return Mention(vocabulary.label(found), "," + text[goes_on.end() :])
     # "No association was found" answers; "No data were found" does not.
