@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint models benchmarks
+.PHONY: demo test lint models wheel benchmarks
 
 # Every suite on invented data. Add a real model with MODEL=openai/gpt-4o-mini.
 demo: $(VENV)/.core
@@ -23,6 +23,12 @@ models: $(VENV)/.dev
 	$(BIN)/inspect-clinical fetch bert_score
 	$(BIN)/hf download distilbert/distilgpt2 --quiet \
 		config.json merges.txt model.safetensors tokenizer.json tokenizer_config.json vocab.json
+
+# Builds the wheel in dist/, then installs and uses it in a clean environment.
+wheel: | $(BIN)/python
+	rm -f dist/inspect_clinical-*.whl
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+	PYTHON=$(abspath $(BIN))/python bash .ci/wheel dist/inspect_clinical-*.whl
 
 benchmarks: $(VENV)/.dev
 	@status=0; for script in benchmarks/[a-z]*.py; do \
