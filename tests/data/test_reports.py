@@ -76,6 +76,8 @@ def test_the_hub_download(tmp_path, monkeypatch, status):
         monkeypatch.setenv("HF_ENDPOINT", address)
         if status == 200:
             assert_is_the_hub_set(load_reports())
+            monkeypatch.setenv("INSPECT_CLINICAL_OFFLINE", "1")
+            assert_is_the_hub_set(load_reports())
         else:
             with pytest.raises(
                 ClinicalError, match=r"not be downloaded.*data=iu_xray.*data=sample"

@@ -42,6 +42,9 @@ def figures_table(analysis: Analysis) -> Table:
             rows.append([name, *("-" if cell is None else str(cell) for cell in cells)])
 
     add("samples", [f"{len(s.run.ids):,}" for s in summaries])
+    clusters = [len({row.cluster for row in s.run.rows}) for s in summaries]
+    if clusters != [len(s.run.ids) for s in summaries]:
+        add("clusters resampled", [f"{count:,}" for count in clusters])
     add(
         "cases",
         [None if s.cases is None else count_text(analysis.section, s.cases) for s in summaries],

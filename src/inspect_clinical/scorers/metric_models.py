@@ -101,6 +101,8 @@ def load_metric(name: str, choice: ModelChoice, download: bool = False) -> tuple
         return _load(name, folder, bool(chosen), choice.bert_score_layer, choice.metric_dtype)
     except Exception as error:  # Three libraries, each with its own ways to fail.
         cause = f"{type(error).__name__}: {error}".removeprefix("ClinicalError: ")
+        if isinstance(error, ImportError):
+            advice = 'Run `pip install -c constraints.txt ".[neural]"` in a clone.'
         raise ClinicalError(f"it failed to load ({cause.splitlines()[0]}). {advice}") from None
 
 
