@@ -71,13 +71,11 @@ def _latex_table(analysis: Analysis) -> str:
         for run in (c.a, c.b)
         if c.winner is leader and run is not leader
     }
-    # Measures go down the side, in blocks, since seven intervals do not fit across a page.
+    # One block for each measure, since seven intervals do not fit across a page.
     blocks = [
         [
-            _line(
-                [_latex(name * (s is summaries[0])), _latex(s.run.label), *_cells(s, name, beaten)]
-            )
-            for s in summaries
+            _line([rf"\multicolumn{{4}}{{l}}{{\textit{{{_latex(name)}}}}}"]),
+            *(_line([_latex(s.run.label), *_cells(s, name, beaten)]) for s in summaries),
         ]
         for name in names
     ]
@@ -96,9 +94,9 @@ def _latex_table(analysis: Analysis) -> str:
             r"\begin{table}[htbp]",
             r"\centering\footnotesize",
             rf"\caption{{{_latex(caption)}{mark}}}",
-            r"\begin{tabular}{lllrr}",
+            r"\begin{tabular}{llrr}",
             r"\hline",
-            _line(["Measure", "Model", r"Value (95\% CI)", "$n$", "Answered"]),
+            _line(["Model", r"Value (95\% CI)", "$n$", "Answered"]),
             *(line for block in blocks for line in (r"\hline", *block)),
             r"\hline",
             r"\end{tabular}",

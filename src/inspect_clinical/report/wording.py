@@ -12,7 +12,7 @@ MEASURES = {
     "entity_f1": "entity F1",
     "f1": "F1",
     "macro_auroc": "macro AUROC",
-    "mae": "mean absolute error, in hours",
+    "mae": "mean absolute error in hours",
     "micro_f1": "micro F1",
     "rougeL": "ROUGE-L",
     "word_perplexity": "word perplexity",
