@@ -23,7 +23,8 @@ class Ranking:
 
     def caught_among(self, alerts: Floats) -> Floats:
         """The cases among the top rows. Where ties straddle the cut, the mean over their orders."""
-        return np.interp(alerts, np.append(0, self.flagged), np.append(0, self.caught))
+        flagged, caught = (np.append(0, sums) for sums in (self.flagged, self.caught))
+        return np.asarray(np.interp(alerts, flagged, caught), dtype=np.float64)
 
     def net_benefit(self, thresholds: Floats) -> Floats:
         """Cases found per row, less false alarms at the odds of each threshold (Vickers)."""

@@ -20,12 +20,11 @@ def svg(plot: Plot, name: str) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    settings = {"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 9}
-    with rc_context(settings):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 9}):
         figure = Figure(figsize=(3.1, 2.9))
         axes = figure.add_axes((0.2, 0.16, 0.75, 0.74))
-        for xs, ys in plot.guides:
-            axes.plot(xs, ys, color="#aab0b7", linewidth=0.9)
+        for guide in plot.guides:
+            axes.plot(*guide, color="#aab0b7", linewidth=0.9)
         for index, (xs, ys) in sorted(plot.lines.items()):
             colour, dashes = style(index)
             marker = "o" if plot.marked and len(xs) < 40 else None
