@@ -13,6 +13,7 @@ from inspect_clinical.replies.status import Status
 from inspect_clinical.report import names
 from inspect_clinical.report.logs import Part, Result
 from inspect_clinical.scorers.rows import Row
+from inspect_clinical.tasks.index import TASKS
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Section:
 
 
 def sections_of(parts: Iterable[Part]) -> list[Section]:
-    """The sections, by task."""
+    """The sections, in the order in which the tasks are listed."""
     tasks: dict[str, dict[tuple[str, str], list[Part]]] = {}
     for part in sorted(parts, key=_age):
         facts = _metadata(part)
@@ -94,7 +95,8 @@ def sections_of(parts: Iterable[Part]) -> list[Section]:
                     [run for run in runs if not run.results],
                 )
             )
-    return sorted(sections, key=lambda section: (section.task, section.variant))
+    order = {entry.name: place for place, entry in enumerate(TASKS)}
+    return sorted(sections, key=lambda s: (order.get(s.task, len(order)), s.variant))
 
 
 def _metadata(part: Part) -> dict[str, Any]:

@@ -85,6 +85,8 @@ def summarise(run: Run, section: Section, family: Family, resampler: Resampler) 
         if flag in rows[0].stats:
             shares[flag] = float(figures.column(rows, flag).mean())
     merit = found.estimates[headline]
+    # Failing where there is nothing to find costs plain F1 nothing.
+    merit = found.estimates.get(f"{headline}_strict", merit)
     if family.penalised:
         merit = figures.estimates(rows, family.penalised)[headline]
     merit = -math.inf if math.isnan(merit) else -merit if headline in LOWER_IS_BETTER else merit

@@ -14,7 +14,7 @@ from inspect_clinical.scorers.metric_models import METRICS, NEURAL
 from inspect_clinical.tasks.index import TASKS
 
 # Inspect's own work on each sample is most of the demo's time.
-LIMIT = 140
+LIMIT = 80
 
 
 def run_demo(model: str | None, log_dir: Path, max_retries: int) -> Outcome:

@@ -15,20 +15,21 @@ class Baseline:
     Attributes:
         module: Its `Trainer`, a module under `inspect_clinical.baselines`, imported on first use.
         multitask: Whether one fit serves every task that the cohort has labels for.
-        quick: Whether it is quick enough to add to any comparison.
+        quick: The tasks on which it is quick enough to add to any comparison.
     """
 
     module: str
     tasks: tuple[Task, ...] = TASKS
     multitask: bool = False
-    quick: bool = False
+    quick: tuple[Task, ...] = ()
 
 
 BASELINES = {
-    "constant": Baseline("icu.constant", quick=True),
-    "logistic": Baseline("icu.linear", quick=True),
-    "linear": Baseline("icu.linear", ("length_of_stay",), quick=True),
-    "boosting": Baseline("icu.boosting", quick=True),
+    "constant": Baseline("icu.constant", quick=TASKS),
+    "logistic": Baseline("icu.linear", quick=TASKS),
+    "linear": Baseline("icu.linear", ("length_of_stay",), quick=TASKS),
+    # Phenotyping takes a fit for each of 25 labels.
+    "boosting": Baseline("icu.boosting", quick=("mortality", "decompensation", "length_of_stay")),
     "lstm": Baseline("lstm"),
     "lstm-ds": Baseline("lstm"),
     "channel-lstm": Baseline("lstm"),
@@ -43,5 +44,5 @@ def names_for(task: Task, quick: bool = False) -> list[str]:
     return [
         name
         for name, baseline in BASELINES.items()
-        if task in baseline.tasks and (baseline.quick or not quick)
+        if task in baseline.tasks and (task in baseline.quick or not quick)
     ]
