@@ -12,7 +12,7 @@ from inspect_clinical.replies.status import Status
 from inspect_clinical.report.runs import Section
 from inspect_clinical.scorers import figures
 from inspect_clinical.scorers.clinicbench import measures as clinicbench
-from inspect_clinical.scorers.figures import MeasureOf
+from inspect_clinical.scorers.figures import MeasureOf, count_clusters
 from inspect_clinical.scorers.icu.measures import MEASURES, Measures, arrays
 from inspect_clinical.scorers.metric_models import METRICS
 from inspect_clinical.scorers.perplexity import perplexity_measure
@@ -27,10 +27,6 @@ _ICU = {
     "length_of_stay": ("mae", "kappa", "mse", "mape"),
     "phenotyping": ("macro_auroc", "micro_auroc", "weighted_auroc"),
 }
-
-
-def _clusters(rows: Sequence[Row]) -> int:
-    return len({row.cluster for row in rows})
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ class Family:
     replicates: int = REPLICATES
     penalised: MeasureOf | None = None
     worst: MeasureOf | None = None
-    units: Callable[[Sequence[Row]], int] = _clusters
+    units: Callable[[Sequence[Row]], int] = count_clusters
 
     @property
     def headline(self) -> str:
@@ -125,13 +121,13 @@ def _icu(task: Task) -> Family:
         rule,
         measures.replicates,
         worst=_worst_hours(measures) if task == "length_of_stay" else _worst_risks(measures),
-        units=_clusters if task in _ICU else _rarer_class,
+        units=count_clusters if task in _ICU else _rarer_class,
     )
 
 
 def _rarer_class(rows: Sequence[Row]) -> int:
     """A ranking of thousands of patients rests on the few who had the outcome."""
-    return min(_clusters([row for row in rows if row.stats["label"] == y]) for y in (0, 1))
+    return min(count_clusters([row for row in rows if row.stats["label"] == y]) for y in (0, 1))
 
 
 def _filled(rows: Sequence[Row]) -> Any:

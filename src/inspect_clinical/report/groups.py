@@ -46,7 +46,7 @@ class Breakdown:
 
 def too_few(section: Section, rows: Iterable[Row]) -> bool:
     """Whether these rows are of so few patients that showing them could single one out."""
-    return section.restricted and len({row.cluster for row in rows}) < SMALLEST_GROUP
+    return section.restricted and figures.count_clusters(rows) < SMALLEST_GROUP
 
 
 def count_text(section: Section, rows: Sequence[Row]) -> str:

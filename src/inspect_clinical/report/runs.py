@@ -12,6 +12,7 @@ from inspect_clinical._files import digest
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import names
 from inspect_clinical.report.logs import Part, Result
+from inspect_clinical.scorers.icu.measures import clustered
 from inspect_clinical.scorers.rows import Row
 from inspect_clinical.tasks.index import TASKS
 
@@ -42,8 +43,7 @@ class Run:
     def rows(self) -> list[Row]:
         """The rows, with the clusters that the run asked to resample."""
         rows = [result.row for result in self.results]
-        by_row = _metadata(self.parts[0]).get("resample") == "row"
-        return [replace(row, cluster=row.id) for row in rows] if by_row else rows
+        return list(clustered(rows, _metadata(self.parts[0]).get("resample", "patient")))
 
     @cached_property
     def ids(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from inspect_clinical.report.analysis import Analysis
 from inspect_clinical.report.compare import Comparison
 from inspect_clinical.report.groups import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.report.resampling import Figure
+from inspect_clinical.scorers.figures import count_clusters
 
 _SHARES = {
     "budget_extended": "given more tokens to reason",
@@ -42,7 +43,7 @@ def figures_table(analysis: Analysis) -> Table:
             rows.append([name, *("-" if cell is None else str(cell) for cell in cells)])
 
     add("samples", [f"{len(s.run.ids):,}" for s in summaries])
-    clusters = [len({row.cluster for row in s.run.rows}) for s in summaries]
+    clusters = [count_clusters(s.run.rows) for s in summaries]
     if clusters != [len(s.run.ids) for s in summaries]:
         add("clusters resampled", [f"{count:,}" for count in clusters])
     add(

@@ -105,6 +105,11 @@ def count(rows: Iterable[Row]) -> int:
     return len({row.id for row in rows})
 
 
+def count_clusters(rows: Iterable[Row]) -> int:
+    """How many clusters the rows are of."""
+    return len({row.cluster for row in rows})
+
+
 def column(rows: Sequence[Row], name: str) -> Floats:
     """One statistic, with NaN where it is undefined."""
     return np.array([row.stats.get(name) for row in rows], dtype=np.float64)

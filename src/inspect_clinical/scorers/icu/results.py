@@ -29,7 +29,7 @@ def results(task: Task, rows: Sequence[Row], resample: str) -> dict[str, float]:
     found |= _counts(task, rows) | figures.shares(rows)
 
     reasons = _reasons(task, rows) | why
-    if len({row.cluster for row in rows}) < 2:
+    if figures.count_clusters(rows) < 2:
         reasons["intervals"] = ONE_CLUSTER
     _warn(reasons, found)
     # A log's figures can only be numbers, so each reason is the name of one.
