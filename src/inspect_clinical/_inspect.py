@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.model._generate_config import active_generate_config
@@ -26,13 +27,21 @@ class _PlainError(ClinicalError, PrerequisiteError):
         return str(self) if get_console().quiet else escape(str(self))
 
 
+@cache
+def _plain(kind: type[ClinicalError]) -> type[ClinicalError]:
+    """A plain error that is still of its kind."""
+    if issubclass(kind, _PlainError):
+        return kind
+    return type(_PlainError.__name__, (_PlainError, kind), {})
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Have Inspect show our errors as a few plain lines. It also works as a decorator."""
     try:
         yield
     except ClinicalError as error:
-        raise _PlainError(str(error)) from None
+        raise _plain(type(error))(str(error)) from None
 
 
 def mid_run() -> bool:
