@@ -1,22 +1,59 @@
 """Clinical benchmarks for Inspect AI.
 
-The public Python names are `ClinicalError` and the tasks, such as `mimic_repsum`.
+The public names are those of `__all__` and the tasks, such as `mimic_repsum`.
 """
 
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from inspect_clinical._errors import ClinicalError
 
-__all__ = ["ClinicalError"]
+if TYPE_CHECKING:
+    from inspect_clinical.compare.table import scores
+    from inspect_clinical.data.items import Item
+    from inspect_clinical.scorers.choice import Choice
+    from inspect_clinical.scorers.entities import Entities
+    from inspect_clinical.scorers.hours import Hours
+    from inspect_clinical.scorers.labels import Label, LabelSet
+    from inspect_clinical.scorers.probability import Probability
+    from inspect_clinical.scorers.summary import Summary
+    from inspect_clinical.tasks.own import clinical_task
+
+__all__ = [
+    "Choice",
+    "ClinicalError",
+    "Entities",
+    "Hours",
+    "Item",
+    "Label",
+    "LabelSet",
+    "Probability",
+    "Summary",
+    "clinical_task",
+    "scores",
+]
+
+_MODULES = {
+    "scores": "compare.table",
+    "Item": "data.items",
+    "Choice": "scorers.choice",
+    "Entities": "scorers.entities",
+    "Hours": "scorers.hours",
+    "Label": "scorers.labels",
+    "LabelSet": "scorers.labels",
+    "Probability": "scorers.probability",
+    "Summary": "scorers.summary",
+    "clinical_task": "tasks.own",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Lazily, because importing Inspect takes a second and `--help` should not.
-    from importlib import import_module
-    from importlib.util import find_spec
-
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     if not name.startswith("_") and not find_spec(f"{__name__}.{name}"):
-        tasks = import_module(f"{__name__}._registry")
-        if name in tasks.__all__:
-            return getattr(tasks, name)
+        tasks = import_module(f"{__name__}._registry").FUNCTIONS
+        if name in tasks:
+            return tasks[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

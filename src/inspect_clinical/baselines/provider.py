@@ -1,13 +1,9 @@
 """`--model baseline/NAME`: classic models that answer as a language model is asked to."""
 
-import json
-import threading
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from importlib import import_module
+from dataclasses import dataclass, field
 from typing import Any
 
-import anyio.to_thread
 from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
@@ -20,44 +16,31 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 
 from inspect_clinical._errors import ClinicalError
 
-Answerer = Callable[[str], str]
-"""From a sample's id to the reply."""
-
 
 @dataclass(frozen=True)
-class Described:
-    """An `Answerer` with facts about its fit, which the log keeps as `baseline`."""
-
-    answer: Answerer
-    facts: Mapping[str, Any]
-
-    def __call__(self, row: str) -> str:
-        return self.answer(row)
-
-
-@dataclass(frozen=True)
-class Reference:
-    """Where a baseline finds its item and what it may learn from. It holds no label.
+class Fit:
+    """A baseline that is ready to answer one task.
 
     Attributes:
-        family: The module of this package whose `fit(name, reference, **model_args)` serves it.
-        dataset: The dataset or task.
-        options: What its loader needs, `data` among them.
-        fingerprint: The data's, so that neither a fit nor a cached reply outlives the data.
+        reply: From a sample's id to the reply.
+        facts: What the log keeps of the fit, as `baseline`.
     """
 
-    family: str
-    dataset: str
-    options: dict[str, Any]
-    fingerprint: str
+    reply: Callable[[str], str]
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
-    def metadata(self, row: str) -> dict[str, Any]:
-        """A message's metadata for one row. API providers do not send it."""
-        return {"baseline": asdict(self), "row": row}
+
+Fitter = Callable[[str, Mapping[str, Any]], Fit]
+"""Fits the baseline of this name, with these `-M` arguments, to one task's data."""
+
+
+def message_metadata(key: str, row: str) -> dict[str, Any]:
+    """Where a baseline finds a sample. It holds no label, and API providers do not send it."""
+    return {"baseline": key, "row": row}
 
 
 class BaselineAPI(ModelAPI):
-    """Fits once for each dataset, then answers by row."""
+    """Answers by row, from the fits that tasks have prepared."""
 
     def __init__(
         self,
@@ -69,17 +52,13 @@ class BaselineAPI(ModelAPI):
     ) -> None:
         super().__init__(model_name, base_url, api_key, [], config)
         self._model_args = model_args
-        self._fitted: dict[str, Answerer] = {}
-        self._lock = threading.Lock()
+        self._fits: dict[str, Fit] = {}
 
-    def prepare(self, reference: Reference) -> Answerer:
-        """Fit now. A task calls this first, so that a failure stops the run and not each sample."""
-        key = _key(reference)
-        with self._lock:
-            if key not in self._fitted:
-                family = import_module(f"{__package__}.{reference.family}")
-                self._fitted[key] = family.fit(self.model_name, reference, **self._model_args)
-        return self._fitted[key]
+    def prepare(self, key: str, fit: Fitter) -> Fit:
+        """Fit once for a task, before its samples, so that a failure stops the run."""
+        if key not in self._fits:
+            self._fits[key] = fit(self.model_name, self._model_args)
+        return self._fits[key]
 
     async def generate(
         self,
@@ -89,23 +68,16 @@ class BaselineAPI(ModelAPI):
         config: GenerateConfig,
     ) -> ModelOutput:
         metadata = input[-1].metadata or {}
-        if "baseline" not in metadata:
+        if metadata.get("baseline") not in self._fits:
             raise ClinicalError("baseline/ models answer only the tasks of inspect_clinical.")
-        reference = Reference(**metadata["baseline"])
-        answer = self._fitted.get(_key(reference)) or await anyio.to_thread.run_sync(
-            self.prepare, reference
-        )
-        output = ModelOutput.from_content(self.model_name, answer(metadata["row"]))
+        reply = self._fits[metadata["baseline"]].reply(metadata["row"])
+        output = ModelOutput.from_content(self.model_name, reply)
         output.usage = ModelUsage()
         output.metadata = {"read": "the dataset, not the prompt"}
         return output
 
     def max_connections(self) -> int:
         return 128
-
-
-def _key(reference: Reference) -> str:
-    return json.dumps(vars(reference), sort_keys=True)
 
 
 @modelapi(name="baseline")

@@ -1,58 +1,25 @@
-"""`constant`, `lead` and `nearest` for text tasks."""
+"""The models behind `constant`, `lead` and `nearest`. None learns from its item's own cluster."""
 
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from itertools import accumulate
+from string import ascii_uppercase
 
 import numpy as np
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.baselines.provider import Answerer, Reference
-from inspect_clinical.data.catalog import load_text
-from inspect_clinical.data.items import Item, TextData
+from inspect_clinical.data.items import Item
 from inspect_clinical.metrics.lexical import rouge_l_matrix
-from inspect_clinical.replies.summary import long_enough
 
 LEAD_SENTENCES = 2
-
-# The best constant is sought among this many answers, on this many training items.
+# The best summary is sought among this many, on this many training items.
 _CANDIDATES = 500
-_JUDGES = 3000
+_REFERENCES = 3000
 
 Predictor = Callable[[Item], str]
-
-
-def fit(name: str, reference: Reference, **model_args: Any) -> Answerer:
-    """Fit a baseline. It never learns from the cluster of the item that it answers."""
-    data = checked_data(name, reference, model_args)
-    questions = {item.id: replace(item, answer="") for item in data.items}
-    if name == "lead":
-        return lambda row: lead(questions[row].text)
-    pool = [item for item in data.pool or data.items if long_enough(item.answer)]
-    predict = {"constant": constant, "nearest": nearest}[name](checked_pool(name, data, pool))
-    return lambda row: predict(questions[row])
-
-
-def checked_data(name: str, reference: Reference, model_args: Mapping[str, Any]) -> TextData:
-    """The data that the task loaded."""
-    if model_args:
-        raise ClinicalError(f"baseline/{name} takes no -M arguments on this task. Remove them.")
-    data = load_text(reference.dataset, reference.options)
-    if data.origin.fingerprint != reference.fingerprint:
-        raise ClinicalError("The data has changed since the task loaded it. Start the run again.")
-    return data
-
-
-def checked_pool(name: str, data: TextData, pool: Sequence[Item]) -> Sequence[Item]:
-    """The pool, if every item has something in it besides its own cluster."""
-    if len({item.cluster for item in pool}) < (1 if data.pool else 2):
-        raise ClinicalError(
-            f"baseline/{name} has nothing to learn from. Add rows marked train in a split column."
-        )
-    return pool
+"""From an item to its predicted target; empty if there is nothing to go by."""
 
 
 def lead(text: str) -> str:
@@ -61,33 +28,39 @@ def lead(text: str) -> str:
     return " ".join(sentences[:LEAD_SENTENCES])
 
 
-def constant(pool: Sequence[Item]) -> Predictor:
-    """The training answer with the highest mean ROUGE-L against the training answers."""
-    judges = random.Random(0).sample(pool, min(len(pool), _JUDGES))
-    counts = Counter(item.answer for item in judges)
-    candidates = [answer for answer, _ in counts.most_common(_CANDIDATES)]
-    scores = rouge_l_matrix(candidates, [item.answer for item in judges])
+def best_summary(pool: Sequence[Item]) -> Predictor:
+    """The training target with the highest mean ROUGE-L against the training targets."""
+    references = random.Random(0).sample(pool, min(len(pool), _REFERENCES))
+    counts = Counter(item.target for item in references)
+    candidates: list[str] = [target for target, _ in counts.most_common(_CANDIDATES)]
+    scores = rouge_l_matrix(candidates, [item.target for item in references])
     totals = scores.sum(axis=1)
-    members = _members(judges)
+    clusters = _places(references, lambda item: item.cluster)
 
     def predict(item: Item) -> str:
-        own = members.get(item.cluster, [])
-        theirs = Counter(judges[index].answer for index in own)
-        allowed = [counts[answer] > theirs[answer] for answer in candidates]
-        merit = np.where(allowed, totals - scores[:, own].sum(axis=1), -1)
-        return candidates[int(merit.argmax())] if any(allowed) else ""
+        own = clusters.get(item.cluster, [])
+        theirs = Counter(references[index].target for index in own)
+        allowed = [counts[target] > theirs[target] for target in candidates]
+        overlap = np.where(allowed, totals - scores[:, own].sum(axis=1), -1)
+        return candidates[int(overlap.argmax())] if any(allowed) else ""
 
     return predict
 
 
-def nearest(pool: Sequence[Item]) -> Predictor:
-    """The answer of the most similar item."""
-    find = neighbour(pool)
-    return lambda item: other.answer if (other := find(item)) else ""
+def best_list(targets: Sequence[Sequence[str]], key: Callable[[str], str]) -> list[str]:
+    """The one list with the highest micro F1 against these lists. Equal keys are one name."""
+    names = [name for target in targets for name in target]
+    spellings = {key(name): name for name in sorted(names)}
+    ranked = Counter(sorted(map(key, names))).most_common()
+    # The best set of any size holds the commonest names, so only the size is to be found.
+    hits = accumulate(count for _, count in ranked)
+    scores = [2 * tp / (size * len(targets) + len(names)) for size, tp in enumerate(hits, 1)]
+    size = scores.index(max(scores)) + 1 if scores else 0
+    return [spellings[name] for name, _ in ranked[:size]]
 
 
-def neighbour(pool: Sequence[Item], apart: bool = False) -> Callable[[Item], Item | None]:
-    """Finds the item of another cluster that is most alike, by TF-IDF over words and word pairs.
+def nearest(pool: Sequence[Item], apart: bool) -> Predictor:
+    """The target of the item that is most alike, by TF-IDF over words and word pairs.
 
     Args:
         pool: The items to choose from.
@@ -97,30 +70,35 @@ def neighbour(pool: Sequence[Item], apart: bool = False) -> Callable[[Item], Ite
 
     vectorizer = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True)
     try:
-        index = vectorizer.fit_transform(map(_words, pool)).T.tocsr()
+        index = vectorizer.fit_transform(item.text for item in pool).T.tocsr()
     except ValueError:
         raise ClinicalError("baseline/nearest found no words in the training texts.") from None
-    members = _members(pool)
-    twins = _members(pool, Item.wording) if apart else {}
+    clusters = _places(pool, lambda item: item.cluster)
+    twins = _places(pool, Item.wording) if apart else {}
 
-    def find(item: Item) -> Item | None:
-        similarity = (vectorizer.transform([_words(item)]) @ index).toarray()[0]
-        similarity[members.get(item.cluster, []) + twins.get(item.wording(), [])] = -1
+    def predict(item: Item) -> str:
+        similarity = (vectorizer.transform([item.text]) @ index).toarray()[0]
+        similarity[clusters.get(item.cluster, []) + twins.get(item.wording(), [])] = -1
         # Rounded, so that the first of equals wins on every machine.
         best = int(similarity.round(9).argmax())
-        return pool[best] if similarity[best] >= 0 else None
+        if similarity[best] < 0:
+            return ""
+        return _same_option(item, pool[best]) if item.options else str(pool[best].target)
 
-    return find
-
-
-def _words(item: Item) -> str:
-    return f"{item.text} {item.evidence}"
+    return predict
 
 
-def _members(
-    pool: Sequence[Item], key: Callable[[Item], str] = lambda item: item.cluster
-) -> dict[str, list[int]]:
-    members: dict[str, list[int]] = {}
+def _same_option(item: Item, other: Item) -> str:
+    """A letter means little in another question, so the option's text goes first."""
+    index = ascii_uppercase.index(other.target)
+    options = [option.casefold() for option in item.options]
+    if (text := other.options[index].casefold()) in options:
+        index = options.index(text)
+    return ascii_uppercase[index % len(options)]
+
+
+def _places(pool: Sequence[Item], key: Callable[[Item], Hashable]) -> dict[Hashable, list[int]]:
+    places: dict[Hashable, list[int]] = {}
     for index, item in enumerate(pool):
-        members.setdefault(key(item), []).append(index)
-    return members
+        places.setdefault(key(item), []).append(index)
+    return places

@@ -9,7 +9,7 @@ from inspect_clinical._errors import ClinicalError
 from inspect_clinical.cli.data import fetch, list_tasks
 from inspect_clinical.cli.demo import demo
 from inspect_clinical.cli.icu import icu
-from inspect_clinical.cli.report import report
+from inspect_clinical.cli.report import export, report
 from inspect_clinical.cli.rescore import rescore
 from inspect_clinical.cli.run import run
 
@@ -30,5 +30,5 @@ def main() -> None:
     load_dotenv(find_dotenv(usecwd=True))
 
 
-for command in (demo, list_tasks, fetch, run, report, rescore, icu):
+for command in (demo, list_tasks, fetch, run, report, export, rescore, icu):
     main.add_command(command)

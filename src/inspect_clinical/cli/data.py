@@ -17,8 +17,8 @@ def list_tasks() -> None:
 
     rows = [
         (task.name, task.suite, entry.name, entry.access, readiness(entry))
-        for task in TASKS
-        for entry in [source(task.source)]
+        for task in TASKS.values()
+        for entry in [source(task.sources()[0])]
     ]
     print_table(("task", "suite", "default data", "access", "state"), rows)
     click.echo(

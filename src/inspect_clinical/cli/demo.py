@@ -18,6 +18,6 @@ from inspect_clinical.cli.run import MAX_RETRIES, conclude
 )
 def demo(model: str | None, out: Path) -> None:
     """Run every suite on invented sample data, then report. It needs no key and no network."""
-    from inspect_clinical.runs.demo import run_demo
+    from inspect_clinical.study.demo import run_demo
 
     conclude(run_demo(model, out / "logs", MAX_RETRIES), out)

@@ -7,22 +7,23 @@ import click
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.cli.output import print_table
-from inspect_clinical.runs.estimate import Cell, Estimate, estimate, is_restricted
-from inspect_clinical.runs.folders import Extent
-from inspect_clinical.runs.plan import Plan, Row
+from inspect_clinical.study.estimate import TokenEstimate, Estimate, estimate
+from inspect_clinical.study.resume import RunOptions
+from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.solvers.render import prompt_of
 
 # In a record, these could rewrite what the terminal has shown.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def show_dry_run(plan: Plan, extent: Extent) -> None:
+def show_dry_run(plan: Plan, options: RunOptions) -> None:
     """Print the plan, and fail if the real run would."""
-    found = estimate(plan, extent)
+    found = estimate(plan, options)
     # Examples first: they are long, and the tables should be what stays on the screen.
-    for suite in dict.fromkeys(row.job.entry.suite for row in plan.rows):
-        _example(next(row for row in plan.rows if row.job.entry.suite == suite))
-    _tasks(plan, extent)
+    suites = {x.task.declaration.suite or x.name: x for x in reversed(plan.tasks)}
+    for planned in (x for x in plan.tasks if x in suites.values()):
+        _example(planned)
+    _tasks(plan, options)
     if found.cells:
         _tokens(found.cells)
     _destinations(found)
@@ -31,36 +32,36 @@ def show_dry_run(plan: Plan, extent: Extent) -> None:
         raise ClinicalError("\n\n".join(["The real run would stop.", *found.problems]))
 
 
-def _example(row: Row) -> None:
-    warning = " (restricted: treat it as patient data)" * is_restricted(row.task)
-    click.echo(f"== An example prompt of {row.job.entry.name}{warning}")
-    for message in prompt_of(row.task.dataset, row.task.dataset[0]):
+def _example(planned: PlannedTask) -> None:
+    warning = "" if planned.task.access == "open" else " (restricted: treat it as patient data)"
+    click.echo(f"== An example prompt of {planned.name}{warning}")
+    for message in prompt_of(planned.task.dataset, planned.task.dataset[0]):
         click.echo(f"[{message.role}]\n{_CONTROL.sub('', message.text)}\n")
 
 
-def _tasks(plan: Plan, extent: Extent) -> None:
+def _tasks(plan: Plan, options: RunOptions) -> None:
     click.echo("== Tasks")
     lines = []
-    for row in plan.rows:
-        data = (row.task.metadata or {})["data"]
-        samples = extent.limit_for(row.task) or len(row.task.dataset)
-        baselines = [e.name.removeprefix("baseline/") for e in row.entrants if e.is_baseline]
-        name = data["name"] + " (synthetic)" * data["synthetic"]
+    for planned in plan.tasks:
+        data = (planned.task.metadata or {})["data"]
+        samples = options.samples(planned.task)
+        baselines = [e.name.removeprefix("baseline/") for e in planned.candidates if e.is_baseline]
+        name = f"{data['name']} (synthetic)" if data["synthetic"] else data["name"]
         lines.append(
-            (row.job.entry.name, name, data["access"], f"{samples:,}", ", ".join(baselines))
+            (planned.name, name, data["access"], f"{samples:,}", ", ".join(baselines))
         )
     print_table(("task", "data", "access", "samples", "baselines"), lines)
     for name, reason in plan.not_run.items():
         click.echo(f"Not run: {name}: {reason}.")
 
 
-def _tokens(cells: Sequence[Cell]) -> None:
+def _tokens(cells: Sequence[TokenEstimate]) -> None:
     click.echo("\n== Estimated tokens and cost")
     lines = [
         (
             cell.task,
             cell.model,
-            f"{cell.samples - cell.done:,}" + f" of {cell.samples:,}" * bool(cell.done),
+            f"{cell.samples - cell.done:,}" + (f" of {cell.samples:,}" if cell.done else ""),
             f"{cell.tokens:,}",
             f"{cell.longest:,}",
             _window(cell),
@@ -81,14 +82,15 @@ def _tokens(cells: Sequence[Cell]) -> None:
         click.echo("For costs, give prices with --model-cost-config FILE.")
 
 
-def _window(cell: Cell) -> str:
+def _window(cell: TokenEstimate) -> str:
     if cell.window is None:
         return "unknown"
     # Perplexity, whose cap is one token, reads a long text in windows.
-    return f"{cell.window:,}" + " TOO SHORT" * (cell.longest >= cell.window and cell.budget > 1)
+    too_short = cell.longest >= cell.window and cell.budget > 1
+    return f"{cell.window:,} TOO SHORT" if too_short else f"{cell.window:,}"
 
 
-def _cost(cells: Sequence[Cell]) -> str:
+def _cost(cells: Sequence[TokenEstimate]) -> str:
     costs = [cell.cost for cell in cells if cell.cost]
     if not costs:
         return "no price"
@@ -101,4 +103,4 @@ def _destinations(found: Estimate) -> None:
         click.echo("None: all of this data is open.")
         return
     lines = [(*key, ", ".join(tasks)) for key, tasks in found.destinations.items()]
-    print_table(("model", "destination", "permission", "tasks"), lines)
+    print_table(("recipient", "destination", "permission", "tasks"), lines)

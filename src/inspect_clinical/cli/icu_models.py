@@ -84,7 +84,7 @@ def score(
     from inspect_clinical.icu.load import load_cohort
     from inspect_clinical.icu.predictions import read_listfile
     from inspect_clinical.icu.subsample import samples_to_score
-    from inspect_clinical.scorers.icu.files import score_file
+    from inspect_clinical.tasks.icu.prediction_files import score_file
 
     if (listfile is None) == (data is None):
         raise click.UsageError("Give the labels with either --listfile FILE or --data COHORT.")

@@ -1,4 +1,4 @@
-"""`report`."""
+"""`report` and `export`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -36,21 +36,20 @@ def make_report(
 ) -> None:
     """Write the report, print its verdicts, and name its page."""
     from inspect_clinical.report import wording
-    from inspect_clinical.report.analysis import ALERT_BUDGETS, analyse
-    from inspect_clinical.report.outcome import outcome
-    from inspect_clinical.report.write import write_report
+    from inspect_clinical.compare.analysis import ALERT_BUDGETS, analyse
+    from inspect_clinical.report.files import write_report
 
     found = analyse(logs, not_run, alert_budgets or ALERT_BUDGETS)
     page = write_report(found, out)
     for analysis in found.analyses:
-        verdict, sentences = outcome(analysis)
-        headline = analysis.family.headline
+        verdict, sentences = wording.outcome(analysis)
+        headline = analysis.headline.name
         click.secho(f"\n{wording.one_line(analysis.title)}", bold=True)
         rows = [
             (
-                wording.one_line(summary.run.label),
+                wording.one_line(summary.arm.label),
                 wording.with_span(summary.figures.get(headline)),
-                f"{len(summary.run.ids):,}",
+                f"{len(summary.arm.ids):,}",
                 wording.share(summary.shares["answered"]),
             )
             for summary in analysis.ranked
@@ -58,8 +57,26 @@ def make_report(
         print_table(("model", f"{headline} (95% interval)", "n", "answered"), rows)
         click.echo(wording.one_line(" ".join([f"{verdict}.", *sentences])))
     click.echo()
-    for remark in (*found.cautions, *(f"Not run: {x}: {why}" for x, why in found.not_run.items())):
+    for remark in found.remarks:
         click.echo(wording.one_line(remark))
     if any(found.synthetic):
         click.echo("SYNTHETIC marks invented data, whose figures say nothing about clinical use.")
     click.echo(f"The report: {page}")
+
+
+@click.command()
+@click.argument("logs", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write: .csv, .parquet or .xlsx.",
+)
+def export(logs: tuple[Path, ...], out: Path) -> None:
+    """Write the score table of LOGS, a row for each arm, item and epoch. It holds patient text."""
+    from inspect_clinical.compare.table import scores
+    from inspect_clinical.report.export import PATIENT_TEXT, writer_for
+
+    write = writer_for(out)
+    write(table := scores(*logs))
+    click.echo(f"Wrote {len(table):,} rows to {out}\n{PATIENT_TEXT}")

@@ -20,11 +20,11 @@ from inspect_clinical.cli.output import pairs, print_table
     multiple=True,
     callback=pairs,
     metavar="NAME=VALUE",
-    help="For mimic_repsum: other metrics or metric models, such as -T metrics=all.",
+    help="An argument that decides only the scoring, such as -T metrics=all or -T resample=row.",
 )
 def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
     """Score a log's replies again, without calling or loading its model."""
-    from inspect_clinical.runs.rescore import rescore as rescore_log
+    from inspect_clinical.study.rescore import rescore as rescore_log
 
     result, written = rescore_log(log, out, overrides)
     figures = result.results.scores[0].metrics if result.results else {}

@@ -10,7 +10,7 @@ from inspect_clinical._progress import notice
 from inspect_clinical.cli.output import pairs
 
 if TYPE_CHECKING:
-    from inspect_clinical.runs.execute import Outcome
+    from inspect_clinical.study.execute import Outcome
 
 # Inspect's own default is to retry for ever, even at a wrong address. Six take about 3 minutes.
 MAX_RETRIES = 6
@@ -21,7 +21,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK...")
+@click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK|FILE.py@TASK...")
 @click.option(
     "--model",
     "models",
@@ -100,35 +100,35 @@ def run(
 ) -> None:
     """Run suites or tasks on models, beside the quick baselines, and report.
 
-    The suites are repsum, icu and clinicbench. The same command again resumes: it retries failed
-    calls and repeats no finished sample.
+    The suites are repsum, icu and clinicbench; FILE.py@TASK is a clinical_task of your own. The
+    same command again resumes: it retries failed calls and repeats no finished sample.
     """
     from inspect_ai.model import GenerateConfig
 
     from inspect_clinical.cli.dry_run import show_dry_run
-    from inspect_clinical.runs.choice import choose
-    from inspect_clinical.runs.execute import execute
-    from inspect_clinical.runs.folders import Extent
-    from inspect_clinical.runs.models import entrants
-    from inspect_clinical.runs.plan import make_plan
+    from inspect_clinical.study.choice import choose
+    from inspect_clinical.study.execute import execute
+    from inspect_clinical.study.resume import RunOptions
+    from inspect_clinical.study.models import candidates
+    from inspect_clinical.study.plan import make_plan
 
     if "://" in log_dir:
         raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
-    extent = Extent(Path(log_dir).expanduser(), limit, epochs)
-    jobs = choose(names, task_arguments)
-    plan = make_plan(jobs, entrants(models, model_arguments, GenerateConfig(**settings), prices))
-    if not plan.rows:
+    options = RunOptions(Path(log_dir).expanduser(), limit, epochs)
+    chosen = choose(names, task_arguments)
+    plan = make_plan(chosen, candidates(models, model_arguments, GenerateConfig(**settings), prices))
+    if not plan.tasks:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
         raise ClinicalError(f"Nothing could run.{reasons}")
     if dry_run:
-        show_dry_run(plan, extent)
+        show_dry_run(plan, options)
         return
     try:
-        outcome = execute(plan, extent, display)
+        outcome = execute(plan, options, display)
     except KeyboardInterrupt:
         notice("\nInterrupted. The same command carries on from here.")
         raise SystemExit(130) from None
-    conclude(outcome, out or extent.log_dir / "report")
+    conclude(outcome, out or options.log_dir / "report")
 
 
 def conclude(outcome: "Outcome", out: Path) -> None:

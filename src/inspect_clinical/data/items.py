@@ -1,67 +1,86 @@
-"""Text datasets, whatever their source."""
+"""The cases that tasks ask about, whatever their source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 from inspect_clinical._files import digest
-from inspect_clinical.data.origin import Origin
+
+if TYPE_CHECKING:
+    from inspect_clinical.data.origin import Origin
 
 Split = Literal["test", "validation"]
+OPTIONS = "options"
 
 
 @dataclass(frozen=True)
 class Item:
-    """One question and its answer.
+    """One case.
 
     Attributes:
-        id: Stable, and unique within the split.
-        text: What the model is asked about.
-        answer: The gold answer.
-        cluster: Its patient or source document, else its own id.
-        groups: What figures are broken down by, such as its language.
-        parsed: Whether lm-eval's parser cut it out of a whole report.
-        options: A multiple-choice question's options. The first is A.
-        evidence: Supporting text, such as the abstract that a question is about.
+        id: Stable, and unique within its split.
+        fields: What fills the prompt's places. `options` lists a multiple-choice question's.
+        target: The right answer.
+        cluster: What it shares with the cases that are not independent of it, such as a patient.
+            Intervals resample whole clusters. By default, its own id.
+        groups: What figures are broken down by, such as `{"ward": "B"}`.
     """
 
     id: str
-    text: str
-    answer: str
-    cluster: str
-    groups: Mapping[str, str] = field(default_factory=dict)
-    parsed: bool = False
-    options: tuple[str, ...] = ()
-    evidence: str = ""
+    fields: Mapping[str, Any]
+    target: Any
+    cluster: str | None = None
+    groups: Mapping[str, str] | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """A multiple-choice question's options. The first is A."""
+        return tuple(self.fields.get(OPTIONS, ()))
+
+    @property
+    def texts(self) -> list[str]:
+        """The fields other than the options."""
+        return [text for name, text in self.fields.items() if name != OPTIONS]
+
+    @property
+    def text(self) -> str:
+        """All that the model is asked about."""
+        return "\n".join(filter(None, self.texts))
+
+    def wording(self) -> str:
+        """What is asked, without regard to case and spacing."""
+        return " ".join(self.text.casefold().split())
 
     def is_apart_from(self, other: "Item") -> bool:
         """Whether one can be the other's example: another cluster, and another text."""
         return self.cluster != other.cluster and self.wording() != other.wording()
 
-    def wording(self) -> str:
-        """What is asked, without regard to case and spacing."""
-        return " ".join(f"{self.text} {self.evidence}".casefold().split())
+
+Splits = dict[str, list[Item]]
 
 
 @dataclass(frozen=True)
 class TextData:
-    """A split to evaluate, and the items that shots and baselines may learn from.
+    """A split to evaluate, and the items that examples and baselines may learn from.
 
     Attributes:
         pool: The training items, or None if there are none. The other evaluated items then
             serve, without the item's own cluster.
+        excluded: How many of the split's rows are not among `items`, since they cannot be scored.
     """
 
-    origin: Origin
+    origin: "Origin"
     items: Sequence[Item]
     pool: Sequence[Item] | None
+    excluded: int = 0
 
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:
-    """A checksum of the records. Fields are named here so that a new one changes no signature."""
+    """A checksum of a benchmark's records. Stored logs are found by it, so it must not change."""
     return digest([[_record(item) for item in part] for part in (items, pool or ())])
 
 
 def _record(item: Item) -> tuple[object, ...]:
-    more = (item.options, item.evidence) if item.options or item.evidence else ()
-    return (item.id, item.text, item.answer, item.cluster, dict(item.groups), *more)
+    text, evidence, *_ = *item.texts, ""
+    more = (item.options, evidence) if item.options or evidence else ()
+    return (item.id, text, item.target, item.cluster, dict(item.groups or {}), *more)

@@ -1,9 +1,12 @@
 """What any table of the user's may have besides its content: ids, patients, splits, languages."""
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,10 +14,36 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice_once
 from inspect_clinical.data.cells import blank
 from inspect_clinical.data.names import ids, keywords, splits
-from inspect_clinical.data.tables import Table
+from inspect_clinical.data.tables import Table, column_key, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
 COLUMNS = ("id", "split", "language", *_PATIENT)
+_LONGEST_PATH = 1000
+
+# Each is matched in a column's name, in lower case and with `_` between its words.
+_PERSON = (
+    "patients?|pat|pt|pts|person|subject|participant|member|client|resident|child|mother|baby|"
+    "paciente|paziente|patienten|doctor|physician|clinician|consultant|nurse|radiologist"
+)
+_RECORD = (
+    "nhs|chi|hospital|hosp|record|chart|encounter|enc|visit|admission|adm|stay|icustay|hadm|"
+    "episode|account|insurance|insurer|policy|health_?card|national|personal|citizen|passport|"
+    "medicare|medicaid|social_?security|licen[cs]e|unit|ur|case"
+)
+_KEY = "ids?|identifier|no|nr|num|number|nummer|key|ref|code|uid|uuid"
+_IDENTIFIES = re.compile(
+    rf"""^(?!subject$)(?:{_PERSON}|nhs|chi|names?|nom|nombre|nome|naam|initials|mobile|contact)$
+    |(?:^|_)(?:
+        (?:{_PERSON}|{_RECORD})(?:_s)?_?(?:{_KEY}) | (?:{_KEY})_(?:{_PERSON})
+        |(?:{_PERSON}|first|last|full|given|family|middle|maiden|sur|fore|vor|nach|kin)
+            (?:_s)?_?(?:names?|initials)
+        |name_of_(?:the_)?(?:{_PERSON}) | next_of_kin | pr[eé]nom | apellidos? | cognome
+        |mrn|ssn|nhi|urn|csn|bsn|cpr|npi|empi|mpi|upi|pid|personnummer|fallnummer|accession\w*
+        |dob|d_o_b|born|birth_?(?:date|day)|date_?of_?(?:birth|death)|dod|geburtsdatum|naissance
+        |nacimiento|address|street|post(?:al)?_?code|zip(?:_?code)?|(?:tele)?phone|e_?mail
+    )(?:_|\d|$)""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -32,14 +61,38 @@ def sample_path(name: str) -> Path:
     return Path(str(files(__package__) / "samples" / name))
 
 
-def user_path(data: str, choices: Sequence[str]) -> Path:
-    """The path that `data` gives, where it is none of a task's named choices."""
-    path = Path(data).expanduser()
-    if not path.exists():
+def resolve_data(data: object, sources: Sequence[str], columns: Mapping[str, str] | None) -> Any:
+    """What a task's `data` stands for: a source's name, `sample`, a `Path` or a data frame.
+
+    Args:
+        data: As the user gave it. None is the first of `sources`.
+        sources: The names that the task takes beside `sample`.
+        columns: The user's mapping, which only their own data can have.
+    """
+    names = list(dict.fromkeys([*sources, "sample"]))
+    if is_frame(data):
+        return data
+    if data is None or (isinstance(data, str) and data in names):
+        if columns:
+            raise ClinicalError("columns= applies to your own table. Give its path with data=PATH.")
+        return data or names[0]
+    # What is neither a name nor a path may be the records themselves, so it is never quoted.
+    if not isinstance(data, str | Path) or "\n" in str(data) or len(str(data)) > _LONGEST_PATH:
         raise ClinicalError(
-            f"data={data}: there is no such file or folder. Give a path, or {listed(choices)}."
+            f"data takes a path, a polars or pandas data frame, or {listed(names)}. "
+            f"This {type(data).__name__} is none of those."
+        )
+    path = Path(data).expanduser()
+    if not os.path.exists(path):  # noqa: PTH110  It answers for a name that is too long, too.
+        raise ClinicalError(
+            f"data={data}: there is no such file or folder. Give a path, or {listed(names)}."
         )
     return path
+
+
+def data_name(data: object) -> str:
+    """What a message calls resolved data."""
+    return "The data frame" if is_frame(data) else str(data)
 
 
 def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
@@ -76,3 +129,15 @@ def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
 def is_mimic(table: Table) -> bool:
     """Whether a table has MIMIC's own identifiers."""
     return table.had("subject_id") and any(map(table.had, ("hadm_id", "dicom_id", "study_id")))
+
+
+def identifies_people(table: Table, besides: Collection[str] = ()) -> bool:
+    """Whether a column's name, such as `NHS number`, says that it identifies a person.
+
+    Args:
+        table: Its columns count under the names that they were saved with.
+        besides: The names that are known to mean something else here.
+    """
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", x) for x in table.saved_as)
+    keys = {*map(column_key, (name.replace("#", " no") for name in (*spaced, *table.saved_as)))}
+    return any(map(_IDENTIFIES.search, keys - set(besides)))

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inspect_clinical.metrics._rows import checked, positives, tally
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, cluster_sums, ratio
+from inspect_clinical.metrics.arrays import checked, positives, tally
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
 
 _RANKING = ("auroc", "auprc", "average_precision", "min_se_ppv")
 
 
-def binary(labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters: int) -> Measure:
+def binary(labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters: int) -> Statistic:
     """`auroc`, `auprc`, `average_precision`, `min_se_ppv` and `brier`.
 
     `auprc` is the benchmark's trapezoid, which rewards ties: a constant answer gets more than 0.5.

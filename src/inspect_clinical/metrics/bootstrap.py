@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from inspect_clinical.metrics import REPLICATES
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-Measure = Callable[[Floats], dict[str, Floats]]
+Statistic = Callable[[Floats], dict[str, Floats]]
 """Counts of shape (replicates, clusters) to each figure's replicates; NaN where undefined."""
 
-REPLICATES = 10_000
 
 # Cells of counts per block: small enough to stay in the processor's cache.
 _BLOCK = 250_000
@@ -71,12 +72,12 @@ def _long_replicate(generator: np.random.Generator, clusters: int) -> Floats:
     return counts
 
 
-def estimate(measure: Measure, clusters: int) -> dict[str, float]:
+def estimate(measure: Statistic, clusters: int) -> dict[str, float]:
     """The figures on the data as it is."""
     return {name: float(value[0]) for name, value in measure(np.ones((1, clusters))).items()}
 
 
-def resample(measure: Measure, draws: Iterable[Floats]) -> dict[str, Floats]:
+def resample(measure: Statistic, draws: Iterable[Floats]) -> dict[str, Floats]:
     """Each figure's value in every replicate."""
     blocks = [measure(counts) for counts in draws]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inspect_clinical.metrics._rows import checked, tally
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, cluster_sums, ratio
+from inspect_clinical.metrics.arrays import checked, tally
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
 
 BIN_EDGES = tuple(24.0 * days for days in (1, 2, 3, 4, 5, 6, 7, 8, 14))
 """The hours at which each bin after the first begins."""
@@ -19,7 +19,7 @@ def stay_bins(hours: ArrayLike) -> Indices:
 
 def length_of_stay(
     labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters: int
-) -> Measure:
+) -> Statistic:
     """`mae`, `kappa`, `mse` and `mape`, as the benchmark defines them.
 
     Labels are rounded to single precision, negative predictions are raised to 0, and `mape` is a

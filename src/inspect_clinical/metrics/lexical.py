@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from rapidfuzz.distance import LCSseq
@@ -36,6 +37,9 @@ def rouge_n(prediction: str, reference: str, order: int) -> float:
     ours, theirs = _rouge_tokens([prediction, reference])
     sizes = (max(len(tokens) - order + 1, 1) for tokens in (ours, theirs))
     return 2 * _matches(ours, theirs, order) / sum(sizes)
+
+
+rouge_1, rouge_2 = partial(rouge_n, order=1), partial(rouge_n, order=2)
 
 
 def rouge_l(prediction: str, reference: str) -> float:

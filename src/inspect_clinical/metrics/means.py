@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, cluster_sums, ratio
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
 
 
-def nanmeans(columns: Mapping[str, Floats], indices: Indices, clusters: int) -> Measure:
+def nanmeans(columns: Mapping[str, Floats], indices: Indices, clusters: int) -> Statistic:
     """The mean of each column's defined values, so each has its own denominator."""
     values = np.column_stack(list(columns.values()))
     defined = ~np.isnan(values)

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inspect_clinical.metrics._rows import Flags, checked, positives, tally
+from inspect_clinical.metrics.arrays import Flags, checked, positives, tally
 from inspect_clinical.metrics.binary import one_class
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, ratio
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, ratio
 
 # Thresholds are summed in runs of this length, side by side: numpy adds whole rows several times
 # faster than it takes a running sum down a column.
@@ -28,7 +28,7 @@ def defined_labels(labels: ArrayLike) -> Flags:
 
 def multilabel(
     labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters: int
-) -> Measure:
+) -> Statistic:
     """`macro_auroc`, `micro_auroc`, `weighted_auroc`, and each label's AUROC (`label_figure`).
 
     A label with one class has an AUROC of NaN. The macro and weighted means are over
@@ -64,11 +64,8 @@ def multilabel(
     return measure
 
 
-def multilabel_undefined(labels: ArrayLike, predictions: ArrayLike) -> dict[str, str]:
-    """The reason, in words, for each figure of `multilabel` that is undefined on these rows.
-
-    The predictions never matter here; they are taken so that every family is called alike.
-    """
+def multilabel_undefined(labels: ArrayLike) -> dict[str, str]:
+    """The reason, in words, for each figure of `multilabel` that is undefined on these rows."""
     positive = positives(labels)
     reasons = {}
     if not defined_labels(positive).any():

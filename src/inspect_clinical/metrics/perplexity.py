@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, cluster_sums, ratio
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
 
 
 def rolling_windows(
@@ -27,7 +27,7 @@ def count_words(text: str) -> int:
     return len(re.split(r"\s+", text))
 
 
-def perplexities(sums: Floats, indices: Indices, clusters: int) -> Measure:
+def perplexities(sums: Floats, indices: Indices, clusters: int) -> Statistic:
     """Corpus figures from each sample's (log-likelihood, words, bytes)."""
     totals = cluster_sums(sums, indices, clusters)
 

@@ -4,28 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Measure, cluster_sums, ratio
+from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
 
 BINS = 10
 CONFIDENT = 0.8
 
 
-def pooled_f1(tp: Floats, fp: Floats, fn: Floats, indices: Indices, clusters: int) -> Measure:
-    """`f1`, `precision` and `recall` from counts pooled over all samples."""
-    total = _summer(np.column_stack([tp, fp, fn]), indices, clusters)
-
-    def measure(counts: Floats) -> dict[str, Floats]:
-        hits, extra, missed = total(counts)
-        return {
-            "f1": ratio(2 * hits, 2 * hits + extra + missed),
-            "precision": ratio(hits, hits + extra),
-            "recall": ratio(hits, hits + missed),
-        }
-
-    return measure
-
-
-def ratios(parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, clusters: int) -> Measure:
+def ratios(parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, clusters: int) -> Statistic:
     """For each name, the sum of its numerators over the sum of its denominators."""
     total = _summer(
         np.column_stack([x for pair in parts.values() for x in pair]), indices, clusters
@@ -38,7 +23,7 @@ def ratios(parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, cluster
     return measure
 
 
-def calibration(confidence: Floats, correct: Floats, indices: Indices, clusters: int) -> Measure:
+def calibration(confidence: Floats, correct: Floats, indices: Indices, clusters: int) -> Statistic:
     """`calibration_error`, `brier` and `confident_wrong`, over the confidences that are not NaN.
 
     The error is the gap between confidence and accuracy in ten equal bins, weighted by their sizes.

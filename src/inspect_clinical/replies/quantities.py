@@ -1,5 +1,6 @@
 """Reading a probability of death, a remaining stay or a stated confidence."""
 
+import re
 from decimal import Decimal
 
 from inspect_clinical.replies import _numbers
@@ -83,6 +84,16 @@ _PROBABILITY = Cues(
     ],
 )
 
+_EVENT = Cues(
+    explicit=[*_PROBABILITY.explicit, Cue(pattern(rf"\b{_CHANCE} (?:of|that) [^:\n]{{1,80}}:"))],
+    opening=_PROBABILITY.opening,
+    tiers=_PROBABILITY.tiers,
+)
+_NOT_THE_EVENT = pattern(rf"{_BACKGROUND}|\b(?:no|not|non|never|without|avoid\w*|free)\b|n't")
+_NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|estimated?|predict\w*
+    |final|best|overall|therefore|thus|about|around|approximately|roughly|that|this|will|would
+    |being|patient(?:'s)?|within|very|high|moderate|percent\w*|guess|result|revised)\b""")
+
 _STAY = r"(?:remaining|remain|stay|LOS|discharged?|left|hours|days)"
 _NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent
     |past|last|first
@@ -141,6 +152,35 @@ def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
     if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
         return read_claims(text, _PROBABILITY, _death_or_survival, cut_short=cut_short)
     return reading
+
+
+def read_event_probability(reply: str, question: str, *, cut_short: bool = False) -> Reading[float]:
+    """Read the probability of whatever a question asks about, from 0 to 1.
+
+    Args:
+        reply: The model's reply, with any reasoning.
+        question: The prompt's wording. A reply that names its event must do so in these words,
+            or it could be giving the opposite's probability.
+        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    """
+    asked = _stems(question)
+
+    def match(text: str, before: str) -> Mention[float] | None:
+        found = _numbers.probability(text, in_percent=bool(_IN_PERCENT.search(before)))
+        if not found:
+            return None
+        named = _NAMES_CHANCE.match(found.rest) or _MEANS_SURVIVAL.match(found.rest)
+        subject = _OWN_VIEW.sub("", before).rpartition(",")[2] + (named[0] if named else "")
+        foreign = _NOT_THE_EVENT.search(subject) or _stems(_NO_EVENT.sub(" ", subject)) - asked
+        return None if foreign else found
+
+    return read_claims(without_confidence(plain(reply)), _EVENT, match, cut_short=cut_short)
+
+
+def _stems(text: str) -> set[str]:
+    """Words by their first letters, so that "readmitted" is "readmission" and "dies" is "death"."""
+    words = re.findall(r"[^\W\d_]{4,}", re.sub(rf"\b{_DEATH}\b", "death", text.lower()))
+    return {word[:5] for word in words}
 
 
 def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:

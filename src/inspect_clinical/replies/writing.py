@@ -13,14 +13,19 @@ def write_list(items: Iterable[str]) -> str:
     return "\n".join(items) or "None"
 
 
+def members(written: str) -> list[str]:
+    """The items of a list that `write_list` wrote."""
+    return [] if written == write_list(()) else written.split("\n")
+
+
 def write_probability(probability: float) -> str:
     """Write a probability so that it reads back exactly."""
     return f"Probability: {_exact(probability)}"
 
 
-def write_hours(hours: float) -> str:
-    """Write a remaining stay so that it reads back exactly."""
-    return f"Remaining hours: {_exact(hours)}"
+def write_hours(hours: float, key: str = "Remaining hours") -> str:
+    """Write a number of hours so that it reads back exactly."""
+    return f"{key}: {_exact(hours)}"
 
 
 def write_probabilities(probabilities: Mapping[str, float]) -> str:

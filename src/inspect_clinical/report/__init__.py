@@ -1,1 +1,1 @@
-"""From logs to tables, paired comparisons and a page that is safe to share."""
+"""A comparison as a page, tables and LaTeX, and the score table as a file. It only renders."""

@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 
 from inspect_clinical.report import wording
-from inspect_clinical.report.analysis import Analysis, Report
+from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.report.methods import methods
-from inspect_clinical.report.outcome import leader_of, outcome
-from inspect_clinical.report.resampling import Figure
-from inspect_clinical.report.runs import Run
-from inspect_clinical.report.summary import Summary
-from inspect_clinical.report.tables import Table, section_tables
+from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.compare.arms import Arm
+from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.report.tables import TextTable, section_tables
 
 SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
 
@@ -29,13 +28,15 @@ _LATEX = {
 }
 
 
-def markdown(report: Report) -> str:
+def markdown(report: Comparison) -> str:
     """The verdicts, the tables and the methods."""
-    blocks = ["# Model comparison", *[f"**{SYNTHETIC}**"] * any(report.synthetic)]
-    remarks = [*report.cautions, *(f"Not run: {x}: {why}" for x, why in report.not_run.items())]
-    blocks += ["\n".join(f"- {_markdown(remark)}" for remark in remarks)] * bool(remarks)
+    blocks = ["# Model comparison"]
+    if any(report.synthetic):
+        blocks.append(f"**{SYNTHETIC}**")
+    if report.remarks:
+        blocks.append("\n".join(f"- {_markdown(remark)}" for remark in report.remarks))
     for analysis in report.analyses:
-        verdict, sentences = outcome(analysis)
+        verdict, sentences = wording.outcome(analysis)
         blocks.append(f"## {_markdown(analysis.title)}")
         details = _markdown(" ".join([*sentences, wording.scope(analysis)]))
         blocks.append(f"**{_markdown(verdict)}.** {details}")
@@ -43,7 +44,7 @@ def markdown(report: Report) -> str:
     return "\n\n".join([*blocks, "## Methods", *map(_markdown, methods(report))]) + "\n"
 
 
-def _markdown_table(table: Table) -> str:
+def _markdown_table(table: TextTable) -> str:
     lines = [[_markdown(_text(cell)) for cell in row] for row in (table.header, *table.rows)]
     lines.insert(1, ["---"] * len(table.header))
     body = "\n".join(f"| {' | '.join(line)} |" for line in lines) if table.rows else ""
@@ -57,43 +58,43 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#+-]", r"\\\g<0>", text)
 
 
-def latex(report: Report) -> str:
+def latex(report: Comparison) -> str:
     """One table for each section, to be input into a paper. It needs no package."""
     return "\n\n".join(map(_latex_table, report.analyses)) + "\n"
 
 
 def _latex_table(analysis: Analysis) -> str:
-    names, summaries = analysis.family.compared, analysis.ranked
-    leader = leader_of(analysis)
+    names = [measure.name for measure in analysis.section.answer.measures]
+    summaries, leader = analysis.ranked, analysis.leader()
     beaten = {
-        (c.metric, run)
-        for c in analysis.comparisons
-        for run in (c.a, c.b)
-        if c.winner is leader and run is not leader
+        (c.measure.name, arm)
+        for c in analysis.differences
+        for arm in (c.a, c.b)
+        if c.winner is leader and arm is not leader
     }
     # One block for each measure, since seven intervals do not fit across a page.
     blocks = [
         [
             _line([rf"\multicolumn{{4}}{{l}}{{\textit{{{_latex(name)}}}}}"]),
-            *(_line([_latex(s.run.label), *_cells(s, name, beaten)]) for s in summaries),
+            *(_line([_latex(s.arm.label), *_cells(s, name, beaten)]) for s in summaries),
         ]
         for name in names
     ]
     caption = " ".join(
         [
             f"{analysis.title}. {wording.scope(analysis)}",
-            *[SYNTHETIC] * analysis.section.synthetic,
-            *(f"{s.run.label} {note}." for s in summaries for note in s.run.notes),
-            analysis.family.rule,
+            *([SYNTHETIC] if analysis.section.synthetic else []),
+            *(f"{s.arm.label} {note}." for s in summaries for note in s.arm.notes),
+            analysis.headline.missing.sentence,
             "Intervals are unadjusted.",
         ]
     )
-    mark = rf" $\dagger$: worse than {_latex(leader.label)} (paired, Holm $p<0.05$)." * bool(beaten)
+    mark = rf" $\dagger$: worse than {_latex(leader.label)} (paired, Holm $p<0.05$)."
     return "\n".join(
         [
             r"\begin{table}[htbp]",
             r"\centering\footnotesize",
-            rf"\caption{{{_latex(caption)}{mark}}}",
+            rf"\caption{{{_latex(caption)}{mark if beaten else ''}}}",
             r"\begin{tabular}{llrr}",
             r"\hline",
             _line(["Model", r"Value (95\% CI)", "$n$", "Answered"]),
@@ -105,10 +106,11 @@ def _latex_table(analysis: Analysis) -> str:
     )
 
 
-def _cells(summary: Summary, name: str, beaten: set[tuple[str, Run]]) -> list[str]:
+def _cells(summary: ArmSummary, name: str, beaten: set[tuple[str, Arm]]) -> list[str]:
     figure = summary.figures.get(name)
+    mark = r"$^\dagger$" if (name, summary.arm) in beaten else ""
     return [
-        _latex(wording.with_span(figure)) + r"$^\dagger$" * ((name, summary.run) in beaten),
+        _latex(wording.with_span(figure)) + mark,
         f"{figure.n:,}" if figure else "",
         _latex(wording.share(summary.shares["answered"])),
     ]

@@ -1,38 +1,39 @@
 """A methods paragraph, written from the logs."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 
 from inspect_clinical._errors import listed
-from inspect_clinical.report.analysis import Analysis, Report
-from inspect_clinical.report.groups import GROUP_REPLICATES, SMALLEST_GROUP
-from inspect_clinical.report.names import shown
-
-_BENCHMARKS = {
-    "mimic_repsum": "the mimic_repsum task of lm-evaluation-harness (EleutherAI), version 1.4",
-    "icu_": "the ICU benchmark of Harutyunyan et al. 2019 (doi:10.1038/s41597-019-0103-9)",
-    "clinicbench_": "ClinicBench (Liu et al. 2024, arXiv 2405.00716), with our own prompts and "
-    "matching rules, so the scores do not replicate that paper's",
-}
+from inspect_clinical.compare.analysis import Analysis, Comparison
+from inspect_clinical.compare.groups import GROUP_REPLICATES, SMALLEST_GROUP
+from inspect_clinical.compare.names import model_name, shown
+from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.tasks.index import TASKS
 
 
-def methods(report: Report) -> list[str]:
+def methods(report: Comparison) -> list[str]:
     """A paragraph on the whole, then one for each section."""
     sections = [analysis.section for analysis in report.analyses]
-    specs = [part.header.eval for s in sections for run in s.runs for part in run.parts]
+    specs = [log.header.eval for s in sections for arm in s.arms for log in arm.logs]
     ours, inspect = (
         listed(sorted({spec.packages.get(name, "unknown") for spec in specs}), "and")
         for name in ("inspect_clinical", "inspect_ai")
     )
-    first, *_, last = sorted(spec.created[:10] for spec in specs * 2)
-    followed = [
-        text for name, text in _BENCHMARKS.items() if any(s.task.startswith(name) for s in sections)
+    days = [spec.created[:10] for spec in specs]
+    dates = f"on {days[0]}" if len(set(days)) == 1 else f"from {min(days)} to {max(days)}"
+    sentences = [
+        f"Models were run {dates} with inspect_clinical {ours} on Inspect AI {inspect}, and "
+        f"compared with inspect_clinical {version('inspect_clinical')}."
     ]
-    dates = f"on {first}" if first == last else f"from {first} to {last}"
-    general = (
-        f"Models were run {dates} with "
-        f"inspect_clinical {ours} on Inspect AI {inspect}, and compared with inspect_clinical "
-        f"{version('inspect_clinical')}. The tasks follow {'; '.join(followed)}. The benchmarks "
-        "themselves are in English only. Intervals are 95% percentile intervals of a seeded "
+    if followed := dict.fromkeys(TASKS[s.task].citation for s in sections if s.task in TASKS):
+        sentences.append(
+            f"The tasks follow {'; '.join(followed)}. The benchmarks themselves are in English only."
+        )
+    if own := dict.fromkeys(s.task for s in sections if s.task not in TASKS):
+        sentences.append(f"Defined by the site, and not a published benchmark: {', '.join(own)}.")
+    sentences.append(
+        "Intervals are 95% percentile intervals of a seeded "
         "bootstrap that resamples clusters (a patient, source document or drug, else the sample), "
         "and are not adjusted for multiple comparisons. Differences are paired on the samples "
         "that both models have. Their two-sided bootstrap p-values are corrected for small "
@@ -42,55 +43,71 @@ def methods(report: Report) -> list[str]:
         "ignore the temperature."
     )
     if any(section.restricted for section in sections):
-        general += f" For restricted data, groups of under {SMALLEST_GROUP} patients are withheld."
-    return [general, *map(_section, report.analyses)]
+        sentences.append(
+            f"For restricted data, groups of under {SMALLEST_GROUP} patients are withheld."
+        )
+    return [" ".join(sentences), *map(_section, report.analyses)]
 
 
 def _section(analysis: Analysis) -> str:
-    facts, data = analysis.section.facts, analysis.section.facts["data"]
-    settings = [shown(name, x) for name, x in facts["settings"].items() if x is not None]
-    by_language = next((b for b in analysis.breakdowns if b.by == "language"), None)
-    language = facts["language"]
-    if by_language:
-        language = ", ".join(
-            [g.name for g in by_language.groups] + ["others"] * bool(by_language.withheld)
-        )
-    left_out = [x for x in facts.get("metrics_left_out", ()) if x not in analysis.family.compared]
-    access = "restricted" if analysis.section.restricted else "open"
+    section, facts, data = analysis.section, analysis.section.facts, analysis.section.facts["data"]
+    every = [log.metadata for arm in section.arms for log in arm.logs]
+    # What the arms do not share is said of each.
+    shared = {k: v for k, v in _asked(facts).items() if all(_asked(x).get(k) == v for x in every)}
+    access = "restricted" if section.restricted else "open"
+    citation = f" ({data['citation']})" if data["citation"] else ""
     sentences = [
-        f"{analysis.title}: task version {facts['task_version']}, prompt version "
-        f"{facts['prompt_version']}, signature {facts['signature']} ({', '.join(settings)}).",
+        f"{analysis.title}: task version {facts['task_version']} ({', '.join(_shown(shared))}).",
         f"Data: {data['name']}, {access}, fingerprint {data['fingerprint'][:12]}, language "
-        f"{language}" + (f" ({data['citation']})." if data["citation"] else "."),
-        data["synthetic"] and "The data is invented.",
-        facts.get("excluded")
-        and f"{facts['excluded']:,} rows could not be scored and were not sent.",
-        facts.get("split_samples", 0) > facts["total_samples"]
-        and f"A seeded {facts['total_samples']:,} of {facts['split_samples']:,} samples were used.",
-        facts.get("has_training_split") is False
-        and "There is no training split, so examples and baselines draw on the other samples.",
-        *(f"{name} used {model}." for name, model in facts["metric_models"].items()),
-        left_out and f"Not computed: {', '.join(left_out)}.",
-        f"Intervals use {analysis.family.replicates:,} resamples"
-        + (
-            " of rows, which ignores that a patient's rows are alike."
-            if facts.get("resample") == "row"
-            else "."
-        ),
-        analysis.family.rule,
+        f"{_languages(analysis)}{citation}.",
     ]
-    for summary in analysis.summaries:
-        run, served = summary.run, summary.usage.served_by
-        asked = [
-            shown(name, value)
-            for name, value in run.settings.items()
-            if not run.is_baseline or name not in ("max_tokens", "temperature")
-        ]
-        if names := [name for name in served if not run.label.split(" (")[0].endswith(name)]:
-            asked.insert(0, f"served as {listed(names, 'and')}")
-        details = f" ({', '.join(asked)})" if asked else ""
+    if data["synthetic"]:
+        sentences.append("The data is invented.")
+    if facts.get("excluded"):
+        sentences.append(f"{facts['excluded']:,} rows could not be scored and were not sent.")
+    if (used := max(x["total_samples"] for x in every)) < facts.get("split_samples", 0):
+        sentences.append(f"A seeded {used:,} of {facts['split_samples']:,} samples were used.")
+    if facts.get("has_training_split") is False:
         sentences.append(
-            f"{run.label}{details} was scored on "
-            f"{len(run.ids):,} of {facts['total_samples']:,} samples."
+            "There is no training split, so examples and baselines draw on the other samples."
         )
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+    models = {name: model for x in every for name, model in x["metric_models"].items()}
+    sentences += [f"{name} used {model}." for name, model in models.items()]
+    computed = {measure.name for measure in section.answer.measures}
+    if left_out := [name for name in facts.get("metrics_left_out", ()) if name not in computed]:
+        sentences.append(f"Not computed: {', '.join(left_out)}.")
+    unit = " of rows, which ignores that a patient's rows are alike"
+    by_row = facts.get("resample") == "row"
+    sentences.append(f"Intervals use {section.answer.draws:,} resamples{unit if by_row else ''}.")
+    sentences.append(analysis.headline.missing.sentence)
+    return " ".join([*sentences, *(_arm(summary, shared) for summary in analysis.summaries)])
+
+
+def _asked(facts: Mapping[str, Any]) -> dict[str, Any]:
+    return {x: facts[x] for x in ("prompt_version", "signature")} | facts["settings"]
+
+
+def _shown(settings: Mapping[str, Any]) -> list[str]:
+    return [shown(name, value) for name, value in settings.items() if value is not None]
+
+
+def _languages(analysis: Analysis) -> str:
+    """Those that may be named: a rare one is withheld like any small group."""
+    found = next((x for x in analysis.breakdowns if x.by == "language"), None)
+    if found is None:
+        return str(analysis.section.facts["language"])
+    names = [group.name for group in found.groups]
+    return ", ".join([*names, "others"] if found.withheld else names)
+
+
+def _arm(summary: ArmSummary, shared: Mapping[str, Any]) -> str:
+    arm = summary.arm
+    settings = {**_asked(arm.logs[-1].metadata), **arm.generation.settings}
+    unread = ("max_tokens", "temperature", *_asked(arm.logs[-1].metadata)) if arm.is_baseline else ()
+    asked = _shown({k: v for k, v in settings.items() if k not in (*shared, *unread)})
+    model = model_name(arm.generation.model)
+    if names := [name for name in summary.usage.served_by if not model.endswith(name)]:
+        asked.insert(0, f"served as {listed(names, 'and')}")
+    details = f" ({', '.join(asked)})" if asked else ""
+    total = max(log.metadata["total_samples"] for log in arm.logs)
+    return f"{arm.label}{details} was scored on {len(arm.ids):,} of {total:,} samples."

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inspect_clinical.report import plots, tables, wording
-from inspect_clinical.report.analysis import Analysis, Report
-from inspect_clinical.report.bedside import STAY_BINS
-from inspect_clinical.report.groups import SMALLEST_GROUP
+from inspect_clinical.compare.analysis import Analysis, Comparison
+from inspect_clinical.compare.views import STAY_BINS
+from inspect_clinical.compare.groups import SMALLEST_GROUP
 from inspect_clinical.report.methods import methods
-from inspect_clinical.report.outcome import outcome
-from inspect_clinical.report.resampling import Figure
-from inspect_clinical.report.summary import Summary
+from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.compare.summary import ArmSummary
 
 
 @dataclass(frozen=True)
 class _Bar:
-    """A run's line in an interval plot; places are percentages of its width."""
+    """An arm's line in an interval plot; places are percentages of its width."""
 
-    summary: Summary
+    summary: ArmSummary
     figure: Figure
     dot: float | None
     ends: tuple[float, float] | None
@@ -29,7 +28,7 @@ def _interval_plot(analysis: Analysis) -> tuple[list[_Bar], list[tuple[float, st
     """The bars, best first, and the axis's ticks."""
     from matplotlib.ticker import MaxNLocator
 
-    headline = analysis.family.headline
+    headline = analysis.headline.name
     shown = [(s, s.figures.get(headline, Figure(math.nan))) for s in analysis.ranked]
     values = [x for _, f in shown for x in (f.value, f.low, f.high) if math.isfinite(x)] or [0, 1]
     low, high = min(values), max(values)
@@ -54,7 +53,7 @@ def _interval_plot(analysis: Analysis) -> tuple[list[_Bar], list[tuple[float, st
     return bars, [(place(tick), f"{round(tick, 9):zg}") for tick in ticks]
 
 
-def page(report: Report) -> str:
+def page(report: Comparison) -> str:
     """The page. The template escapes everything but our own plots."""
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -67,7 +66,6 @@ def page(report: Report) -> str:
         report=report,
         methods=methods(report),
         interval_plot=_interval_plot,
-        outcome=outcome,
         plots=plots,
         tables=tables,
         wording=wording,

@@ -3,7 +3,7 @@
 import io
 import re
 
-from inspect_clinical.report.bedside import Plot
+from inspect_clinical.compare.views import Plot
 
 # Okabe and Ito's colours; with the dashes they survive colour blindness and a grey printer.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -11,7 +11,7 @@ DASHES = ((), (5, 2), (1.5, 1.5), (6, 2, 1.5, 2))
 
 
 def style(index: int) -> tuple[str, tuple[float, ...]]:
-    """The colour and dashes of a section's run."""
+    """The colour and dashes of a section's arm."""
     return COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]
 
 

@@ -1,22 +1,36 @@
 """What every score stores, so that figures and comparisons never read a reply again."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from inspect_ai.scorer import SampleScore, Score, Value
+from inspect_ai.scorer import SampleScore, Score
 from inspect_ai.solver import TaskState
 
 from inspect_clinical.replies.status import Status
 
-_REASONS = {
-    Status.ABSTAINED: "no_response",
-    Status.UNREADABLE: "invalid_response_format",
-    Status.REFUSED: "refusal",
-    Status.TRUNCATED: "no_response",
-    Status.OVERFLOWED: "no_response",
-    Status.ERRORED: "no_response",
-}
+if TYPE_CHECKING:
+    from inspect_clinical.metrics.bootstrap import Floats
+
+_REASONS = {Status.UNREADABLE: "invalid_response_format", Status.REFUSED: "refusal"}
+
+
+@dataclass
+class Mark:
+    """What an answer type made of one reply.
+
+    Attributes:
+        answer: What was read, as text.
+        value: For the log viewer. Figures come from `stats`.
+        stats: As JSON values; None is an undefined one.
+        notes: The sentences of the score's explanation.
+    """
+
+    answer: str | None
+    value: Any
+    stats: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    status: Status = Status.ANSWERED
 
 
 @dataclass(frozen=True)
@@ -25,7 +39,7 @@ class Row:
 
     Attributes:
         groups: What figures are broken down by, such as `{"language": "de"}`.
-        stats: The scorer's statistics, as JSON values; None is an undefined one.
+        stats: Those of its `Mark`.
         extended: Whether the model got extra tokens because it ran out while reasoning.
     """
 
@@ -37,23 +51,21 @@ class Row:
     stats: Mapping[str, Any]
     extended: bool = False
 
+    @property
+    def answered(self) -> bool:
+        return self.status is Status.ANSWERED
 
-def make_score(
-    state: TaskState,
-    status: Status,
-    value: Value,
-    stats: Mapping[str, Any],
-    answer: str | None = None,
-    explanation: str | None = None,
-) -> Score:
-    """A score that carries its `Row`. The value is for the viewer; figures come from `stats`."""
+
+def make_score(state: TaskState, mark: Mark) -> Score:
+    """A score that carries its `Row`."""
+    answered = mark.status is Status.ANSWERED
     return Score(
-        value=value,
-        answer=answer,
-        explanation=explanation,
-        reason=_REASONS.get(status),
+        value=mark.value,
+        answer=mark.answer,
+        explanation=" ".join(mark.notes) or None,
+        reason=None if answered else _REASONS.get(mark.status, "no_response"),
         metadata={
-            "status": status.value,
+            "status": mark.status.value,
             "epoch": state.epoch,
             "cluster": state.metadata.get("cluster", str(state.sample_id)),
             "groups": state.metadata.get("groups", {}),
@@ -61,9 +73,14 @@ def make_score(
             # Here too, because a log's summaries keep scores but not outputs.
             "seconds": state.output.time,
             "served_by": state.output.model if state.output.choices else None,
-            "stats": dict(stats),
+            "stats": mark.stats,
         },
     )
+
+
+def is_ours(score: Score) -> bool:
+    """Whether `make_score` made a score. A sample may have other scorers' too."""
+    return {"status", "epoch", "cluster", "groups", "stats"} <= (score.metadata or {}).keys()
 
 
 def row_of(sample_id: object, score: Score) -> Row:
@@ -82,5 +99,38 @@ def row_of(sample_id: object, score: Score) -> Row:
 
 def rows_of(scores: Iterable[SampleScore]) -> list[Row]:
     """Rows in a fixed order, so that the order in which samples finished changes no figure."""
-    rows = (row_of(score.sample_id, score.score) for score in scores)
+    rows = (row_of(each.sample_id, each.score) for each in scores if is_ours(each.score))
     return sorted(rows, key=lambda row: (row.id, row.epoch))
+
+
+def count(rows: Iterable[Row]) -> int:
+    """How many samples the rows are of."""
+    return len({row.id for row in rows})
+
+
+def count_clusters(rows: Iterable[Row]) -> int:
+    """How many clusters the rows are of."""
+    return len({row.cluster for row in rows})
+
+
+def epochs(rows: Sequence[Row]) -> list[list[Row]]:
+    """The rows of each epoch, the first one first."""
+    return [[row for row in rows if row.epoch == n] for n in sorted({row.epoch for row in rows})]
+
+
+def column(rows: Sequence[Row], name: str) -> "Floats":
+    """One statistic, with NaN where it is undefined."""
+    return floats(row.stats.get(name) for row in rows)
+
+
+def floats(values: Iterable[Any]) -> "Floats":
+    """Numbers or flags as an array."""
+    import numpy as np
+
+    return np.array(list(values), dtype=np.float64)
+
+
+def of_group(group: str, value: object) -> str:
+    """What follows a figure's name for one group, as in `rougeL(language=de)`."""
+    # Inspect's terminal display reads square brackets as markup, and would drop the group's name.
+    return f"({group}={value})".replace("[", "(").replace("]", ")")

@@ -25,3 +25,14 @@ def starting_budget(model: Model | None, answer_tokens: int) -> int:
         return answer_tokens
     budget = answer_tokens + REASONING_STEPS[-1]
     return min(budget, info.output_tokens or budget) if info else budget
+
+
+def budget_note(model: Model | None, answer_tokens: int) -> str:
+    """Which budget applies, in words for the log."""
+    budget = starting_budget(model, answer_tokens)
+    if model and model.config.max_tokens:
+        return f"{budget} tokens, set by the user"
+    if budget > answer_tokens:
+        return f"{budget} tokens, not {answer_tokens}, because the model reasons first"
+    most = budget + REASONING_STEPS[-1]
+    return f"{budget} tokens, and up to {most} for a sample that runs out while reasoning"

@@ -1,1 +1,1 @@
-"""The `@task` functions and their prompts."""
+"""What a task is, and in `repsum`, `clinicbench` and `icu`, each suite's declarations."""

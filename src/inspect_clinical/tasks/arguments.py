@@ -1,128 +1,99 @@
-"""Checking `-T` arguments. Inspect hands over whatever YAML makes of them, split at commas."""
+"""A task's `-T` arguments. Inspect hands over whatever YAML makes of them, split at commas."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from inspect_clinical._errors import ClinicalError, listed
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-T = TypeVar("T", bound=str)
-S = TypeVar("S")
-
-Columns = str | list[str] | dict[str, str] | None
-
-DEFAULT_SEED = 1234
-
-_ACCESS: tuple[Literal["open", "restricted"], ...] = ("open", "restricted")
+from inspect_clinical._errors import ClinicalError
 
 
-def one_of(name: str, value: object, choices: Sequence[T]) -> T:
-    """One of a few words."""
-    for choice in choices:
-        if str(value).lower() == choice:
-            return choice
-    raise ClinicalError(f"{name}={text(value)} is not a choice. Use {listed(choices)}.")
-
-
-def flag(name: str, value: object) -> bool:
-    """True or false."""
-    spelled = {"1": "true", "0": "false"}.get(str(value), value)
-    return one_of(name, spelled, ("true", "false")) == "true"
-
-
-def whole(name: str, value: object, least: int = 0) -> int:
-    """A whole number."""
-    if not re.fullmatch(r"[0-9]{1,18}", str(value)) or int(str(value)) < least:
-        raise ClinicalError(f"{name}={text(value)} must be a whole number, {least} or more.")
-    return int(str(value))
-
-
-def text(value: object) -> str | None:
-    """A name or path, put back together if it had commas."""
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return None if value is None else str(value)
-
-
-def names(value: object) -> list[str] | None:
-    """A list of names, however it was given."""
-    joined = text(list(value) if isinstance(value, tuple) else value)
-    return None if joined is None else [name.strip() for name in joined.split(",") if name.strip()]
-
-
-def column_map(value: Columns) -> dict[str, str]:
-    """`findings=Body,impression=Conclusion`: our name, then the user's."""
-    if isinstance(value, Mapping):
-        return {str(ours): str(theirs) for ours, theirs in value.items()}
-    mapping = {}
-    for entry in names(value) or ():
-        ours, _, theirs = (part.strip() for part in entry.partition("="))
-        if not ours or not theirs:
-            raise ClinicalError(
-                f"columns={entry} is not OUR_NAME=YOUR_COLUMN. Example: columns=findings=Body."
-            )
-        mapping[ours.lower()] = theirs
-    return mapping
-
-
-@dataclass(frozen=True)
-class Shard:
-    """One of `count` slices, numbered from 1."""
+class Shard(NamedTuple):
+    """One of `total` slices, numbered from 1."""
 
     number: int
-    count: int
+    total: int
 
-    def of(self, items: Sequence[S]) -> Sequence[S]:
-        """Every `count`-th item, so that each slice is a fair sample."""
-        if self.number > len(items):
+    def of(self, size: int) -> range:
+        """Every `total`-th place, so that each slice is a fair sample."""
+        if self.number > size:
             raise ClinicalError(
-                f"Shard {self.number}/{self.count} of {len(items)} samples is empty. Use fewer."
+                f"Shard {self.number}/{self.total} of {size} samples is empty. Use fewer."
             )
-        return items[self.number - 1 :: self.count]
+        return range(self.number - 1, size, self.total)
 
 
-def _shard(value: object) -> Shard:
+def rejoined(value: Any) -> Any:
+    """A name or a path as text, put back together if it had commas."""
+    if isinstance(value, list | tuple) and all(isinstance(x, str | int | float) for x in value):
+        return ",".join(map(str, value))
+    return str(value) if isinstance(value, int | float | os.PathLike) else value
+
+
+def _names(value: Any) -> Any:
+    text = rejoined(value)
+    return [x.strip() for x in text.split(",") if x.strip()] if isinstance(text, str) else text
+
+
+def _column_map(value: Any) -> dict[str, str]:
+    if isinstance(value, Mapping):
+        return {str(ours): str(theirs) for ours, theirs in value.items()}
+    pairs = [[part.strip() for part in str(x).split("=", 1)] for x in _names(value) or ()]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("is not OUR_NAME=YOUR_COLUMN. Example: columns=findings=Body")
+    return {ours.lower(): theirs for ours, theirs in pairs}
+
+
+def _shard(value: Any) -> Shard:
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", "1/1" if value is None else str(value))
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ClinicalError(
-            f"shard={text(value)} must be like 2/8: a slice from 1 up to the total."
-        )
+        raise ValueError("must be like 2/8: a slice from 1 up to the total")
     return Shard(int(match[1]), int(match[2]))
 
 
-@dataclass(frozen=True)
-class Shared:
-    """The arguments that every task has."""
-
-    data: str | None
-    columns: dict[str, str]
-    access: Literal["open", "restricted"] | None
-    split: Literal["test", "validation"]
-    shots: int
-    seed: int
-    template: str | None
-    shard: Shard
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Text = Annotated[str | None, BeforeValidator(rejoined)]
+Names = Annotated[list[str] | None, BeforeValidator(_names)]
 
 
-def shared(
-    data: object = None,
-    columns: Columns = None,
-    access: object = None,
-    split: object = "test",
-    shots: object = 0,
-    seed: object = DEFAULT_SEED,
-    template: object = None,
-    shard: object = None,
-) -> Shared:
-    """Check the shared arguments."""
-    return Shared(
-        text(data),
-        column_map(columns),
-        None if access is None else one_of("access", access, _ACCESS),
-        one_of("split", split, ("test", "validation")),
-        whole("shots", shots),
-        whole("seed", seed),
-        text(template),
-        _shard(shard),
+class Arguments(BaseModel):
+    """Those that every task has. A suite adds its own in a subclass; the order is public."""
+
+    model_config = ConfigDict(frozen=True, validate_default=True)
+
+    data: Annotated[Any, BeforeValidator(rejoined)] = Field(
+        None, description="A source's name, `sample`, a path or, in Python, a data frame."
     )
+    columns: Annotated[Any, BeforeValidator(_column_map)] = Field(
+        None, description="Our name, then yours: `findings=Body,impression=Conclusion`."
+    )
+    access: Annotated[Literal["open", "restricted"] | None, AnyCase] = Field(
+        None, description="`open` lets your own data go to any model."
+    )
+    split: Annotated[Literal["test", "validation"], AnyCase] = Field(
+        "test", description="`test`, or `validation` for tuning prompts."
+    )
+    shots: int = Field(0, ge=0, description="How many examples go before each question.")
+    seed: int = Field(1234, ge=0, description="Chooses the examples. The default is lm-eval's.")
+    template: Text = Field(None, description="A file with your own wording.")
+    shard: Annotated[Any, BeforeValidator(_shard)] = Field(
+        None, description="One slice of the samples, such as `2/8`."
+    )
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        """The arguments, or an error that names the first bad one."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        name, context = str(fault["loc"][0]), fault.get("ctx", {})
+        # Anything else could be the user's records.
+        value = rejoined(given[name])
+        shown = f"{name}={value[:80]}" if isinstance(value, str) else name
+        if "expected" in context:
+            raise ClinicalError(f"{shown} is not a choice. Use {context['expected']}.".replace("'", ""))
+        problem = context.get("error") or fault["msg"].removeprefix("Input ").partition(",")[0]
+        raise ClinicalError(f"{shown} {problem}.")

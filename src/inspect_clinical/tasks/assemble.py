@@ -1,78 +1,62 @@
-"""Putting a task together: the checks, the log's metadata and the settings that all tasks share."""
+"""From a declaration to an Inspect task, with everything checked that can be before a call."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+import copy
+from collections.abc import Callable
+from dataclasses import asdict
+from inspect import Parameter, Signature
+from typing import Any, Self
 
-from inspect_ai import Task
+from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import GenerateConfig, Model, ModelName, get_model
-from inspect_ai.scorer import Metric, Scorer
-from inspect_ai.solver import Solver
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelName, get_model
 from inspect_ai.viewer import ViewerConfig
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
+from inspect_clinical._inspect import mid_run, plain_errors, takes_frames
 from inspect_clinical._progress import notice_once
-from inspect_clinical.baselines.provider import BaselineAPI, Described, Reference
+from inspect_clinical.baselines.provider import BaselineAPI, message_metadata
+from inspect_clinical.data.items import Item
 from inspect_clinical.data.origin import Origin
-from inspect_clinical.data.sources import sources
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer
-from inspect_clinical.solvers.budget import REASONING_STEPS, starting_budget
-from inspect_clinical.solvers.render import LazyDataset, Prompter, prompt_of, render
+from inspect_clinical.solvers.budget import budget_note, starting_budget
+from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
-from inspect_clinical.tasks.arguments import Shared
-from inspect_clinical.tasks.provenance import LOG_FORMAT, signed
-from inspect_clinical.tasks.template import Template
+from inspect_clinical.tasks.arguments import Arguments
+from inspect_clinical.tasks.declaration import Content, Declaration
+from inspect_clinical.tasks.provenance import server_facts, signed, task_metadata
 
 # Past this share of errored samples the log is marked as failed; its figures are still there.
 ERROR_SHARE = 0.05
-
 # A sample holds its place while it waits for a batch of scoring, so allow many.
 MAX_SAMPLES = 128
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """A task's own parts.
+def register(declaration: Declaration) -> Callable[..., Task]:
+    """Make and register a declaration's `@task` function."""
+    parameters = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default)
+        for name, default in declaration.defaults.items()
+    ]
+    signature = Signature(parameters, return_annotation=Task)
 
-    Attributes:
-        version: Raised whenever a change can move a figure.
-        prompt_version: Raised whenever our wording changes.
-        samples: This shard's, each with `cluster` and `groups` in its metadata.
-        total: How many samples all shards have together.
-        figures: The one unreduced metric. It gives `headline` first, which is what Inspect shows.
-        answer_tokens: The budget for an answer, without reasoning.
-        settings: Whatever else can move a figure. It goes into the signature.
-        template: The user's wording, if it replaces ours.
-        reference: What the samples' last messages carry for baselines.
-        baselines: The baselines that can answer this task.
-        prompter: Makes each prompt when its sample runs; `input` then only describes the sample.
-        solver: In place of generating an answer.
-        check: A further check of the model, before any call.
-        extra: More metadata for the log.
-    """
+    @plain_errors()
+    def build(*args: Any, **kwargs: Any) -> Task:
+        arguments = declaration.arguments.checked(signature.bind(*args, **kwargs).arguments)
+        for name, where in declaration.refuses.items():
+            if getattr(arguments, name) is not declaration.defaults[name]:
+                raise ClinicalError(
+                    f"{name}= does not apply to {declaration.name}, only to {where}. Drop it."
+                )
+        return ClinicalTask(declaration, arguments)
 
-    name: str
-    version: int
-    prompt_version: int
-    origin: Origin
-    samples: Sequence[Sample]
-    total: int
-    scorer: Scorer
-    figures: Metric
-    headline: str
-    answer_tokens: int
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    template: Template | None = None
-    reference: Reference | None = None
-    baselines: Sequence[str] = ()
-    chat: bool = True
-    prompter: Prompter | None = None
-    solver: Solver | None = None
-    check: Callable[[Model], dict[str, Any]] = lambda model: {}
-    extra: Mapping[str, Any] = field(default_factory=dict)
+    fields = declaration.arguments.model_fields
+    lines = [f"    {name}: {fields[name].description}" for name in declaration.defaults]
+    build.__doc__ = "\n".join([f"{declaration.title}.", "", "Args:", *lines])
+    build.__name__ = build.__qualname__ = declaration.name
+    build.__signature__ = signature  # type: ignore[attr-defined]
+    return takes_frames(task(build))
 
 
 def current_model() -> Model | None:
@@ -83,119 +67,146 @@ def current_model() -> Model | None:
         return None
 
 
-def check_destination(origin: Origin, shared: Shared) -> None:
+def check_destination(origin: Origin, arguments: Arguments) -> None:
     """Run the guard early, for a task whose other parts are slow to prepare."""
-    access = origin.access_as(shared.access)
+    access = origin.access_as(arguments.access)
     if model := current_model():
         guard.check(model, access)
 
 
-def assemble(recipe: Recipe, shared: Shared) -> Task:
-    """Check everything that can be checked before a call, and build the task."""
-    access = recipe.origin.access_as(shared.access)
-    metadata = signed(_metadata(recipe, shared, access))
-    dataset, setup = MemoryDataset(list(recipe.samples), name=recipe.origin.name), []
-    if recipe.prompter:
-        dataset = LazyDataset(recipe.samples, recipe.origin.name, recipe.prompter)
-        setup = [render(recipe.prompter)]
-    first_prompt = prompt_of(dataset, recipe.samples[0])
+class ClinicalTask(Task):
+    """A task with the guard, statuses, intervals and baselines.
 
-    def admit(model: Model) -> dict[str, Any]:
-        destination = guard.check(model, access)
-        settings = {**metadata["settings"], **recipe.check(model)}
-        facts = _check_provider(model, recipe, len(first_prompt))
+    Attributes:
+        access: The data's access class.
+        tokens: The budget for an answer, without reasoning.
+    """
+
+    def __init__(self, declaration: Declaration, arguments: Arguments, name: str | None = None):
+        content = declaration.load(declaration, arguments)
+        self.declaration, self.content = declaration, content
+        self.access = content.origin.access_as(arguments.access)
+        self.tokens = content.tokens or content.answer.tokens
+        self._assumed_open = content.origin.name == "own" and arguments.access is None
+        # The data's and the settings', so that neither a fit nor a cached reply outlives them.
+        key = [declaration.name, content.origin.fingerprint, arguments.split, content.settings]
+        self._key = digest([*key, content.answer.dump(), len(content.items)])[:16]
+        places = arguments.shard.of(len(content.items))
+        samples = [self._sample(content.items[place]) for place in places]
+        dataset, setup = MemoryDataset(samples, name=content.origin.name), [guard.guard(self.access)]
+        if content.prompt and content.describe:
+            place_of = {sample.id: place for sample, place in zip(samples, places, strict=True)}
+            dataset = LazyDataset(
+                samples, content.origin.name, lambda x: self._messages(content.items[place_of[x]])
+            )
+            setup.append(render(dataset.prompter))
+        self._is_chat = len(prompt_of(dataset, samples[0])) > 1
+        languages = {(x.metadata or {})["groups"].get("language") for x in samples}
+        self._metadata = task_metadata(declaration, arguments, content, languages)
+        super().__init__(
+            dataset=dataset,
+            setup=setup,
+            solver=content.solver or answer(self.tokens, not content.prompt or content.prompt.chat),
+            scorer=declaration.scorer(**content.answer.dump(), excluded=content.excluded),
+            config=self._config(None),
+            # A generated answer can be missing and still count. A missing likelihood cannot.
+            score_on_error=declaration.generates,
+            fail_on_error=ERROR_SHARE if declaration.generates else True,
+            early_stopping=Supervisor(self.admit),
+            max_samples=MAX_SAMPLES,
+            name=name,
+            version=declaration.version,
+            metadata=self._metadata | self._decoding(None),
+            tags=["synthetic"] if content.origin.synthetic else None,
+            # As plain text: Markdown would eat de-identification marks and load a reply's images.
+            viewer=ViewerConfig(trust_content=False),
+        )
+        if model := current_model():
+            self.config = self._config(model)
+            self.metadata = self._metadata | self._decoding(model) | self.admit(model)
+
+    def for_model(self, model: Model) -> Self:
+        """A copy of a task that was built for no model, as it would be built for this one.
+
+        The model is checked, but a baseline is not yet fitted.
+        """
+        bound = copy.copy(self)
+        bound.model, bound.config = model, self.config_for(model)
+        bound.metadata = {**(self.metadata or {}), **self.check(model)}
+        if self.config == self._config(None):
+            bound.metadata |= self._decoding(model)
+        return bound
+
+    def config_for(self, model: Model | None) -> GenerateConfig:
+        """The decoding for a model, unless the user has replaced the task's."""
+        return self._config(model) if self.config == self._config(None) else self.config
+
+    def other_models(self) -> dict[str, Model]:
+        """The models that its roles, solvers and scorers name, each under a label."""
+        return {f"{model} ({use})": model for use, model in guard.named_models(self)}
+
+    def check(self, model: Model) -> dict[str, Any]:
+        """Stop unless a model may and can run this task. Return what the log should say of it."""
+        destination = guard.check(model, self.access)
+        if self._assumed_open and self.access == "open" and guard.is_hosted(destination):
+            notice_once(
+                f"Your table goes to {destination.host}. It counts as open, since no column's name "
+                "identifies a person; its text was not checked. If it may hold patient data, stop "
+                "and pass -T access=restricted."
+            )
+        if ModelName(model).api.endswith("-completions") and self._is_chat:
+            raise ClinicalError(
+                f"{model} takes plain text, and this prompt is a chat. Use the server's chat "
+                "provider or, where the task has it, -T chat=false."
+            )
+        baselines = self.declaration.baselines
+        if isinstance(model.api, BaselineAPI) and model.name not in baselines:
+            raise ClinicalError(
+                f"{model} is not a baseline of {self.declaration.name}. "
+                f"Use {listed(f'baseline/{name}' for name in baselines)}."
+            )
+        server = server_facts(self.declaration, str(model), model.model_args, guard.endpoint(model))
+        settings = {**self._metadata["settings"], **self.content.check(model)}
         return {
-            **facts,
             "destination": asdict(destination),
+            "server": server,
             "settings": settings,
-            "signature": signed({**metadata, "settings": settings})["signature"],
+            "signature": signed({**self._metadata, "settings": settings})["signature"],
         }
 
-    model = current_model()
-    budget = starting_budget(model, recipe.answer_tokens)
-    decoding = {} if recipe.solver else {"token_budget": _budget_note(recipe, budget, model)}
-    return Task(
-        dataset=dataset,
-        setup=[guard.guard(access), *setup],
-        solver=recipe.solver or answer(recipe.answer_tokens, recipe.chat),
-        scorer=recipe.scorer,
-        metrics=[recipe.figures],
-        config=GenerateConfig(
-            max_tokens=budget, temperature=(model.config.temperature if model else None) or 0
-        ),
-        # A generated answer can be missing and still count. A missing likelihood cannot.
-        score_on_error=recipe.solver is None,
-        fail_on_error=True if recipe.solver else ERROR_SHARE,
-        early_stopping=Supervisor(admit),
-        max_samples=MAX_SAMPLES,
-        version=recipe.version,
-        metadata={**metadata, **decoding, **(admit(model) if model else {})},
-        tags=["synthetic"] if recipe.origin.synthetic else None,
-        # As plain text: Markdown would eat de-identification marks and load a reply's images.
-        viewer=ViewerConfig(trust_content=False),
-    )
+    def admit(self, model: Model) -> dict[str, Any]:
+        """`check` a model, and fit it if it is a baseline."""
+        facts = self.check(model)
+        return facts | ({"baseline": fitted} if (fitted := self._fitted(model)) else {})
 
+    def _fitted(self, model: Model) -> dict[str, Any]:
+        if not isinstance(model.api, BaselineAPI) or not self.content.fit:
+            return {}
+        return dict(model.api.prepare(self._key, self.content.fit).facts)
 
-def _check_provider(model: Model, recipe: Recipe, turns: int) -> dict[str, Any]:
-    if isinstance(model.api, BaselineAPI):
-        if model.name not in recipe.baselines or recipe.reference is None:
-            raise ClinicalError(
-                f"{model} is not a baseline of {recipe.name}. "
-                f"Use {listed(f'baseline/{name}' for name in recipe.baselines)}."
-            )
-        if isinstance(fit := model.api.prepare(recipe.reference), Described):
-            return {"baseline": dict(fit.facts)}
-    if ModelName(model).api.endswith("-completions") and turns > 1:
-        raise ClinicalError(
-            f"{model} takes plain text, and this prompt is a chat. Use the server's chat "
-            "provider, or, for mimic_repsum, pass -T chat=false."
+    def _config(self, model: Model | None) -> GenerateConfig:
+        temperature = model.config.temperature if model else None
+        budget = starting_budget(model, self.tokens)
+        return GenerateConfig(max_tokens=budget, temperature=temperature or 0)
+
+    def _decoding(self, model: Model | None) -> dict[str, str]:
+        return {"token_budget": budget_note(model, self.tokens)} if self.content.prompt else {}
+
+    def _sample(self, item: Item) -> Sample:
+        content = self.content
+        labels = {"cluster": item.cluster, "groups": dict(item.groups or {})}
+        return Sample(
+            content.describe(item) if content.describe else self._messages(item),
+            target=item.target,
+            id=item.id,
+            metadata=labels | content.answer.context(item),
         )
-    return {}
 
-
-def _budget_note(recipe: Recipe, budget: int, model: Model | None) -> str:
-    if model and model.config.max_tokens:
-        return f"{model.config.max_tokens} tokens, set by the user"
-    if budget > recipe.answer_tokens:
-        return f"{budget} tokens, not {recipe.answer_tokens}, because the model reasons first"
-    most = budget + REASONING_STEPS[-1]
-    return f"{budget} tokens, and up to {most} for a sample that runs out while reasoning"
-
-
-def _metadata(recipe: Recipe, shared: Shared, access: str) -> dict[str, Any]:
-    origin, entry = recipe.origin, sources().get(recipe.origin.name)
-    if origin.synthetic:
-        notice_once("The data is synthetic: its figures say nothing about clinical use.")
-    if origin.pinned is False:
-        notice_once(f"The local copy of {origin.name} is not the pinned one. The log says so.")
-    languages = {(s.metadata or {}).get("groups", {}).get("language") for s in recipe.samples}
-    unlabelled = "unknown" if origin.name == "own" else "en"
-    return {
-        "log_format": LOG_FORMAT,
-        "task": recipe.name,
-        "task_version": recipe.version,
-        "prompt_version": recipe.prompt_version,
-        "headline": recipe.headline,
-        "data": {
-            "name": origin.name,
-            "fingerprint": origin.fingerprint,
-            "access": access,
-            "pinned": origin.pinned,
-            "synthetic": origin.synthetic,
-            "citation": entry and entry.citation,
-            "licence": entry and entry.licence,
-        },
-        "language": ", ".join(sorted(language or unlabelled for language in languages)),
-        "seed": shared.seed,
-        "settings": {
-            "split": shared.split,
-            "shots": shared.shots,
-            "seed": shared.seed if shared.shots else None,
-            "template": recipe.template and digest(recipe.template.wording)[:12],
-            **recipe.settings,
-        },
-        "shard": asdict(shared.shard),
-        "total_samples": recipe.total,
-        "metric_models": {},
-        **recipe.extra,
-    }
+    def _messages(self, item: Item) -> list[ChatMessage]:
+        assert self.content.prompt
+        messages = self.content.prompt.messages(item)
+        messages[-1].metadata = metadata = message_metadata(self._key, item.id)
+        # Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's.
+        if self.content.describe and mid_run() and (fitted := self._fitted(get_model())):
+            metadata["fit"] = digest(fitted)[:16]
+        return messages

@@ -1,61 +1,132 @@
 """The four ICU tasks of Harutyunyan et al. (2019). They take the same arguments."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from inspect_ai import Task, task
+from inspect_ai.scorer import Metric, metric
+from pydantic import BeforeValidator, Field
 
-from inspect_clinical._inspect import plain_errors
-from inspect_clinical.icu import terms
-from inspect_clinical.scorers.icu import scorer  # noqa: F401  Registered, so that logs rescore.
-from inspect_clinical.tasks import arguments
+from inspect_clinical.baselines.icu.catalog import IMPORTED, names_for, trainer_version
+from inspect_clinical.icu.terms import Task
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.hours import Hours
+from inspect_clinical.scorers.prediction import Prediction
+from inspect_clinical.scorers.probability import Probabilities, Probability
+from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
+from inspect_clinical.tasks.arguments import AnyCase, Arguments
+from inspect_clinical.tasks.declaration import Content, Declaration
 
-_ARGUMENTS = """
+_SO_FAR = (
+    "Below is the record of a patient's first {hours} hours in an intensive care unit (ICU).\n\n"
+    "{record}\n\n"
+)
 
-    Args:
-        data: A cohort, anything that `icu build` takes, `challenge_2012`, `mimic_iii_demo` or
-            `sample`. By default the MIMIC-III in the data folder.
-        columns: For your own tables: our name, then yours, as in `stay=EncounterID`.
-        access: `open` lets your own data go to any model. It is `restricted` otherwise.
-        split: `test`, or `validation` for tuning prompts.
-        shots: How many training examples go before each question.
-        seed: Chooses the examples.
-        template: A file with your own wording, with `{record}` in it.
-        shard: One slice of the samples, such as `2/8`.
-        rows: How many samples, or `all`. By default 10,000 for decompensation, 5,000 for length
-            of stay, and otherwise all. Every model gets the same ones.
-        format: `hourly`, or `summary` for each variable's statistics and trend.
-        budget: The most characters in an hourly record, by default 8,000. A longer stay keeps
-            its recent hours in full and has the rest summarised.
-        resample: What the intervals draw: `patient`, or `row` as in the paper.
-    """
-
-
-def _task(name: terms.Task, summary: str) -> Callable[..., Task]:
-    def define(
-        data: str | None = None,
-        columns: arguments.Columns = None,
-        access: str | None = None,
-        split: str = "test",
-        shots: int = 0,
-        seed: int = arguments.DEFAULT_SEED,
-        template: str | None = None,
-        shard: str | None = None,
-        rows: int | str | None = None,
-        format: str = "hourly",
-        budget: int | None = None,
-        resample: str = "patient",
-    ) -> Task:
-        from inspect_clinical.tasks.icu.build import build
-
-        shared = arguments.shared(data, columns, access, split, shots, seed, template, shard)
-        return build(name, shared, rows, format, budget, resample)
-
-    define.__name__ = define.__qualname__ = f"icu_{name}"
-    define.__doc__ = summary + _ARGUMENTS
-    return task(plain_errors()(define))
+# The numbers of resamples are the benchmark's.
+ANSWERS: dict[Task, Prediction] = {
+    "mortality": Probability(),
+    "decompensation": Probability(replicates=1000),
+    "length_of_stay": Hours(key="Remaining hours", replicates=1000),
+    "phenotyping": Probabilities(),
+}
 
 
-icu_mortality = _task("mortality", "From a stay's first 48 hours, the risk of death in hospital.")
-icu_decompensation = _task("decompensation", "At each hour, the risk of death within 24 hours.")
-icu_length_of_stay = _task("length_of_stay", "At each hour, the hours left in the ICU.")
-icu_phenotyping = _task("phenotyping", "From a whole stay, the probability of 25 conditions.")
+def _rows(value: object) -> object:
+    if value is None or str(value).lower() == "all":
+        return value and "all"
+    if not str(value).isdecimal() or not int(str(value)):
+        raise ValueError("must be a whole number, 1 or more and without commas, or rows=all")
+    return int(str(value))
+
+
+class IcuArguments(Arguments):
+    """Those of the four tasks."""
+
+    rows: Annotated[int | Literal["all"] | None, BeforeValidator(_rows)] = Field(
+        None,
+        description="How many samples, or `all`. By default 10,000 for decompensation, 5,000 for "
+        "length of stay, and otherwise all. Every model gets the same ones.",
+    )
+    format: Annotated[Literal["hourly", "summary"], AnyCase] = Field(
+        "hourly", description="`summary` gives each variable's statistics and trend."
+    )
+    budget: int | None = Field(
+        None,
+        description="The most characters in an hourly record, by default 8,000. A longer stay "
+        "keeps its recent hours in full and has the rest summarised.",
+    )
+    resample: Annotated[Literal["patient", "row"], AnyCase] = Field(
+        "patient", description="What the intervals draw: `patient`, or `row` as in the paper."
+    )
+
+
+@answer_scorer
+def icu(task: Task, **options: Any) -> Answer:
+    """The scorer of the four tasks."""
+    return ANSWERS[task].with_options(options)
+
+
+@metric(scores="unreduced")
+def icu_figures(task: Task, resample: str = "patient") -> Metric:
+    """The metric that these tasks' logs of format 1 name."""
+    return figures_metric(ANSWERS[task].with_options({"resample": resample}).joined, None)
+
+
+def _sources() -> Sequence[str]:
+    from inspect_clinical.icu.sources import NAMES
+
+    return list(dict.fromkeys(["mimic_iii", *NAMES]))
+
+
+def _declare(task: Task, title: str, question: str, rows: int | None = None) -> Declaration:
+    def load(declaration: Declaration, arguments: IcuArguments) -> Content:
+        from inspect_clinical.tasks.icu.load import load_task
+
+        return load_task(task, rows, declaration, arguments)
+
+    baselines = [*names_for(task), IMPORTED]
+    return Declaration(
+        name=f"icu_{task}",
+        suite="icu",
+        title=title,
+        citation="the ICU benchmark of Harutyunyan et al. 2019 (doi:10.1038/s41597-019-0103-9)",
+        sources=_sources,
+        load=load,
+        prompt=question + ANSWERS[task].instruction(),
+        answer=ANSWERS[task],
+        scorer=partial(icu, task=task),
+        baselines=baselines,
+        slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
+        baseline_version=lambda name: 1 if name == IMPORTED else trainer_version(name),
+        arguments=IcuArguments,
+        version=2,
+    )
+
+
+DECLARATIONS = (
+    _declare(
+        "mortality",
+        "From a stay's first 48 hours, the risk of death in hospital",
+        _SO_FAR + "What is the probability that this patient dies before discharge from hospital?\n",
+    ),
+    _declare(
+        "decompensation",
+        "At each hour, the risk of death within 24 hours",
+        _SO_FAR + "What is the probability that this patient dies within the next 24 hours?\n",
+        rows=10_000,
+    ),
+    _declare(
+        "length_of_stay",
+        "At each hour, the hours left in the ICU",
+        _SO_FAR + "How many more hours will this patient stay in the ICU, until discharge or death?\n",
+        rows=5_000,
+    ),
+    _declare(
+        "phenotyping",
+        "From a whole stay, the probability of 25 conditions",
+        "Below is the record of a patient's whole stay in an intensive care unit (ICU), which "
+        "lasted {hours} hours.\n\n{record}\n\n"
+        "For each of these conditions, what is the probability that it is among the diagnoses of "
+        "this hospital admission? A patient may have several, or none.\n\n{phenotypes}\n\n",
+    ),
+)

@@ -1,0 +1,136 @@
+"""Everything that a report says, before it is put in any format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._progress import progress
+from inspect_clinical.compare.arms import Arm, Section, sections_of
+from inspect_clinical.compare.groups import Breakdown, breakdowns
+from inspect_clinical.compare.logs import read_logs
+from inspect_clinical.compare.pairs import Difference, differences, replicates_needed
+from inspect_clinical.compare.summary import ArmSummary, summarise
+from inspect_clinical.compare.views import Views, views
+from inspect_clinical.scorers.answer import Measure
+from inspect_clinical.scorers.figures import Resampler
+
+ALERT_BUDGETS = (0.05, 0.1, 0.2)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One section, measured. `summaries` are in the order of the section's arms."""
+
+    section: Section
+    summaries: Sequence[ArmSummary]
+    differences: Sequence[Difference]
+    breakdowns: Sequence[Breakdown]
+    views: Views
+
+    @property
+    def headline(self) -> Measure:
+        return self.section.answer.headline
+
+    @property
+    def ranked(self) -> list[ArmSummary]:
+        """Best first, but a lucky handful of samples does not top the table."""
+        return sorted(self.summaries, key=lambda summary: (summary.few, -summary.standing))
+
+    @property
+    def headline_pairs(self) -> list[Difference]:
+        return [pair for pair in self.differences if pair.measure is self.headline]
+
+    @property
+    def title(self) -> str:
+        """The task, with what tells this section from its others, and a mark on invented data."""
+        section = self.section
+        title = f"{section.task} ({section.variant})" if section.variant else section.task
+        return f"{title} [SYNTHETIC]" if section.synthetic else title
+
+    def leader(self, arms: Sequence[Arm] | None = None) -> Arm:
+        """Of the arms that none beats, the one that beats most; then the one with the best figure."""
+        arms = arms or self.section.arms
+        decided = [p for p in self.headline_pairs if p.winner and p.a in arms and p.b in arms]
+
+        def record(arm: Arm) -> tuple[int, int]:
+            won = [pair.winner is arm for pair in decided if arm in (pair.a, pair.b)]
+            return -won.count(False), won.count(True)
+
+        return max((summary.arm for summary in self.ranked if summary.arm in arms), key=record)
+
+    def rivals(self, arm: Arm) -> dict[Arm, Difference]:
+        """Each other arm, and its difference from this one on the headline."""
+        return {p.b if p.a is arm else p.a: p for p in self.headline_pairs if arm in (p.a, p.b)}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The analyses, and the sentences that a reader needs before trusting them."""
+
+    analyses: Sequence[Analysis]
+    cautions: Sequence[str]
+    not_run: Mapping[str, str]
+
+    @property
+    def synthetic(self) -> list[bool]:
+        return [analysis.section.synthetic for analysis in self.analyses]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The cautions, then what was not run."""
+        return [*self.cautions, *(f"Not run: {x}: {why}" for x, why in self.not_run.items())]
+
+
+def analyse(
+    paths: Sequence[Path],
+    not_run: Mapping[str, str] | None = None,
+    alert_budgets: Sequence[float] = ALERT_BUDGETS,
+) -> Comparison:
+    """Read logs and measure them. Files that are passed over are named on the terminal only."""
+    logs, passed_over = read_logs(paths)
+    sections = sections_of(logs)
+    analyses = []
+    with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
+        for section in (section for section in sections if section.arms):
+            analyses.append(_analyse(section, alert_budgets))
+            advance(len(section.arms))
+    if not analyses:
+        raise ClinicalError(
+            "There is nothing to report: no log of an inspect_clinical task with a scored sample "
+            "was found. Give the .eval files, or the folder that --log-dir named."
+        )
+    return Comparison(analyses, _cautions(sections, passed_over), not_run or {})
+
+
+def _analyse(section: Section, alert_budgets: Sequence[float]) -> Analysis:
+    resampler = Resampler(replicates_needed(section.answer, len(section.arms)))
+    summaries = [summarise(arm, section.answer, resampler) for arm in section.arms]
+    return Analysis(
+        section,
+        summaries,
+        differences(section.arms, section.answer, resampler),
+        breakdowns(section, summaries),
+        views(section, alert_budgets),
+    )
+
+
+def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
+    cautions = []
+    tasks = [section.task for section in sections]
+    for task in dict.fromkeys(task for task in tasks if tasks.count(task) > 1):
+        cautions.append(
+            f"{task} was run in {tasks.count(task)} ways that cannot be compared, "
+            "so they are shown apart."
+        )
+    for section in sections:
+        where = f"{section.task} ({section.variant})" if section.variant else section.task
+        if section.facts["data"]["pinned"] is False:
+            cautions.append(f"{where}: the data is not the pinned copy of its source.")
+        for arm in (*section.arms, *section.empty):
+            cautions += [f"{where}: {arm.label} {note}." for note in arm.notes]
+    if passed_over:
+        cautions.append(
+            f"Files or folders passed over as empty, damaged or foreign: {passed_over}."
+        )
+    return cautions

@@ -1,0 +1,280 @@
+"""Joining logs into arms, and arms that can be compared into sections: the score table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from inspect_clinical._errors import listed
+from inspect_clinical._files import digest
+from inspect_clinical.compare import names
+from inspect_clinical.compare.identity import Generation, current_version
+from inspect_clinical.compare.logs import Log, Result, reread
+from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.rows import Row
+from inspect_clinical.tasks.index import TASKS
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An arm's labels in the CSV files' first columns, which go by its logs' signatures.
+
+    Attributes:
+        model: The model's name, with the settings that tell it from namesakes in this variant.
+        variant: What tells the signature from the task's others; empty if there are none.
+    """
+
+    model: str
+    variant: str
+    signature: str
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One model, asked in one way, from all its shards and attempts.
+
+    Attributes:
+        label: The model's name, with whatever sets the arm apart.
+        results: One for each sample and epoch, in a fixed order.
+        rows: Their rows, with the clusters that the run asked to resample.
+        unfinished: Whether samples that it set out to score have no score.
+        notes: What a reader must know of its coverage.
+    """
+
+    label: str
+    generation: Generation
+    results: Sequence[Result]
+    rows: Sequence[Row]
+    logs: Sequence[Log] = ()
+    listings: Sequence[Listing] = ()
+    unfinished: bool = False
+    notes: Sequence[str] = ()
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.generation.is_baseline
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        return frozenset(row.id for row in self.rows)
+
+    @property
+    def by_patient(self) -> list[Row]:
+        """The rows with their own clusters, whatever the run resamples."""
+        return [result.row for result in self.results]
+
+
+@dataclass(frozen=True)
+class Section:
+    """The arms that share their items and their scoring.
+
+    Attributes:
+        variant: What tells it from the task's other sections; empty if there are none.
+        facts: The latest log's metadata.
+        restricted: Whether any of its runs took the data to be restricted.
+        empty: Arms that have no scored sample yet.
+    """
+
+    task: str
+    variant: str
+    facts: dict[str, Any]
+    answer: Answer
+    restricted: bool
+    arms: Sequence[Arm]
+    empty: Sequence[Arm] = ()
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self.facts["data"]["synthetic"])
+
+
+def sections_of(logs: Iterable[Log]) -> list[Section]:
+    """The sections, in the order in which the tasks are listed."""
+    sections = []
+    for of_task in _grouped(sorted(logs, key=lambda log: log.age), lambda log: log.metadata["task"]):
+        comparable = _grouped(of_task, lambda log: [log.identity.items, _shared_rules(log)])
+        groups = [pair for group in comparable for pair in _by_scoring(_in_step(group))]
+        variants = _variants([log for _, group in groups for log in group])
+        labels = _apart([(group[-1], _shared_rules(group[-1]) | rules) for rules, group in groups])
+        for label, (_, group) in zip(labels, groups, strict=True):
+            arms, latest = _arms(group, variants), group[-1]
+            section = Section(
+                latest.metadata["task"],
+                label,
+                latest.metadata,
+                latest.answer.joined([row for arm in arms for row in arm.rows]),
+                any(log.metadata["data"]["access"] != "open" for log in group),
+                [arm for arm in arms if arm.results],
+                [arm for arm in arms if not arm.results],
+            )
+            sections.append(section)
+    order = {name: place for place, name in enumerate(TASKS)}
+    return sorted(sections, key=lambda s: (order.get(s.task, len(order)), s.task, s.variant))
+
+
+def _grouped(members: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+    groups: dict[str, list[T]] = {}
+    for member in members:
+        groups.setdefault(digest(key(member)), []).append(member)
+    return list(groups.values())
+
+
+def _shared_rules(log: Log) -> dict[str, Any]:
+    return log.answer.shared_rules(log.metadata["settings"])
+
+
+def _versions(log: Log) -> dict[str, Any]:
+    scoring = log.identity.scoring
+    return {"task_version": scoring["task_version"], "reader_version": scoring["version"]}
+
+
+def _in_step(logs: list[Log]) -> list[Log]:
+    """Logs of several versions, read again under today's, unless that would need a metric model."""
+    if len(_grouped(logs, _versions)) == 1:
+        return logs
+    version = max(current_version(log.metadata) for log in logs)
+    today = {"task_version": version, "reader_version": logs[-1].answer.version}
+    return [
+        log if _versions(log) == today or log.metadata["metric_models"] else reread(log, version)
+        for log in logs
+    ]
+
+
+def _by_scoring(logs: list[Log]) -> list[tuple[dict[str, Any], list[Log]]]:
+    """Apart if the rules differ, or a metric's model. Merely having other metrics is no bar."""
+    pairs = {pair for log in logs for pair in log.metadata["metric_models"].items()}
+    disputed = sorted({a[0] for a in pairs for b in pairs if a[0] == b[0] and a != b})
+
+    def rules(log: Log) -> dict[str, Any]:
+        models = _metric_models(log)
+        return _versions(log) | {name: models.get(name) for name in disputed}
+
+    return [(rules(group[0]), group) for group in _grouped(logs, rules)]
+
+
+def _metric_models(log: Log) -> dict[str, str]:
+    return {name: digest(model)[:6] for name, model in log.metadata["metric_models"].items()}
+
+
+def _apart(members: Sequence[tuple[Log, dict[str, Any]]]) -> list[str]:
+    """Labels from logs' data and these facts. The fingerprint is named if nothing else differs."""
+    plain = [
+        {"data": log.metadata["data"]["name"], "split": log.identity.items[2], **facts}
+        for log, facts in members
+    ]
+    marks = [
+        {**facts, "fingerprint": log.identity.items[1][:8] if plain.count(facts) > 1 else None}
+        for facts, (log, _) in zip(plain, members, strict=True)
+    ]
+    return [x or ("defaults" if len(members) > 1 else "") for x in names.differences(marks)]
+
+
+def _signed(log: Log) -> tuple[str, str | None]:
+    return log.metadata["signature"], log.metadata.get("resample")
+
+
+def _variants(logs: Sequence[Log]) -> dict[tuple[str, str | None], str]:
+    """What tells each of a task's signatures from the others."""
+    firsts = [group[0] for group in _grouped(logs, _signed)]
+    shown = ("resample", "task_version", "prompt_version")
+    facts = [
+        {**x.metadata["settings"], **{k: x.metadata.get(k) for k in shown}, **_metric_models(x)}
+        for x in firsts
+    ]
+    return dict(zip(map(_signed, firsts), _apart([*zip(firsts, facts, strict=True)]), strict=True))
+
+
+def _arms(logs: Sequence[Log], variants: dict[tuple[str, str | None], str]) -> list[Arm]:
+    alike = _grouped(logs, lambda log: log.identity.generation.as_read.request)
+    servers, groups = zip(*(pair for group in alike for pair in _by_server(group)), strict=True)
+    generations = [group[-1].identity.generation.as_read for group in groups]
+    listings: list[list[Listing]] = [[] for _ in groups]
+    for signed, variant in variants.items():
+        members = [i for i, group in enumerate(groups) if signed in map(_signed, group)]
+        models = names.model_labels([(generations[i], servers[i]) for i in members], prompts=False)
+        for index, model in zip(members, models, strict=True):
+            listings[index].append(Listing(model, variant, signed[0]))
+    labels = names.model_labels([*zip(generations, servers, strict=True)], prompts=True)
+    arms = map(_join, labels, generations, groups, listings)
+    return sorted(arms, key=lambda arm: (arm.is_baseline, arm.label))
+
+
+def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
+    """Two servers that answer the same samples may be two models of one name. Shards are not."""
+
+    def host(log: Log) -> list[str | None]:
+        return [log.header.eval.model_base_url, log.metadata.get("destination", {}).get("host")]
+
+    known = [log for log in logs if log.identity.generation.server]
+    # A log of format 1 names only its host. A later log that carried on from it knows more.
+    heirs = {log.header.eval.task_id: log.identity.generation.server for log in known}
+
+    def address(log: Log) -> str:
+        at_host = {digest(x.identity.generation.server) for x in known if host(x) == host(log)}
+        server = log.identity.generation.server or heirs.get(log.header.eval.task_id)
+        return digest([*host(log), server] if len(at_host) > 1 else host(log))[:6]
+
+    servers: dict[str, list[Log]] = {}
+    replies: dict[tuple[str, int], set[tuple[str, str | None]]] = {}
+    for log in logs:
+        servers.setdefault(place := address(log), []).append(log)
+        for result in log.results:
+            if result.row.status is not Status.ERRORED:
+                replies.setdefault((result.row.id, result.row.epoch), set()).add((place, result.uuid))
+    # A retry elsewhere holds the earlier replies too, and they are still the same replies.
+    if any(a[0] != b[0] and a[1] != b[1] for by in replies.values() for a in by for b in by):
+        return list(servers.items())
+    return [(None, logs)]
+
+
+def _join(label: str, generation: Generation, logs: list[Log], listings: list[Listing]) -> Arm:
+    """The latest score of each sample, unless that is an error and an earlier one is not."""
+    results: dict[tuple[str, int], Result] = {}
+    replies: dict[tuple[str, int], set[str | None]] = {}
+    planned = set()
+    for log in logs:
+        spec = log.header.eval
+        epochs = range(1, (spec.config.epochs or 1) + 1)
+        planned |= {(str(name), e) for name in spec.dataset.sample_ids or () for e in epochs}
+        for result in log.results:
+            key = result.row.id, result.row.epoch
+            if result.row.status is Status.ERRORED:
+                results.setdefault(key, result)
+                continue
+            if key in replies and results[key].uuid == result.uuid:
+                # The same reply, scored again: it keeps the metrics that this log lacks.
+                stats = {**results[key].row.stats, **result.row.stats}
+                result = replace(result, row=replace(result.row, stats=stats))
+            results[key] = result
+            replies.setdefault(key, set()).add(result.uuid)
+    notes = []
+    if missing := len(planned - results.keys()):
+        notes.append(f"is unfinished: {missing:,} of {len(planned):,} samples have no score")
+    notes += _missing_shards(logs)
+    repeated = sum(len(uuids) > 1 for uuids in replies.values())
+    if repeated and not generation.is_baseline:
+        notes.append(f"answered {repeated:,} samples in more than one run; the latest is used")
+    if errored := len(results.keys() - replies.keys()):
+        notes.append(f"has {errored:,} failed calls, which count as missing answers until retried")
+    if any(log.reread for log in logs):
+        notes.append("was scored under other rules, so its replies were read again under today's")
+    ordered = [results[key] for key in sorted(results)]
+    rows = logs[-1].answer.resampled([result.row for result in ordered])
+    return Arm(label, generation, ordered, rows, logs, listings, bool(missing), notes)
+
+
+def _missing_shards(logs: Sequence[Log]) -> list[str]:
+    found: dict[int, set[int]] = {}
+    for shard in (log.metadata["shard"] for log in logs):
+        found.setdefault(shard["count"], set()).add(shard["number"])
+    absent = min(
+        (
+            [f"{n}/{count}" for n in range(1, count + 1) if n not in seen]
+            for count, seen in found.items()
+        ),
+        key=len,
+    )
+    return [f"is missing shard {listed(absent, 'and')}"] if absent else []

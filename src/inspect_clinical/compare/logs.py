@@ -1,0 +1,244 @@
+"""Reading logs into the rows of the score table. Text is read only where it is asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.event import ModelEvent, SpanBeginEvent
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    EvalSampleSummary,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    read_eval_log_samples,
+)
+from inspect_ai.model import ModelUsage
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._progress import notice, progress
+from inspect_clinical.compare.identity import Identity, answer_of, identity_of, our_scorer
+from inspect_clinical.scorers.answer import Answer, Case
+from inspect_clinical.scorers.reply import reply_of
+from inspect_clinical.scorers.rows import Row, is_ours, row_of
+from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
+
+# What Inspect keeps beside its logs.
+_NOT_LOGS = ("logs.json", "listing.json", "eval-set.json")
+# Inspect's summaries shorten a longer text, and drop a larger value.
+_SUMMARY_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Texts:
+    """What a patient or a model wrote. No report reads it."""
+
+    reply: str | None
+    answer: str | None
+    target: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """One scored sample in one epoch.
+
+    Attributes:
+        usage: The evaluated model's own, without any scorer's.
+        uuid: The reply's, which it keeps when it is scored again or taken into another log.
+    """
+
+    row: Row
+    usage: ModelUsage
+    seconds: float | None = None
+    served_by: str | None = None
+    uuid: str | None = None
+    texts: Texts | None = None
+
+    @property
+    def input_tokens(self) -> int:
+        """Cached ones too."""
+        return self.usage.total_tokens - self.usage.output_tokens
+
+
+@dataclass(frozen=True)
+class Log:
+    """One log: a whole run, a shard, or one attempt at either.
+
+    Attributes:
+        reread: Whether its replies were read again here, under today's rules.
+    """
+
+    path: Path
+    header: EvalLog
+    results: Sequence[Result] = ()
+    reread: bool = False
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.header.eval.metadata or {}
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identity_of(self.header)
+
+    @cached_property
+    def answer(self) -> Answer:
+        return answer_of(self.header.eval)
+
+    @cached_property
+    def age(self) -> tuple[datetime, bool, int]:
+        """What orders logs, the oldest first."""
+        created = datetime.fromisoformat(self.header.eval.created).astimezone()
+        return created, "rescored_by" in self.metadata, self.path.stat().st_mtime_ns
+
+
+@contextmanager
+def log_errors(path: Path) -> Iterator[None]:
+    """Report a log that cannot be read, without the cause's text, which may quote a prompt."""
+    try:
+        yield
+    except ClinicalError:
+        raise
+    except Exception:  # Zip, JSON and validation errors alike.
+        raise ClinicalError(
+            f"{path} is not a whole Inspect log. Give the .eval file that a run wrote."
+        ) from None
+
+
+def read_header(path: Path) -> Log:
+    """A log of this package, in a format that this version reads, without its results."""
+    with log_errors(path):
+        log = Log(path, read_eval_log(path, header_only=True))
+    log.header.reductions = None
+    if not {"log_format", "signature"} <= log.metadata.keys():
+        raise ClinicalError(f"{path} is not the log of an inspect_clinical task.")
+    if log.metadata["log_format"] > LOG_FORMAT:
+        raise ClinicalError(f"{path} was written by a newer inspect_clinical. Upgrade to read it.")
+    with log_errors(path):
+        try:
+            our_scorer(log.header.eval)
+        except ClinicalError as error:
+            raise ClinicalError(f"{path} has no scores of inspect_clinical: {error}.") from None
+        _ = log.identity, log.age
+    return log
+
+
+def read_logs(paths: Sequence[Path], texts: bool = False) -> tuple[list[Log], int]:
+    """The logs in these files and folders, and how many were passed over with a notice."""
+    files: dict[Path, Path] = {}
+    passed_over = []
+    for path in paths:
+        if not path.exists():
+            passed_over.append(f"{path} does not exist.")
+        elif found := sorted(_logs_in(path)) if path.is_dir() else [path]:
+            files |= {file.resolve(): file for file in found}
+        else:
+            passed_over.append(f"{path} holds no logs.")
+    logs = []
+    with progress("Reading logs", len(files)) as advance:
+        for file in files.values():
+            try:
+                logs.append(_with_results(read_header(file), texts))
+            except ClinicalError as error:
+                passed_over.append(str(error))
+            advance(1)
+    for sentence in passed_over:
+        notice(f"Passed over: {sentence}")
+    return logs, len(passed_over)
+
+
+def reread(log: Log, task_version: int) -> Log:
+    """A log as today's rules score its replies. Its file stays as it is."""
+    marks = {}
+    with log_errors(log.path):
+        for sample in read_eval_log_samples(log.path, all_samples_required=False):
+            targets = [sample.target] if isinstance(sample.target, str) else sample.target
+            case = Case(reply_of(sample.output), targets, sample.metadata)
+            marks[str(sample.id), sample.epoch] = log.answer.mark(case)
+    results = []
+    for result in log.results:
+        mark = marks[result.row.id, result.row.epoch]
+        row = replace(result.row, status=mark.status, stats=mark.stats)
+        texts = result.texts and replace(result.texts, answer=mark.answer)
+        results.append(replace(result, row=row, texts=texts))
+    metadata = scored_under(log.metadata, log.answer, task_version)
+    spec = log.header.eval.model_copy(update={"metadata": metadata})
+    return Log(log.path, log.header.model_copy(update={"eval": spec}), results, reread=True)
+
+
+def _logs_in(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.suffix in (".eval", ".json") and path.name not in _NOT_LOGS and not hidden:
+            yield path
+
+
+def _with_results(log: Log, texts: bool) -> Log:
+    path, spec = log.path, log.header.eval
+    if spec.config.log_samples is False:
+        raise ClinicalError(f"{path} was written with --no-log-samples, so it cannot be compared.")
+    with log_errors(path):
+        # Summaries read ten times faster than samples, and usually hold all that is needed.
+        summaries = read_eval_log_sample_summaries(path)
+        samples: Iterable[EvalSample | EvalSampleSummary] = summaries
+        others = len(spec.scorers or ()) > 1 or any(
+            len(each.model_usage) > 1 or each.role_usage for each in summaries
+        )
+        if texts or others or not all(map(_is_whole, summaries)):
+            samples = read_eval_log_samples(path, all_samples_required=False)
+        model = spec.model if others else None
+        results = [result for each in samples if (result := _result(each, model, texts))]
+    if not results and log.header.status == "success":
+        notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
+    return replace(log, results=results)
+
+
+def _is_whole(summary: EvalSampleSummary) -> bool:
+    return all(
+        isinstance(stored["stats"], dict)
+        and isinstance(stored["groups"], dict)
+        and len(stored["cluster"]) < _SUMMARY_LIMIT
+        for score in filter(is_ours, (summary.scores or {}).values())
+        for stored in [score.metadata or {}]
+    )
+
+
+def _result(sample: EvalSample | EvalSampleSummary, model: str | None, texts: bool) -> Result | None:
+    """A sample's result. `model` names the evaluated one if others were called too."""
+    score = next(filter(is_ours, reversed((sample.scores or {}).values())), None)
+    if score is None:
+        return None
+    usages, found = list(sample.model_usage.values()), None
+    if model and isinstance(sample, EvalSample):
+        usages = list(_own_usage(sample, model))
+    if texts and isinstance(sample, EvalSample):
+        reply = reply_of(sample.output)
+        said = sample.output.completion if reply.too_long else reply.text
+        target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
+        found = Texts(said if said or not reply.failure else None, score.answer, target)
+    stored = score.metadata or {}
+    return Result(
+        row_of(sample.id, score),
+        sum(usages, ModelUsage()),
+        stored.get("seconds"),
+        stored.get("served_by"),
+        sample.uuid,
+        found,
+    )
+
+
+def _own_usage(sample: EvalSample, model: str) -> Iterator[ModelUsage]:
+    """The calls before scoring. The totals by name would not do, as a model may judge itself."""
+
+    def is_solving(event: object) -> bool:
+        return not (isinstance(event, SpanBeginEvent) and event.name == "scorers")
+
+    for event in takewhile(is_solving, sample.events):
+        if isinstance(event, ModelEvent) and event.model == model and not event.role:
+            if event.output.usage and event.cache != "read":
+                yield event.output.usage

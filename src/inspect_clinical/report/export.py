@@ -1,0 +1,74 @@
+"""The score table as CSV, Parquet or XLSX. Unlike a report, it holds patient text."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import atomic_file
+from inspect_clinical._progress import progress
+from inspect_clinical.report.files import csv_text
+
+PATIENT_TEXT = (
+    "This file holds patient text: replies, references and ids. Keep it with the source data, and "
+    "share the report instead."
+)
+
+# Excel's own limits.
+_CELL_CHARACTERS = 32_767
+_SHEET_ROWS = 1_048_575
+
+
+def writer_for(path: Path) -> Callable[[pl.DataFrame], None]:
+    """What writes a table to this file. It is asked for first, since reading logs takes time."""
+    formats = {".csv": _csv, ".parquet": _parquet, ".xlsx": _workbook}
+    if path.suffix.lower() not in formats:
+        raise ClinicalError(f"--out {path} must be a file whose name ends in {listed(formats)}.")
+
+    def write(table: pl.DataFrame) -> None:
+        with atomic_file(path) as scratch:
+            formats[path.suffix.lower()](table, scratch)
+
+    return write
+
+
+def _csv(table: pl.DataFrame, path: Path) -> None:
+    path.write_bytes(csv_text(table.columns, table.iter_rows()).encode())
+
+
+def _parquet(table: pl.DataFrame, path: Path) -> None:
+    table.write_parquet(path, metadata={"warning": PATIENT_TEXT})
+
+
+def _workbook(table: pl.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if len(table) > _SHEET_ROWS:
+        raise ClinicalError(f"A sheet holds {_SHEET_ROWS:,} rows. Export to .csv or .parquet.")
+    for column in table.select(pl.col(pl.String)):
+        if len(rows := (column.str.len_chars() > _CELL_CHARACTERS).arg_true()):
+            raise ClinicalError(
+                f"The {column.name} in row {rows[0] + 1} is longer than the {_CELL_CHARACTERS:,} "
+                "characters of a spreadsheet's cell. Export to .csv or .parquet."
+            )
+    book = Workbook(write_only=True)
+    book.properties.description = PATIENT_TEXT
+    sheet = book.create_sheet("Scores (patient text)")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        # XML cannot hold a control character, and Excel reads this form back as one.
+        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value))
+        made.data_type, made.number_format = "s", "@"
+        return made
+
+    with progress("Writing the workbook", len(table)) as advance:
+        for row in (table.columns, *table.iter_rows()):
+            sheet.append(list(map(cell, row)))
+            advance(1)
+    book.save(path)

@@ -1,1 +1,0 @@
-"""Running tasks by models, over Inspect's `eval_set`: choose, plan, then estimate or execute."""

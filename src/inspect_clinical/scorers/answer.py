@@ -1,0 +1,268 @@
+"""What an answer type provides: its format, how it is written and read, and its measures."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import REPLICATES
+from inspect_clinical.replies.status import Reading, Status
+from inspect_clinical.scorers.reply import Reply
+from inspect_clinical.scorers.rows import Mark, Row, count, count_clusters
+
+if TYPE_CHECKING:
+    from inspect_clinical.metrics.bootstrap import Indices, Statistic
+
+Estimator = Callable[[Sequence[Row], "Indices", int], "Statistic"]
+"""Builds a statistic from one epoch's rows, their cluster indices and the number of clusters."""
+
+Marker = Callable[["Case"], Awaitable[Mark]]
+
+_KINDS: dict[str, type[Answer]] = {}
+
+
+class BadTargetError(Exception):
+    """Why a target does not fit its answer type. It quotes nothing; the caller names the item."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A reply, with its sample's target and the `context` that the answer type stored."""
+
+    reply: Reply
+    targets: Sequence[str]
+    context: Mapping[str, Any]
+
+    @property
+    def target(self) -> str:
+        return "".join(self.targets)
+
+
+@dataclass(frozen=True)
+class MissingRule:
+    """What a missing answer costs.
+
+    Attributes:
+        sentence: The rule, for a reader.
+        penalised: Used in place of the usual figures to compare an arm that has missing answers.
+        worst: What a winner with missing answers must also win under.
+    """
+
+    sentence: str
+    penalised: Estimator | None = None
+    worst: Estimator | None = None
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A figure that gets a verdict."""
+
+    name: str
+    title: str
+    missing: MissingRule
+    lower_is_better: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(ABC):
+    """An answer type. A log stores its class's name and its fields, so neither is ever renamed.
+
+    A field with `compare=False` is stored but cannot move a figure.
+
+    Attributes:
+        version: Raised whenever a change to reading or marking can move a figure.
+        run_options: The fields that a run decides, where a task's declaration fixes the others.
+        adjustable: The task arguments that can change without asking the model again.
+        tokens: The budget for an answer, without reasoning.
+        baselines: Those that `baseline` can fit.
+        flags: The statistics whose shares stand beside those of the statuses.
+        inputs: The statistics, beside a measure's own, in which two arms can differ.
+    """
+
+    version: ClassVar[int] = 1
+    run_options: ClassVar[tuple[str, ...]] = ()
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    tokens: ClassVar[int] = 2048
+    baselines: ClassVar[tuple[str, ...]] = ("constant", "nearest")
+    flags: ClassVar[tuple[str, ...]] = ()
+    inputs: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = cls
+
+    # Asking.
+
+    @abstractmethod
+    def instruction(self) -> str:
+        """The sentence that asks for the format."""
+
+    def check(self) -> None:  # noqa: B027
+        """Stop unless the fields that a user gave make sense."""
+
+    def target(self, item: Item) -> str:
+        """A user's target as the text that a log holds. It raises `BadTargetError`."""
+        raise BadTargetError("cannot be given for this answer type")
+
+    def for_task(self, wording: str, train: Sequence[Item]) -> Self:
+        """This type with what it needs to know of a user's prompt and training items."""
+        return self
+
+    def context(self, item: Item) -> dict[str, Any]:
+        """All that marking needs besides the target, so that a log can be scored again."""
+        return {}
+
+    def write(self, value: Any) -> str:
+        """A target or a prediction, as the reply that `instruction` asks for."""
+        return str(value)
+
+    def baseline(self, name: str, pool: Sequence[Item]) -> Callable[[Item], str]:
+        """Fit one of `baselines`. The result gives the reply to an item."""
+        from inspect_clinical.baselines.text import nearest
+
+        if name == "constant":
+            reply = self.write(self.best_constant(pool))
+            return lambda item: reply
+        predict = nearest(pool, apart=True)
+        return lambda item: self.write(found) if (found := predict(item)) else ""
+
+    def best_constant(self, pool: Sequence[Item]) -> Any:
+        """The one answer that scores best on the pool."""
+        raise NotImplementedError
+
+    # Marking.
+
+    @abstractmethod
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        """Read a reply. If it was `cut_short` by the token cap, only a finished answer counts."""
+
+    @abstractmethod
+    def grade(self, answer: Any, case: Case) -> Mark:
+        """Compare what was read, or None, with the target."""
+
+    def mark(self, case: Case) -> Mark:
+        """Read and grade a reply. A reply that the cap ended without an answer is `truncated`."""
+        reply, reading = case.reply, Reading[Any](case.reply.failure or Status.ANSWERED)
+        if not reply.failure:
+            reading = self.read(reply.text, case.context, reply.capped)
+        if reading.status is Status.ANSWERED:
+            mark = self.grade(reading.answer, case)
+            if reply.capped:
+                mark.notes.append("The reply reached the token cap.")
+            return mark
+        mark = self.grade(None, case)
+        mark.status = Status.TRUNCATED if reply.capped else reading.status
+        mark.notes.insert(0, reply.why(mark.status))
+        return mark
+
+    def marker(self) -> Marker:
+        """`mark` for a run, in which slow work can be batched across samples."""
+
+        async def mark(case: Case) -> Mark:
+            return self.mark(case)
+
+        return mark
+
+    # Measuring.
+
+    @property
+    @abstractmethod
+    def measures(self) -> Sequence[Measure]:
+        """The figures that get verdicts, the headline first."""
+
+    @property
+    def headline(self) -> Measure:
+        return self.measures[0]
+
+    @property
+    def draws(self) -> int:
+        """How many bootstrap replicates an interval takes."""
+        return REPLICATES
+
+    @abstractmethod
+    def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        """The `Estimator` of every figure that has an interval, the headline first."""
+
+    def resampled(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """The rows with the clusters that intervals draw."""
+        return rows
+
+    def size(self, name: str, rows: Sequence[Row]) -> int:
+        """How many samples stand behind a figure."""
+        return count(row for row in rows if row.answered or not name.endswith("_answered"))
+
+    def units(self, rows: Sequence[Row]) -> int:
+        """How many independent units stand behind the headline."""
+        return count_clusters(rows)
+
+    def has(self, name: str, row: Row) -> bool:
+        """Whether a row's run computed a figure at all."""
+        return True
+
+    def failed(self, name: str, row: Row) -> bool:
+        """Whether a measure itself failed on a row, which is no model's fault."""
+        return False
+
+    def standing(self) -> Estimator:
+        """The headline as it orders arms, among which failing must not pay."""
+        return self.headline.missing.penalised or self.statistic
+
+    def details(self, rows: Sequence[Row]) -> dict[str, float]:
+        """The log's further figures, which have no interval."""
+        return {}
+
+    def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
+        """The reason for each figure that has no value on these rows."""
+        return {}
+
+    def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:
+        """What a user must know before trusting a log's figures."""
+        return []
+
+    def columns(self, stats: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A row's statistics as columns of the score table."""
+        return stats
+
+    # Storing.
+
+    def dump(self) -> dict[str, Any]:
+        """What a log stores, from which `load_answer` makes this again."""
+        stored = {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+        return {"kind": type(self).__name__, "version": self.version, **stored}
+
+    def rules(self) -> dict[str, Any]:
+        """The part of `dump` that can move a figure."""
+        idle = {field.name for field in fields(self) if not field.compare}
+        return {name: value for name, value in self.dump().items() if name not in idle}
+
+    def shared_rules(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """What arms must agree on for their figures to mean the same, given a log's settings."""
+        free = ("version", *self.run_options)
+        return {name: value for name, value in self.rules().items() if name not in free}
+
+    def joined(self, rows: Sequence[Row]) -> Self:
+        """This type as it measures several arms together, given all their rows."""
+        return self
+
+    def with_options(self, options: Mapping[str, Any]) -> Self:
+        """This type with those of the options that a run decides."""
+        return replace(self, **{x: options[x] for x in self.run_options if x in options})
+
+    def adjusted(self, arguments: Mapping[str, Any]) -> Self:
+        """This type under a task's checked arguments, of which it takes the `adjustable` ones."""
+        return replace(self, **{x: arguments[x] for x in self.adjustable if x in arguments})
+
+    def facts(self) -> dict[str, Any]:
+        """What a log's metadata says of its scoring."""
+        return {"answer": self.dump(), "headline": self.headline.name, "metric_models": {}}
+
+
+def load_answer(stored: Mapping[str, Any]) -> Answer:
+    """The answer type that `dump` described, under today's rules."""
+    if stored["kind"] not in _KINDS:
+        raise ClinicalError("The log's answer type is unknown here. Upgrade inspect_clinical.")
+    kind = _KINDS[stored["kind"]]
+    return kind(**{x.name: stored[x.name] for x in fields(kind) if x.name in stored})

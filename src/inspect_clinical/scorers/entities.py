@@ -1,0 +1,79 @@
+"""`Entities` and `Drugs`: open lists of names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import matching
+from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.writing import members, write_list
+from inspect_clinical.scorers.answer import Case, Measure
+from inspect_clinical.scorers.discrete import ONE_PER_LINE, Discrete, list_mark, listed_target
+from inspect_clinical.scorers.rows import Mark
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entities(Discrete):
+    """Mentions copied from the item's text, scored by entity F1. A target is a list of them.
+
+    Case and spacing do not count. A row's `unsupported` mentions are not in the text.
+    """
+
+    def instruction(self) -> str:
+        return f"List the mentions exactly as they are written, {ONE_PER_LINE}"
+
+    def target(self, item: Item) -> str:
+        return write_list(listed_target(item.target))
+
+    def context(self, item: Item) -> dict[str, Any]:
+        return {"source": item.text}
+
+    def best_constant(self, pool: Sequence[Item]) -> Any:
+        from inspect_clinical.baselines.text import best_list
+
+        return write_list(best_list([members(x.target) for x in pool], matching.mention_key))
+
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        from inspect_clinical.replies.lists import read_list
+
+        return read_list(text, source=context["source"], cut_short=cut_short)
+
+    def compare(self, answer: Any, case: Case) -> Mark:
+        ours, gold = ({*map(matching.mention_key, x)} for x in (answer or (), members(case.target)))
+        unsupported = sum(not matching.occurs_in(key, case.context["source"]) for key in ours)
+        counts = matching.tally(ours, gold)._asdict()
+        return list_mark(answer, {**counts, "unsupported": unsupported})
+
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        return [self.f1("entity_f1", "entity F1")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drugs(Discrete):
+    """Drugs by generic name or brand, scored by micro F1. A row also stores its own `f1`."""
+
+    def instruction(self) -> str:
+        return "List the drugs by generic name, one per line and with no other text."
+
+    def best_constant(self, pool: Sequence[Item]) -> Any:
+        from inspect_clinical.baselines.text import best_list
+
+        lists = [list(map(matching.generic_name, members(item.target))) for item in pool]
+        return write_list(best_list(lists, matching.drug_key))
+
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        from inspect_clinical.replies.lists import read_list
+
+        return read_list(text, cut_short=cut_short)
+
+    def compare(self, answer: Any, case: Case) -> Mark:
+        mark = list_mark(answer, matching.tally_drugs(answer or (), members(case.target))._asdict())
+        mark.stats["f1"] = mark.value
+        return mark
+
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        return [self.f1()]

@@ -1,0 +1,87 @@
+"""`Hours`: a length of time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+from inspect_clinical.data.items import Item
+from inspect_clinical.replies.status import Reading, Status
+from inspect_clinical.replies.writing import write_hours
+from inspect_clinical.scorers.answer import BadTargetError, Measure
+from inspect_clinical.scorers.prediction import Prediction, arrays
+from inspect_clinical.scorers.rows import Row, column
+
+if TYPE_CHECKING:
+    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
+
+# A longer time is out of range, and its squared error could overflow.
+_LIFETIME_HOURS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hours(Prediction):
+    """A number of hours, scored by mean absolute error. A target is a number, 0 or more.
+
+    Attributes:
+        key: What the answer's line starts with.
+    """
+
+    blind = 48.0
+
+    key: str = field(default="Hours", compare=False)
+
+    def instruction(self) -> str:
+        return (
+            f'End your reply with one line: "{self.key}: " and then your best estimate, one number.'
+        )
+
+    def target(self, item: Item) -> str:
+        with suppress(ValueError):
+            if 0 <= (hours := float(str(item.target))) <= _LIFETIME_HOURS:
+                return str(hours)
+        raise BadTargetError(f"must be a number of hours, from 0 to {_LIFETIME_HOURS:,}")
+
+    def write(self, value: Any) -> str:
+        return write_hours(value, self.key)
+
+    def best_constant(self, pool: Sequence[Item]) -> Any:
+        return round(median(float(item.target) for item in pool), 6)
+
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        from inspect_clinical.replies.quantities import read_hours
+
+        reading = read_hours(text, cut_short=cut_short)
+        return Reading(Status.UNREADABLE) if (reading.answer or 0) > _LIFETIME_HOURS else reading
+
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        return [
+            Measure("mae", "mean absolute error in hours", self.missing, lower_is_better=True),
+            Measure("kappa", "linear kappa over ten bins", self.missing),
+            Measure("mse", "mean squared error", self.missing, lower_is_better=True),
+            Measure("mape", "mean absolute percentage error", self.missing, lower_is_better=True),
+        ]
+
+    def of_arrays(
+        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
+    ) -> Statistic:
+        from inspect_clinical.metrics.length_of_stay import length_of_stay
+
+        return length_of_stay(labels, predictions, indices, clusters)
+
+    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
+        from inspect_clinical.metrics.length_of_stay import length_of_stay_undefined
+
+        return length_of_stay_undefined(labels, predictions)
+
+    def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        (labels, hours), filled = arrays(rows), column(rows, "filled") > 0
+        # Hours have no upper end, so the longest stay here stands in for one.
+        longest = max(labels.max(), hours[filled].max(initial=0))
+        hours[filled] = (longest * (labels <= longest / 2))[filled]
+        return self.of_arrays(labels, hours, indices, clusters)

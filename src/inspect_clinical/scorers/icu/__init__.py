@@ -1,1 +1,0 @@
-"""Scoring the ICU tasks, from replies or from a prediction file."""

@@ -1,0 +1,138 @@
+"""What the numeric answers share: a missing one is filled in, and arrays can be measured too.
+
+A row stores `label`, `prediction` (the one that was scored) and `filled` (whether it stands in
+for a missing answer).
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from inspect_clinical._progress import notice_once
+from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import REPLICATES
+from inspect_clinical.scorers.answer import Answer, Case, MissingRule
+from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs
+
+if TYPE_CHECKING:
+    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
+
+ONE_CLUSTER = "there is only one patient or row to resample"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction(Answer):
+    """A number, or one for each label.
+
+    Attributes:
+        blind: The fill where there are no training samples.
+        fill: What stands in for a missing answer: the reply of `baseline/constant`.
+        resample: What the intervals draw: `patient`, which is the cluster, or `row`.
+        replicates: How many draws an interval takes.
+    """
+
+    version = 2
+    run_options: ClassVar[tuple[str, ...]] = ("fill", "resample")
+    adjustable = ("resample",)
+    tokens: ClassVar[int] = 1024
+    flags = ("filled",)
+    inputs = ("prediction",)
+    blind: ClassVar[float] = 0.5
+
+    fill: Any = None
+    resample: str = "patient"
+    replicates: int = REPLICATES
+
+    @abstractmethod
+    def of_arrays(
+        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
+    ) -> Statistic:
+        """Every figure that has an interval, the headline first."""
+
+    @abstractmethod
+    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
+        """The reason for each of those figures that has no value."""
+
+    @abstractmethod
+    def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        """The figures with each missing answer at its worst."""
+
+    def counts(self, labels: Floats, predictions: Floats) -> dict[str, float]:
+        """What a reader needs beside the figures: ties blunt a ranking, and few cases shake it."""
+        return {"distinct_scores": float(len(set(predictions.ravel().tolist())))}
+
+    def for_task(self, wording: str, train: Sequence[Item]) -> Self:
+        if train:
+            return replace(self, fill=self.best_constant(train))
+        notice_once(f"There is no training data, so a missing answer is scored as {self.blind:g}.")
+        return replace(self, fill=self.blind)
+
+    def grade(self, answer: Any, case: Case) -> Mark:
+        value = {"prediction": self.fill if answer is None else answer, "label": float(case.target)}
+        stats = {**value, "filled": answer is None}
+        if answer is None:
+            return Mark(None, value, stats, [f"Scored as {self.fill:g}."])
+        return Mark(repr(answer).removesuffix(".0"), value, stats)
+
+    @cached_property
+    def missing(self) -> MissingRule:
+        """The rule of all its measures."""
+        sentence = (
+            "A missing answer takes the training prevalence or median. A verdict must also hold "
+            "with the winner's missing answers filled in at their worst."
+        )
+        return MissingRule(sentence, worst=self.worst)
+
+    @property
+    def draws(self) -> int:
+        return self.replicates
+
+    def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        return self.of_arrays(*arrays(rows), indices, clusters)
+
+    def resampled(self, rows: Sequence[Row]) -> Sequence[Row]:
+        return [replace(row, cluster=row.id) for row in rows] if self.resample == "row" else rows
+
+    def details(self, rows: Sequence[Row]) -> dict[str, float]:
+        each = [self.counts(*arrays(epoch)) for epoch in epochs(rows)]
+        return {name: fmean(epoch[name] for epoch in each) for name in each[0]}
+
+    def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
+        reasons, name = self._undefined(rows), self.headline.name
+        answered = [row for row in rows if row.answered]
+        alone = self._undefined(answered).get(name) if answered else "no sample was answered"
+        if alone:
+            reasons[f"{name}_answered"] = alone
+        if count_clusters(rows) < 2:
+            reasons["intervals"] = ONE_CLUSTER
+        return reasons
+
+    def _undefined(self, rows: Sequence[Row]) -> dict[str, str]:
+        """A figure that any epoch defines is not undefined."""
+        each = [self.undefined_on(*arrays(epoch)) for epoch in epochs(rows)]
+        return {name: why for name, why in each[0].items() if all(name in x for x in each)}
+
+    def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:
+        if not figures["filled"]:
+            return []
+        return [
+            f"{figures['filled']:.1%} of the predictions were missing, and were filled in with the "
+            "training prevalence or median. The figure that ends in _answered leaves out the "
+            "samples that have no answer."
+        ]
+
+    def shared_rules(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {**super().shared_rules(settings), "resample": self.resample}
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"resample": self.resample, "replicates": self.replicates}
+
+
+def arrays(rows: Sequence[Row]) -> tuple[Floats, Floats]:
+    """The labels, and the predictions that were scored."""
+    return column(rows, "label"), column(rows, "prediction")

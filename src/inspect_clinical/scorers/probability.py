@@ -1,0 +1,178 @@
+"""`Probability` and `Probabilities`: the risk of one outcome, or of each of several."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, Self
+
+from inspect_clinical.data.items import Item
+from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.writing import write_probabilities, write_probability
+from inspect_clinical.scorers.answer import BadTargetError, Case, Measure
+from inspect_clinical.scorers.prediction import Prediction, arrays
+from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs, of_group
+
+if TYPE_CHECKING:
+    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probability(Prediction):
+    """The probability of a yes-or-no outcome, scored by AUROC. A target is 1 or 0.
+
+    Attributes:
+        question: The wording that names the outcome. Without one, the outcome is death.
+    """
+
+    question: str | None = field(default=None, compare=False)
+
+    def instruction(self) -> str:
+        return (
+            'End your reply with one line: "Probability: " and then your best estimate, a number '
+            "from 0 to 1."
+        )
+
+    def target(self, item: Item) -> str:
+        spellings = {"1": "1", "1.0": "1", "True": "1", "0": "0", "0.0": "0", "False": "0"}
+        if str(item.target) not in spellings:
+            raise BadTargetError("must be 1 if the outcome occurred, and 0 if not")
+        return spellings[str(item.target)]
+
+    def for_task(self, wording: str, train: Sequence[Item]) -> Self:
+        return replace(super().for_task(wording, train), question=wording)
+
+    def write(self, value: Any) -> str:
+        return write_probability(value)
+
+    def best_constant(self, pool: Sequence[Item]) -> Any:
+        return round(fmean(float(item.target) for item in pool), 6)
+
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        from inspect_clinical.replies.quantities import read_event_probability, read_probability
+
+        if self.question is None:
+            return read_probability(text, cut_short=cut_short)
+        return read_event_probability(text, self.question, cut_short=cut_short)
+
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        # The trapezoid `auprc` is not here: it rewards ties, so a verdict could crown a constant.
+        return [
+            Measure("auroc", "AUROC", self.missing),
+            Measure("average_precision", "average precision", self.missing),
+            Measure("min_se_ppv", "the best minimum of sensitivity and PPV", self.missing),
+            Measure("brier", "Brier score", self.missing, lower_is_better=True),
+        ]
+
+    def of_arrays(
+        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
+    ) -> Statistic:
+        from inspect_clinical.metrics.binary import binary
+
+        return binary(labels, predictions, indices, clusters)
+
+    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
+        from inspect_clinical.metrics.binary import binary_undefined
+
+        return binary_undefined(labels, predictions)
+
+    def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        ranking = self.of_arrays(*_ranked_last(rows), indices, clusters)
+        labels, scores = _ranked_last(rows)
+        error = self.of_arrays(labels, scores.clip(0, 1), indices, clusters)
+        return lambda counts: ranking(counts) | {"brier": error(counts)["brier"]}
+
+    def counts(self, labels: Floats, predictions: Floats) -> dict[str, float]:
+        return super().counts(labels, predictions) | {"positives": float(labels.sum())}
+
+    def units(self, rows: Sequence[Row]) -> int:
+        """A ranking of thousands of patients rests on the few who had the outcome."""
+        return min(count_clusters(row for row in rows if row.stats["label"] == y) for y in (0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probabilities(Prediction):
+    """The probability of each phenotype, scored by macro AUROC. A target lists those present.
+
+    A row's `label`, `prediction` and `filled` are lists, in the order of its `phenotypes`.
+    """
+
+    run_options = (*Prediction.run_options, "phenotypes")
+    tokens = 2048
+
+    phenotypes: Sequence[str] = ()
+
+    def instruction(self) -> str:
+        return (
+            "Reply with one line for every condition: its name, a colon, and your best estimate, "
+            "a number from 0 to 1."
+        )
+
+    def write(self, value: Any) -> str:
+        return write_probabilities(dict(zip(self.phenotypes, value, strict=True)))
+
+    def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
+        from inspect_clinical.replies.named import read_probabilities
+
+        return read_probabilities(text, self.phenotypes, cut_short=cut_short)
+
+    def grade(self, answer: Any, case: Case) -> Mark:
+        names, given = list(self.phenotypes), answer or {}
+        labels = [int(name in case.targets) for name in names]
+        predictions = [given.get(name, fill) for name, fill in zip(names, self.fill, strict=True)]
+        filled = [name not in given for name in names]
+        brier = sum((p - y) ** 2 for p, y in zip(predictions, labels, strict=True)) / len(names)
+        note = f"{sum(filled)} of {len(names)} phenotypes take their training prevalence."
+        return Mark(
+            write_probabilities(given) or None,
+            {"brier": brier, "left_out": sum(filled)},
+            {"label": labels, "prediction": predictions, "filled": filled, "phenotypes": names},
+            [note] if any(filled) else [],
+        )
+
+    @cached_property
+    def measures(self) -> Sequence[Measure]:
+        kinds = ("macro", "micro", "weighted")
+        return [Measure(f"{kind}_auroc", f"{kind} AUROC", self.missing) for kind in kinds]
+
+    def of_arrays(
+        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
+    ) -> Statistic:
+        from inspect_clinical.metrics.multilabel import multilabel
+
+        return multilabel(labels, predictions, indices, clusters)
+
+    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
+        from inspect_clinical.metrics.multilabel import multilabel_undefined
+
+        return multilabel_undefined(labels)
+
+    def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        return self.of_arrays(*_ranked_last(rows), indices, clusters)
+
+    def counts(self, labels: Floats, predictions: Floats) -> dict[str, float]:
+        from inspect_clinical.metrics.multilabel import defined_labels
+
+        own = {"positives": labels.sum(), "macro_auroc_labels": defined_labels(labels).sum()}
+        return super().counts(labels, predictions) | {name: float(own[name]) for name in own}
+
+    def details(self, rows: Sequence[Row]) -> dict[str, float]:
+        left_out = sum(sum(row.stats["filled"]) for row in rows if row.answered)
+        return super().details(rows) | {"phenotypes_left_out": left_out / len(epochs(rows))}
+
+    def columns(self, stats: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {
+            name + of_group("phenotype", phenotype): value
+            for name in ("prediction", "label", "filled")
+            for phenotype, value in zip(stats["phenotypes"], stats[name], strict=True)
+        }
+
+
+def _ranked_last(rows: Sequence[Row]) -> tuple[Floats, Floats]:
+    """Missing answers on the wrong side of 0 and 1, so that they do not even tie with an answer."""
+    (labels, scores), filled = arrays(rows), column(rows, "filled") > 0
+    scores[filled] = (2 - 3 * labels)[filled]
+    return labels, scores

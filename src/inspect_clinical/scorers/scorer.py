@@ -1,0 +1,120 @@
+"""An answer type as Inspect's scorer and metric."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
+from inspect_ai.solver import TaskState
+
+from inspect_clinical._inspect import mid_run, plain_errors, replaces, with_metric
+
+# Importing an answer type makes it known to `load_answer`.
+from inspect_clinical.scorers import (  # noqa: F401
+    choice,
+    entities,
+    hours,
+    labels,
+    likelihood,
+    probability,
+    summary,
+)
+from inspect_clinical.scorers.answer import Answer, Case, load_answer
+from inspect_clinical.scorers.reply import reply_of
+from inspect_clinical.scorers.rows import Row, make_score, rows_of
+
+logger = logging.getLogger(__name__)
+
+log_metadata: ContextVar[dict[str, Any]] = ContextVar("log_metadata")
+"""The metadata of the log that is being made. A figure can only be a number, so words go here."""
+
+
+on_score: ContextVar[Callable[[], None]] = ContextVar("on_score", default=lambda: None)
+"""Called when a sample has been scored, for whoever started the work and shows its progress."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    """One of our scorers: the answer type that its options stand for, and the scorer itself."""
+
+    answer_of: Callable[..., Answer]
+    create: Callable[..., Scorer]
+
+
+SCORERS: dict[str, Registered] = {}
+"""By the name that a log gives them."""
+
+
+def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int | None) -> Metric:
+    """All of a log's figures, as one unreduced metric."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from inspect_clinical.scorers.figures import live_figures, log_figures
+
+        rows = rows_of(scores)
+        answer = answer_of(rows)
+        if not rows:
+            return {each.name: math.nan for each in answer.measures[:1]}
+        rows = list(answer.resampled(rows))
+        if mid_run():
+            return live_figures(answer, rows)
+        figures, reasons = log_figures(answer, rows, excluded), answer.undefined(rows)
+        log_metadata.get({})["undefined"] = reasons
+        for reason in dict.fromkeys(reasons.values()):
+            names = ", ".join(name for name in reasons if reasons[name] == reason)
+            logger.warning(f"Undefined, because {reason}: {names}.")
+        for warning in answer.warnings(rows, figures):
+            logger.warning(warning)
+        return figures
+
+    return compute
+
+
+@metric(scores="unreduced")
+def clinical_figures(answer: dict[str, Any], excluded: int | None = None) -> Metric:
+    """An answer type's measures with their intervals, the status shares and the breakdowns.
+
+    Args:
+        answer: As `Answer.dump` gives it.
+        excluded: How many rows were never sent, because their reference cannot be scored.
+    """
+    loaded = load_answer(answer)
+    return figures_metric(lambda rows: loaded, excluded)
+
+
+def answer_scorer(answer_of: Callable[..., Answer]) -> Callable[..., Scorer]:
+    """Register a scorer under the name of a function that gives its answer type.
+
+    The scorer takes that function's arguments, and `excluded`. It carries its own metric, since
+    one that is set on the task would replace those of any other scorer.
+    """
+
+    @scorer(metrics=[], name=answer_of.__name__)
+    def marking(**options: Any) -> Scorer:
+        mark = answer_of(**options).marker()
+
+        async def score(state: TaskState, target: Target) -> Score:
+            case = Case(reply_of(state.output), target.target, state.metadata)
+            made = make_score(state, await mark(case))
+            on_score.get()()
+            return made
+
+        return score
+
+    @replaces(marking)
+    @plain_errors()
+    def create(**options: Any) -> Scorer:
+        figures = clinical_figures(answer_of(**options).dump(), options.get("excluded"))
+        return with_metric(marking(**options), figures)
+
+    SCORERS[answer_of.__name__] = Registered(answer_of, create)
+    return create
+
+
+@answer_scorer
+def clinical(**answer: Any) -> Answer:
+    """The scorer of anyone's task, from the fields of `Answer.dump`."""
+    return load_answer(answer)

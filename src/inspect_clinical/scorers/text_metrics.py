@@ -1,0 +1,183 @@
+"""The metrics of a text against its reference, and deciding before any call which can run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from inspect_clinical._errors import ClinicalError, listed
+
+PairScorer = Callable[[Sequence[tuple[str, str]]], Sequence[tuple[float, bool]]]
+"""For each (prediction, reference): the score, and whether a text was too long to fit."""
+
+
+class ModelChoice(NamedTuple):
+    """The user's choices for the neural metrics; a model is a local folder."""
+
+    bert_score_model: str | None = None
+    bert_score_layer: int | None = None
+    bleurt_model: str | None = None
+    radgraph_model: str | None = None
+    metric_dtype: str = "float32"
+
+
+@dataclass(frozen=True)
+class TextMetric:
+    """A lexical metric, which has a `function`, or a neural one, which has the rest.
+
+    Attributes:
+        function: Its name in `metrics.lexical`.
+        weights: Its name in `data.weights`, for `fetch` and for `-T NAME_model`.
+        package: What it needs beside torch and transformers.
+        load: From the weights' folder to the model and its settings in words.
+        clips: Whether it reads only the start of a long text.
+    """
+
+    title: str
+    function: str = ""
+    weights: str = ""
+    package: str = "transformers"
+    load: Callable[[Path, ModelChoice], tuple[PairScorer, str]] | None = None
+    clips: bool = False
+
+    def of(self, prediction: str, reference: str) -> float:
+        """A lexical metric's value."""
+        lexical = import_module("inspect_clinical.metrics.lexical")
+        return float(getattr(lexical, self.function)(prediction, reference))
+
+
+def _bleurt(folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
+    from inspect_clinical.metrics.neural.bleurt import Bleurt
+
+    return Bleurt(folder, choice.metric_dtype), choice.metric_dtype
+
+
+def _bert_score(folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
+    from inspect_clinical.metrics.neural.bertscore import BertScore
+
+    model = BertScore(folder, choice.bert_score_layer, choice.metric_dtype)
+    return model, f"layer {model.layer}, {choice.metric_dtype}"
+
+
+def _radgraph(folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
+    from inspect_clinical.data.weights import radgraph_root
+    from inspect_clinical.metrics.neural.f1_radgraph import F1Radgraph
+
+    with radgraph_root(folder) as root:
+        return F1Radgraph(root), "radgraph-xl, partial"
+
+
+METRICS = {
+    "rougeL": TextMetric("ROUGE-L", "rouge_l"),
+    "bleu": TextMetric("BLEU", "bleu"),
+    "rouge1": TextMetric("ROUGE-1", "rouge_1"),
+    "rouge2": TextMetric("ROUGE-2", "rouge_2"),
+    "bleurt": TextMetric("BLEURT", weights="bleurt", load=_bleurt, clips=True),
+    "bert_score": TextMetric(
+        "BERTScore", weights="bert_score", package="bert_score", load=_bert_score, clips=True
+    ),
+    "F1-Radgraph": TextMetric(
+        "F1-RadGraph", weights="radgraph", package="radgraph", load=_radgraph
+    ),
+}
+
+
+@dataclass(frozen=True)
+class MetricPlan:
+    """The metrics that will run, their models, and why the others will not."""
+
+    metrics: list[str] = field(default_factory=list)
+    models: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def plan_metrics(asked: Sequence[str] | None, choice: ModelChoice) -> MetricPlan:
+    """Load and try each metric. One that was asked for, or given a model, must work."""
+    known = {x.lower(): name for name, metric in METRICS.items() for x in (name, metric.weights)}
+    names = [name.lower() for name in asked or ()]
+    if unknown := [name for name in asked or () if name.lower() not in (*known, "all")]:
+        raise ClinicalError(f"There is no metric {unknown[0]}. Choose {listed([*METRICS, 'all'])}.")
+    wanted = set(METRICS) if "all" in names else {known[name] for name in names}
+    plan = MetricPlan()
+    for name, metric in METRICS.items():
+        if wanted and name not in wanted:
+            plan.left_out[name] = "it was not asked for"
+            continue
+        if metric.weights:
+            required = name in wanted or _chosen_folder(metric, choice) is not None
+            try:
+                plan.models[name] = load_metric(name, choice, download=required)[1]
+            except ClinicalError as error:
+                if required:
+                    raise ClinicalError(f"The metric {name} cannot run: {error}") from None
+                plan.left_out[name] = str(error)
+                continue
+        plan.metrics.append(name)
+    return plan
+
+
+def load_metric(name: str, choice: ModelChoice, download: bool = False) -> tuple[PairScorer, str]:
+    """A neural metric that has scored a trial pair, and its model's description."""
+    from inspect_clinical.data.weights import WEIGHTS, fetch_weights, find_weights, weight_files
+
+    metric = METRICS[name]
+    fetch = f"`inspect-clinical fetch {metric.weights}`"
+    if not all(map(_installed, ("torch", "transformers", metric.package))):
+        raise ClinicalError(
+            f'it needs the neural extra. Run `pip install ".[neural]"` in a clone, then {fetch}.'
+        )
+    advice = f"Run {fetch}, or give a folder with -T {metric.weights}_model=DIR."
+    if chosen := _chosen_folder(metric, choice):
+        folder = Path(chosen).expanduser().resolve()
+        if folder.name == "radgraph-xl":
+            folder = folder.parent
+        if not weight_files(folder):
+            raise ClinicalError(f"{chosen} is not a folder with a model's weights. {advice}")
+    elif found := find_weights(WEIGHTS[metric.weights]):
+        folder = found
+    elif download:
+        try:
+            folder = fetch_weights(WEIGHTS[metric.weights])
+        except ClinicalError as error:
+            raise ClinicalError(f"{error} {advice}") from None
+    else:
+        raise ClinicalError(f"its weights are not on this machine. {advice}")
+    try:
+        return _load(metric, folder, choice)
+    except Exception as error:  # Three libraries, each with its own ways to fail.
+        cause = f"{type(error).__name__}: {error}".removeprefix("ClinicalError: ")
+        if isinstance(error, ImportError):
+            advice = 'Run `pip install -c constraints.txt ".[neural]"` in a clone.'
+        raise ClinicalError(f"it failed to load ({cause.splitlines()[0]}). {advice}") from None
+
+
+def _chosen_folder(metric: TextMetric, choice: ModelChoice) -> str | None:
+    return getattr(choice, f"{metric.weights}_model", None)
+
+
+def _installed(package: str) -> bool:
+    try:
+        return find_spec(package) is not None
+    except (ImportError, ValueError):
+        return False
+
+
+@lru_cache(maxsize=sum(bool(metric.weights) for metric in METRICS.values()))
+def _load(metric: TextMetric, folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
+    from inspect_clinical.data.weights import WEIGHTS, describe
+
+    assert metric.load
+    model, settings = metric.load(folder, choice)
+    model([("No effusion.", "No pleural effusion.")])
+    lock = Lock()
+
+    def score(pairs: Sequence[tuple[str, str]]) -> Sequence[tuple[float, bool]]:
+        with lock:  # Tasks that run at once share the model, and tokenizers are not thread-safe.
+            return model(pairs)
+
+    chosen = _chosen_folder(metric, choice) is not None
+    return score, f"{describe(WEIGHTS[metric.weights], folder, chosen)}, {settings}"

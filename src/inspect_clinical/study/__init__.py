@@ -1,0 +1,1 @@
+"""Running tasks by models: choose, plan, then estimate or execute; and scoring logs again."""

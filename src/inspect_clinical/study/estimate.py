@@ -1,0 +1,180 @@
+"""What a plan would send, where to, and at what price, without a call."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from inspect_ai.model import ChatMessage, Model, get_model_info
+
+from inspect_clinical._errors import ClinicalError, GuardError
+from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.render import LazyDataset, prompt_of
+from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.plan import Plan
+from inspect_clinical.study.resume import Run, RunOptions
+from inspect_clinical.tasks.assemble import ClinicalTask
+
+# Tokenizers take common words whole and numbers in pieces, so characters alone would put an ICU
+# record at a fraction of its size.
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,3}| (?=[0-9])|\n+|[^\sA-Za-z0-9]")
+_TOKENS_PER_MESSAGE = 4
+# Of prompts that must be rendered first, only so many are measured.
+_RENDERED = 200
+
+
+@dataclass(frozen=True)
+class TokenEstimate:
+    """One language model on one task.
+
+    Attributes:
+        done: Samples that an earlier command finished. Tokens and cost are for the others.
+        longest: The longest prompt's tokens.
+        budget: The most tokens in one reply.
+        cost: In dollars: the prompts alone, and with every reply at its budget.
+    """
+
+    task: str
+    model: str
+    samples: int
+    done: int
+    tokens: int
+    longest: int
+    window: int | None
+    budget: int
+    cost: tuple[float, float] | None
+
+
+@dataclass
+class Estimate:
+    """A dry run's findings.
+
+    Attributes:
+        destinations: The tasks with restricted data, by recipient, host and permission.
+        problems: What would stop the real run.
+    """
+
+    cells: list[TokenEstimate] = field(default_factory=list)
+    destinations: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def estimate(plan: Plan, options: RunOptions) -> Estimate:
+    """Go on past a refusal or a missing key, so that the user sees them all."""
+    found = Estimate()
+    candidates = {candidate.name: candidate for planned in plan.tasks for candidate in planned.candidates}
+    models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
+    for planned in plan.tasks:
+        task, sizes = planned.task, _sizes(planned.task, options)
+        recipients = []
+        for candidate in planned.candidates:
+            model = models[candidate.name]
+            recipients.append(("baselines" if candidate.is_baseline else candidate.name, model))
+            if candidate.is_baseline:
+                continue
+            found.cells.append(_tokens(task, candidate, model, sizes, options))
+            # Perplexity's checks would fetch its tokenizer.
+            if model and task.declaration.generates:
+                try:
+                    task.check(model)
+                except ClinicalError as error:
+                    found.problems.append(str(error))
+        if task.access != "open":
+            log = guard.check_log(str(options.log_dir), task.access)
+            everyone = [*recipients, *task.other_models().items()]
+            places = [(who, *_destination(model, found)) for who, model in everyone]
+            for place in dict.fromkeys([*places, ("logs", log.host, log.permission)]):
+                found.destinations.setdefault(place, []).append(planned.name)
+    found.problems = list(dict.fromkeys(found.problems))
+    return found
+
+
+def count_tokens(prompt: list[ChatMessage]) -> int:
+    """An estimate that needs no tokenizer."""
+    return sum(len(_TOKEN.findall(message.text)) + _TOKENS_PER_MESSAGE for message in prompt)
+
+
+def _is_heavy(candidate: Candidate) -> bool:
+    """Whether merely making the model would load its weights, here or in a server it starts."""
+    if candidate.provider == "sglang":
+        served = {"base_url", "port"} & candidate.arguments.keys() or os.getenv("SGLANG_BASE_URL")
+        return not served
+    return candidate.provider in ("hf", "transformer_lens")
+
+
+def _light_model(candidate: Candidate, found: Estimate) -> Model | None:
+    if _is_heavy(candidate):
+        # It stands in for any model on this machine: the guard and the budget treat them alike.
+        return Candidate("mockllm/model", config=candidate.config).load()
+    try:
+        return candidate.load()
+    except ClinicalError as error:
+        found.problems.append(str(error))
+        with suppress(ClinicalError):
+            return candidate.load(api_key="never-sent")
+        return None
+
+
+def _destination(model: Model | None, found: Estimate) -> tuple[str, str]:
+    """Where a model would send restricted data, and with what permission."""
+    if model is None:
+        return "unknown", "unknown"
+    try:
+        destination = guard.check(model, "restricted")
+    except GuardError as error:
+        found.problems.append(str(error))
+        return guard.check(model, "open").host, "REFUSED"
+    host = "this machine" if destination.permission == "in-process" else destination.host
+    return host, destination.permission
+
+
+def _sizes(task: ClinicalTask, options: RunOptions) -> list[int]:
+    count = options.samples(task)
+    # The order is a shuffle, so the first samples stand for all.
+    count = min(count, _RENDERED) if isinstance(task.dataset, LazyDataset) else count
+    return [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
+
+
+def _tokens(
+    task: ClinicalTask,
+    candidate: Candidate,
+    model: Model | None,
+    sizes: list[int],
+    options: RunOptions,
+) -> TokenEstimate:
+    samples, done, window = options.samples(task) * options.epochs, 0, None
+    if model:
+        run = Run(task, candidate, model, options)
+        done, window = len(run.answered(run.earlier())), _window(candidate, model)
+    tokens = round(sum(sizes) / len(sizes) * (samples - done))
+    budget = 1
+    if task.declaration.generates:
+        budget = candidate.config.max_tokens or task.config_for(model).max_tokens or 0
+    cost = None
+    if price := candidate.price:
+        prompts = tokens * price.input / 1e6
+        cost = (prompts, prompts + (samples - done) * budget * price.output / 1e6)
+    names = task.declaration.name, candidate.name
+    return TokenEstimate(*names, samples, done, tokens, max(sizes), window, budget, cost)
+
+
+def _window(candidate: Candidate, model: Model) -> int | None:
+    if not _is_heavy(candidate):
+        # A server of the user's own may have a shorter window than the model that it is named for.
+        hosted = guard.check(model, "open").permission == "open data"
+        known = hosted or candidate.provider in ("openai", "anthropic")
+        info = get_model_info(model) if known else None
+        return info.input_tokens if info else None
+    from huggingface_hub import try_to_load_from_cache
+
+    name = str(candidate.arguments.get("model_path") or candidate.name.partition("/")[2])
+    with suppress(OSError, ValueError):
+        local = Path(name).expanduser() / "config.json"
+        path = local if local.is_file() else Path(str(try_to_load_from_cache(name, "config.json")))
+        config = json.loads(path.read_bytes())
+        config = config.get("text_config", config)
+        window: int | None = config.get("n_positions") or config.get("max_position_embeddings")
+        return window
+    return None

@@ -1,0 +1,219 @@
+"""Carrying out a plan: one call of Inspect for each log folder, which asks only what is missing."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.model import Model
+from inspect_ai.util import DisplayType
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import locked, locked_if_free, write_errors
+from inspect_clinical._inspect import eval_from
+from inspect_clinical._progress import notice, progress
+from inspect_clinical.compare.logs import Log, read_header
+from inspect_clinical.scorers.scorer import on_score
+from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.supervisor import on_start
+from inspect_clinical.study.failures import failure_of
+from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.plan import Plan, PlannedTask
+from inspect_clinical.study.resume import Run, RunOptions, finished, is_complete, tidy
+from inspect_clinical.tasks.assemble import MAX_SAMPLES
+
+# A batch holds only samples that are open at once.
+_BATCH_SAMPLES = 10_000
+_SILENT_SECONDS = 30.0
+
+
+@dataclass
+class Outcome:
+    """What a command did.
+
+    Attributes:
+        logs: The log of each task and model of this command, and no other.
+        not_run: As in `Plan`.
+        problems: A line for each run that has failed calls or stopped.
+        failed: Whether any of those runs failed as a whole.
+        abandoned: Whether it was given up because none of the user's models worked.
+    """
+
+    logs: list[Path] = field(default_factory=list)
+    not_run: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    failed: bool = False
+    abandoned: bool = False
+
+
+def execute(plan: Plan, options: RunOptions, display: DisplayType = "none") -> Outcome:
+    """Check every model against every task, and only then run what is not yet done."""
+    runner = _Runner(plan, options, display)
+    for number, planned in enumerate(plan.tasks, 1):
+        notice(f"[{number}/{len(plan.tasks)}] {planned.name}")
+        runner.run(planned)
+        if runner.outcome.abandoned:
+            break
+    return runner.outcome
+
+
+class _Runner:
+    def __init__(self, plan: Plan, options: RunOptions, display: DisplayType) -> None:
+        self.outcome = Outcome(not_run=dict(plan.not_run))
+        self._options, self._display = options, display
+        self._models: dict[str, Model] = {}
+        self._broken: set[str] = set()
+        for planned in plan.tasks:
+            for model in planned.task.other_models().values():
+                guard.check(model, planned.task.access)
+        named = {x.name: x for each in plan.tasks for x in each.candidates if not x.added}
+        # Slow ones last, so that a missing key or a refusal does not wait for weights or a fit.
+        for candidate in sorted(named.values(), key=lambda x: x.provider in ("hf", "baseline")):
+            model = self._models[candidate.name] = candidate.load()
+            for planned in (each for each in plan.tasks if candidate in each.candidates):
+                try:
+                    planned.task.admit(model)
+                except ClinicalError as error:
+                    raise ClinicalError(f"{planned.name}: {error}") from None
+
+    def run(self, planned: PlannedTask) -> None:
+        """Language models go first, so that a wrong key shows at once."""
+        for baselines in (False, True):
+            folders = defaultdict(list)
+            for candidate in (x for x in planned.candidates if x.is_baseline == baselines):
+                if candidate.name in self._broken:
+                    reason = "every call to this model failed on an earlier task"
+                    self._skip(planned.name, candidate, reason)
+                    continue
+                model = candidate.load() if candidate.added else self._models[candidate.name]
+                run = Run(planned.task.for_model(model), candidate, model, self._options)
+                folders[run.folder].append(run)
+            for folder, runs in folders.items():
+                with locked(folder):
+                    tidy(folder)
+                    self._fill(planned.name, runs)
+            if self._broken and self._broken >= self._models.keys():
+                self.outcome.abandoned = True
+                return
+
+    def _fill(self, name: str, runs: Sequence[Run]) -> None:
+        pending: list[tuple[Run, list[Log]]] = []
+        for run in runs:
+            earlier = _mended(run)
+            if made := next(filter(run.is_made_by, earlier), None):
+                notice(f"  {run.candidate.name}: done already")
+                self.outcome.logs.append(made.path)
+            elif self._can_fit(name, run):
+                pending.append((run, earlier))
+        if not pending:
+            return
+        first, kept = pending[0][0], [len(run.answered(earlier)) for run, earlier in pending]
+        label = listed((run.candidate.name for run, _ in pending), "and")
+        each = " each" if len(pending) > 1 else ""
+        resumed = f", {sum(kept):,} kept" if any(kept) else ""
+        notice(f"  {label}: {len(first.wanted):,} samples{each}{resumed}")
+        starts = [(run.task, run.carried_over(earlier)) for run, earlier in pending]
+        options = self._eval_options(first)
+        calls = len(first.wanted) * len(pending) - sum(kept)
+        watch = watched("  ...", calls) if options["display"] == "none" else nullcontext()
+        with write_errors(first.folder), watch:
+            paths = eval_from(starts, log_dir=str(first.folder), **options)
+        for (run, earlier), path, count in zip(pending, paths, kept, strict=True):
+            self._conclude(name, run, read_header(path), earlier, count)
+
+    def _conclude(self, name: str, run: Run, log: Log, earlier: list[Log], kept: int) -> None:
+        self.outcome.logs.append(log.path)
+        for attempt in earlier:
+            superseded = attempt.path.parent == run.folder and attempt.path != log.path
+            if superseded and finished(attempt) <= finished(log):
+                attempt.path.unlink()
+        if not is_complete(log):
+            failure, who = failure_of(log, kept), run.candidate.name
+            self.outcome.problems.append(
+                f"{name} with {who}: {failure.message}.\n  Its log: {log.path}"
+            )
+            self.outcome.failed |= log.header.status != "success"
+            notice(f"  {who}: {failure.message}.")
+            if failure.hopeless and not run.candidate.is_baseline:
+                self._broken.add(who)
+
+    def _can_fit(self, name: str, run: Run) -> bool:
+        try:
+            run.task.admit(run.model)
+        except ClinicalError as error:
+            notice(f"  {run.candidate.name} will not run. {error}")
+            self._skip(name, run.candidate, "it could not be fitted to this data")
+            return False
+        return True
+
+    def _eval_options(self, run: Run) -> dict[str, Any]:
+        config = run.candidate.config
+        options = {
+            "limit": run.limit,
+            "epochs": run.epochs,
+            "display": "none" if run.candidate.is_baseline else self._display,
+            "max_samples": max(
+                _BATCH_SAMPLES if config.batch else MAX_SAMPLES, config.max_connections or 0
+            ),
+            "log_format": "eval",
+            **config.model_dump(exclude_none=True),
+        }
+        if run.candidate.is_baseline:
+            # Saving each sample from a kill takes longer than answering it again.
+            options |= {"log_realtime": False, "log_buffer": 1000, "ctl_server": False}
+            # Open samples advance in step, so with fewer of them progress shows sooner.
+            options["max_samples"] = 32
+        return options | {"score_display": options["display"] != "none"}
+
+    def _skip(self, name: str, candidate: Candidate, reason: str) -> None:
+        self.outcome.not_run[f"{name} with {candidate.label}"] = reason
+
+
+def _mended(run: Run) -> list[Log]:
+    """A run's earlier logs, with what a kill left in other folders recovered too."""
+    earlier = run.earlier()
+    killed = {log.path.parent for log in earlier if log.header.status == "started"} - {run.folder}
+    for folder in killed:
+        with locked_if_free(folder) as free:
+            if free:
+                tidy(folder)
+    return run.earlier() if killed else earlier
+
+
+@contextmanager
+def watched(label: str, total: int) -> Iterator[None]:
+    """Count the samples that are scored inside the block, and speak up while none is."""
+    last, timed = time.monotonic(), False
+
+    def scored() -> None:
+        nonlocal last
+        last = time.monotonic()
+        advance(1)
+
+    def check(wait: float) -> None:
+        if (silent := time.monotonic() - last) >= wait:
+            notice(
+                f"{label}: no reply for {silent:.0f} s. The model is slow, or its calls fail and "
+                "are being retried; --display plain counts the retries."
+            )
+        # Ever more rarely while it lasts: a batch can take a day.
+        wait = max(_SILENT_SECONDS, silent)
+        asyncio.get_running_loop().call_later(wait, check, wait)
+
+    def started() -> None:
+        nonlocal timed
+        if not timed:
+            timed = True
+            check(float("inf"))
+
+    with progress(label, total) as advance:
+        tokens = on_score.set(scored), on_start.set(started)
+        try:
+            yield
+        finally:
+            on_score.reset(tokens[0])
+            on_start.reset(tokens[1])

@@ -1,0 +1,229 @@
+"""One model's run of one task: where its log goes, and which replies earlier logs already hold."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    RecoveryNotAvailable,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    recover_eval_log,
+)
+from inspect_ai.model import Model, ModelUsage
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import digest, write_errors
+from inspect_clinical._inspect import logged_parts, scorer_names
+from inspect_clinical._progress import notice, notice_once
+from inspect_clinical.compare.identity import Identity, identity, scorer_name
+from inspect_clinical.compare.logs import Log, log_errors, read_header
+from inspect_clinical.solvers import guard
+from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.rescore import score_again
+from inspect_clinical.tasks.assemble import ClinicalTask
+from inspect_clinical.tasks.provenance import model_paths, server_facts
+
+Key = tuple[str, int]
+"""A sample's id and epoch."""
+
+# What a report takes from a log's metadata, beside its identity.
+_REPORTED = ("signature", "data", "shard", "total_samples")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Where a command logs, and how much of each task it runs."""
+
+    log_dir: Path
+    limit: int | None = None
+    epochs: int = 1
+
+    def samples(self, task: ClinicalTask) -> int:
+        """How many of a task's samples are run."""
+        return min(self.limit or len(task.dataset), len(task.dataset))
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that is wanted, whether or not it has been made.
+
+    Attributes:
+        model: The candidate once loaded or, in a dry run, a stand-in.
+    """
+
+    task: ClinicalTask
+    candidate: Candidate
+    model: Model
+    options: RunOptions
+
+    @property
+    def limit(self) -> int | None:
+        """The limit, if it leaves any sample out."""
+        samples = self.options.samples(self.task)
+        return samples if samples < len(self.task.dataset) else None
+
+    @property
+    def epochs(self) -> int:
+        """A baseline would only repeat itself."""
+        return 1 if self.candidate.is_baseline else self.options.epochs
+
+    @cached_property
+    def wanted(self) -> set[Key]:
+        ids = (str(self.task.dataset[i].id) for i in range(self.options.samples(self.task)))
+        return {(name, epoch) for name in ids for epoch in range(1, self.epochs + 1)}
+
+    @cached_property
+    def identity(self) -> Identity:
+        task, name, arguments = self.task, self.candidate.name, self.candidate.arguments
+        server = server_facts(task.declaration, name, arguments, guard.endpoint(self.model))
+        config = task.config_for(self.model).merge(self.candidate.config)
+        logged, plan = logged_parts(task, arguments, config)
+        metadata = {**(task.metadata or {}), "server": server}
+        answer = task.content.answer
+        return identity(metadata, answer, name, logged, self.candidate.config, plan, self.epochs)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Models that are asked alike share one. A log is found by its header, not by this name."""
+        facts = {key: (self.task.metadata or {})[key] for key in _REPORTED}
+        asked = self.candidate.config.model_dump(include={"max_tokens", "reasoning_effort"})
+        arguments = {k: str(v) for k, v in self.candidate.arguments.items() if k != "api_key"}
+        code = digest([facts, self.identity.scoring, asked, arguments, self.epochs])[:8]
+        pilot = f"-first{self.limit}" if self.limit else ""
+        return self.options.log_dir / f"{self.task.declaration.name}-{code}{pilot}"
+
+    def earlier(self) -> list[Log]:
+        """The logs whose replies can stand for this run's: its own folder's first, newest first."""
+        pattern = f"{glob.escape(self.task.declaration.name)}-*/[!.]*.eval"
+        logs = list(_headers(self.options.log_dir.glob(pattern)))
+        # A later log that carried on from one of format 1 has said whose server that was.
+        claimed = {log.header.eval.task_id for log in logs if log.identity.generation.server}
+        found = [log for log in logs if self._can_use(log, claimed)]
+        return sorted(found, key=lambda log: (log.path.parent == self.folder, log.age), reverse=True)
+
+    def _can_use(self, log: Log, claimed: set[str]) -> bool:
+        ours, theirs = self.identity.generation, log.identity.generation
+        if (log.identity.items, theirs.request) != (self.identity.items, ours.request):
+            return False
+        if not _planned(log) & self.wanted:
+            return False
+        if theirs.server:
+            return theirs.server == ours.server
+        # Format 1 has the host but not the whole address, and does not describe the model's files.
+        host = guard.check(self.model, "open").host
+        paths = model_paths(self.candidate.name, self.candidate.arguments)
+        files = [file for path in paths for file in (path, *path.glob("*"))]
+        return (
+            log.header.eval.task_id not in claimed
+            and log.metadata.get("destination", {}).get("host") in (host, self.candidate.provider)
+            and log.header.eval.model_base_url == self.model.explicit_base_url
+            and all(file.stat().st_ctime < log.age[0].timestamp() + 1 for file in files)
+            and (ours.server or {})["version"] in (None, 1)
+        )
+
+    def is_made_by(self, log: Log) -> bool:
+        """Whether one of `earlier` is this whole run already, scored and labelled as it is now."""
+        metadata, server = self.task.metadata or {}, self.identity.generation.server or {}
+        return (
+            is_complete(log)
+            and _planned(log) == self.wanted
+            and self._is_scored_alike(log)
+            and all(log.metadata[key] == metadata[key] for key in _REPORTED)
+            # A log that names no endpoint is taken into one that does.
+            and bool(log.identity.generation.server or not server["endpoint"])
+        )
+
+    def _is_scored_alike(self, log: Log) -> bool:
+        names = [scorer_name(scorer) for scorer in log.header.eval.scorers or ()]
+        same_scorers = {*names} >= {*scorer_names(self.task)}
+        return same_scorers and log.identity.scoring == self.identity.scoring
+
+    def answered(self, logs: list[Log]) -> set[Key]:
+        """The wanted samples that need no further call."""
+        return self.wanted & {key for log in logs for key in finished(log)}
+
+    def carried_over(self, logs: list[Log]) -> EvalLog | None:
+        """Those samples, under this run's scoring, as a log for Inspect to carry on from."""
+        start, samples = None, dict[Key, EvalSample]()
+        for log in logs:
+            if not (keys := (finished(log) & self.wanted) - samples.keys()):
+                continue
+            with log_errors(log.path):
+                whole = read_eval_log(log.path)
+            whole.samples = [x for x in whole.samples or () if (str(x.id), x.epoch) in keys]
+            if not self._is_scored_alike(log):
+                whole = score_again(whole, self.task.scorer or [], self.model)
+            if not log.identity.generation.server and guard.endpoint(self.model):
+                notice_once(
+                    "Logs of format 1 name only their server's host, so their replies are taken "
+                    "to be from today's address there. If they are not, use a new --log-dir."
+                )
+            samples |= {(str(x.id), x.epoch): x for x in whole.samples or ()}
+            start = start or whole
+        if start:
+            start.samples, start.eval.dataset.samples = [*samples.values()], len(self.task.dataset)
+            start.stats.model_usage = _total(x.model_usage for x in start.samples)
+            start.stats.role_usage = _total(x.role_usage for x in start.samples)
+        return start
+
+
+def finished(log: Log) -> set[Key]:
+    """The samples of a log that ended without an error."""
+    # A log that is still being written may be unreadable for a moment.
+    with suppress(ClinicalError), log_errors(log.path):
+        summaries = read_eval_log_sample_summaries(log.path)
+        return {(str(each.id), each.epoch) for each in summaries if each.error is None}
+    return set()
+
+
+def is_complete(log: Log) -> bool:
+    """Whether nothing is left to do. Errored samples do not count as completed."""
+    header = log.header
+    completed = header.results.completed_samples if header.results else 0
+    return header.status == "success" and completed == len(_planned(log)) and not header.invalidated
+
+
+def tidy(folder: Path) -> None:
+    """Mend what a kill left. The caller holds the folder's lock, so no run is writing here."""
+    with write_errors(folder):
+        for scratch in folder.glob(".*.part.eval"):
+            scratch.unlink()
+        for path in folder.glob("[!.]*.eval"):
+            try:
+                with log_errors(path):
+                    status = read_eval_log(path, header_only=True).status
+            except ClinicalError:
+                notice(f"{path} cannot be read. It is set aside as *.corrupt, and run again.")
+                path.replace(path.with_suffix(".corrupt"))
+                continue
+            if status == "started":
+                # In place, so that neither the dead log nor Inspect's buffer, which holds prompts,
+                # is left. Without the buffer, the samples that reached the log are kept.
+                with suppress(RecoveryNotAvailable):
+                    recover_eval_log(str(path), overwrite=True, untrusted_metrics="warn")
+
+
+def _planned(log: Log) -> set[Key]:
+    spec = log.header.eval
+    epochs = range(1, (spec.config.epochs or 1) + 1)
+    return {(str(name), epoch) for name in spec.dataset.sample_ids or () for epoch in epochs}
+
+
+def _headers(paths: Iterator[Path]) -> Iterator[Log]:
+    for path in paths:
+        with suppress(ClinicalError):
+            yield read_header(path)
+
+
+def _total(usages: Iterator[dict[str, ModelUsage]]) -> dict[str, ModelUsage]:
+    total: dict[str, ModelUsage] = {}
+    for usage in usages:
+        for name, spent in usage.items():
+            total[name] = total.get(name, ModelUsage()) + spent
+    return total

@@ -1,0 +1,170 @@
+"""What a ClinicBench dataset is, and how it becomes a task."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from inspect_ai.scorer import Scorer
+from pydantic import Field
+
+from inspect_clinical._progress import notice_once
+from inspect_clinical.data.items import OPTIONS, Item
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.choice import Choice
+from inspect_clinical.scorers.discrete import Discrete
+from inspect_clinical.scorers.labels import Labelled
+from inspect_clinical.tasks.arguments import Arguments
+from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
+from inspect_clinical.tasks.prompt import (
+    Prompt,
+    Template,
+    draw_examples,
+    field_values,
+    read_template,
+    shuffled,
+)
+
+ABSTAIN = '\n\nIf you do not know, you may decline: reply "I don\'t know" instead of guessing.'
+NOT_MAYBE = (
+    ' Declining is about your own knowledge. It is not "maybe", which is an answer: that the '
+    "research itself is inconclusive."
+)
+CONFIDENCE = (
+    '\n\nAfter your answer, add a line of the form "Confidence: N%", where N, from 0 to 100, is '
+    "the chance that your answer is entirely correct."
+)
+
+Column = tuple[str, ...]
+"""Our name for a column, then the names that it has in the release."""
+
+
+class ClinicBenchArguments(Arguments):
+    """Those of the 17 tasks."""
+
+    abstain: bool = Field(False, description="Tell the model that it may decline.")
+    confidence: bool = Field(
+        False, description="Ask how sure it is, and report calibration. Not for summaries."
+    )
+    evidence: bool | None = Field(None, description="Show or hide the supporting text.")
+    options: int | None = Field(None, ge=4, le=5, description="5 (the default) or 4. MedQA only.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    """One dataset. Columns that are not named here never reach a prompt.
+
+    Attributes:
+        name: Also the name of its source in the registry.
+        instruction: What the prompt says before the item.
+        file: The release's rows to evaluate.
+        pool: The release's rows to learn from.
+        four_options: The file of a variant with four options, for the `options` argument.
+        sample: The bundled sample, if it shares another dataset's.
+        other_sources: The sources that it reads beside its own.
+        evidence: Supporting text.
+        evidence_shown: The default of the `evidence` argument; None if there is no such choice.
+        cluster: What rows that are not independent have in common.
+        groups: What figures are broken down by.
+        headless: The columns of the release's files that have no header.
+        repair: Undoes the release's known damage to a text.
+        patient_records: Whether a user's own table is assumed to be restricted.
+    """
+
+    name: str
+    title: str
+    instruction: str
+    answer: Answer
+    text: Column = ("question",)
+    gold: Column = ("answer",)
+    file: str = "test.tsv"
+    pool: str | None = None
+    four_options: str | None = None
+    sample: str | None = None
+    other_sources: tuple[str, ...] = ()
+    id: Column = ("id",)
+    evidence: Column = ()
+    evidence_shown: bool | None = None
+    cluster: Column = ("cluster",)
+    groups: tuple[Column, ...] = (("specialty",),)
+    headless: tuple[str, ...] = ()
+    repair: Callable[[str], str] = str
+    patient_records: bool = False
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.name, *self.other_sources)
+
+    def declaration(self, scorer: Callable[..., Scorer]) -> Declaration:
+        """The task `clinicbench_<name>`."""
+        refuses = {}
+        if not isinstance(self.answer, Discrete):
+            refuses["confidence"] = "tasks whose answer is right or wrong"
+        if self.evidence_shown is None:
+            refuses["evidence"] = "tasks whose supporting text is optional, such as PubMedQA"
+        if not self.four_options:
+            refuses["options"] = "MedQA"
+        return Declaration(
+            name=f"clinicbench_{self.name}",
+            suite="clinicbench",
+            title=self.title,
+            citation="ClinicBench (Liu et al. 2024, arXiv 2405.00716), with our own prompts and "
+            "matching rules, so the scores do not replicate that paper's",
+            sources=lambda: self.sources,
+            load=self._load,
+            prompt=self.instruction,
+            answer=self.answer,
+            scorer=partial(scorer, dataset=self.name),
+            baselines=self.answer.baselines,
+            arguments=ClinicBenchArguments,
+            refuses=refuses,
+        )
+
+    def _load(self, declaration: Declaration, arguments: ClinicBenchArguments) -> Content:
+        from inspect_clinical.tasks.clinicbench.load import load_dataset
+
+        variant: dict[str, Any] = {
+            "evidence": self.evidence_shown if arguments.evidence is None else arguments.evidence,
+            "options": 4 if arguments.options == 4 else None,
+        }
+        data = load_dataset(self, arguments.data, arguments.columns, arguments.split, **variant)
+        if data.excluded:
+            notice_once(
+                f"{data.excluded:,} of {data.excluded + len(data.items):,} rows lack "
+                f"{self.text[0]} or {self.gold[0]} that can be scored, and are excluded."
+            )
+        answer = self.answer.with_options({"confidence": arguments.confidence})
+        shown = [x for x in self.evidence[:1] if any(item.fields[x] for item in data.items)]
+        options = [OPTIONS] if isinstance(answer, Choice) else []
+        theirs = read_template(arguments.template, [self.text[0], *shown, *options])
+        parts = [f"{name.capitalize()}: {{{name}}}" for name in (*shown, self.text[0])]
+        parts += [f"{{{name}}}" for name in options]
+        ours = Template("\n\n".join([declaration.prompt, *parts, answer.instruction()]))
+
+        def examples(item: Item) -> list[Item]:
+            # One draw serves the run; an item only skips the examples that are too close to it.
+            key = f"{arguments.seed}:{self.name}"
+            return draw_examples(data.pool or data.items, arguments.shots, key, item.is_apart_from)
+
+        def values(item: Item) -> dict[str, str]:
+            return field_values(item) | {x: item.fields[x] or "(not given)" for x in shown}
+
+        settings = {"abstain": arguments.abstain, "confidence": arguments.confidence, **variant}
+        return Content(
+            origin=data.origin,
+            items=shuffled(data.items),
+            answer=answer,
+            prompt=Prompt(theirs or ours, answer, examples, "", self._requests(arguments), values),
+            fit=text_baselines(answer, data),
+            excluded=data.excluded,
+            settings={name: value for name, value in settings.items() if value is not None},
+            facts={"has_training_split": bool(data.pool)},
+        )
+
+    def _requests(self, arguments: ClinicBenchArguments) -> str:
+        """The sentences that `abstain` and `confidence` add, to a user's template too."""
+        text = ""
+        if arguments.abstain:
+            has_maybe = isinstance(self.answer, Labelled) and "maybe" in self.answer.labels
+            text += ABSTAIN + NOT_MAYBE if has_maybe else ABSTAIN
+        return text + CONFIDENCE if arguments.confidence else text

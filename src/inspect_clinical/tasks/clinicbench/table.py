@@ -1,0 +1,199 @@
+"""From a table, in the release's layout or ours, to items."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import digest
+from inspect_clinical.data import own
+from inspect_clinical.tasks.clinicbench import cells
+from inspect_clinical.tasks.clinicbench.dataset import Column, Dataset
+from inspect_clinical.scorers.choice import Choice
+from inspect_clinical.scorers.entities import Drugs, Entities
+from inspect_clinical.scorers.labels import Label, LabelSet
+from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.data.items import OPTIONS, Item, Splits
+from inspect_clinical.data.sections import without_heading
+from inspect_clinical.data.tables import Table, column_key, read_table
+from inspect_clinical.metrics.matching import mention_key
+from inspect_clinical.replies.writing import write_list
+
+
+_OPTIONS = ("options", "choices")
+# Only as far as R, since names match without their underscores: `option_s` would be `options`.
+_EACH_OPTION = [(f"option_{x}", f"op{x}", f"choice_{x}", x) for x in ascii_lowercase[:18]]
+_MIMIC_IDS = ("hadm_id", "dicom_id", "study_id")
+
+# DDI's ids name a document, a sentence and a pair.
+_DOCUMENT = re.compile(r"(.+\.d\d+)\.s\d+\.p\d+")
+
+
+def open_table(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> Table:
+    """Read a file or a frame. The release's names for columns stay beside ours."""
+    layout = _layout(dataset)
+    ours = list(dict.fromkeys([*(column[0] for column in layout), "patient", "split", "language"]))
+    if unknown := [name for name in columns if name not in ours]:
+        shown = [name for name in ours if not re.fullmatch("option_[c-z]", name)]
+        raise ClinicalError(
+            f"columns={unknown[0]}=...: our name comes first, and must be {listed(shown)}. "
+            f"Example: columns={dataset.text[0]}=Body."
+        )
+    if dataset.headless and not columns and isinstance(data, Path):
+        with suppress(ClinicalError):
+            table = read_table(data, dataset.headless, headed=False)
+            first = [column_key(cell) for cell in table.frame.row(0)]
+            # Such a file's rows end in a key of one character.
+            if len(first[-1]) == 1 and not {dataset.text[0], dataset.gold[0]} & {*first}:
+                return table
+    names = [*(name for column in layout for name in column), *own.COLUMNS, *_MIMIC_IDS]
+    table = read_table(data, names, columns)
+    # The release's name comes first: MedQA's `answer` is a text, and its `answer_idx` the key.
+    found = {
+        column[0]: next((name for name in (*column[1:], column[0]) if name in table), None)
+        for column in layout
+        if column[0] not in columns
+    }
+    copies = (pl.col(theirs).alias(name) for name, theirs in found.items() if theirs)
+    return replace(table, frame=table.frame.with_columns(copies))
+
+
+def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> Splits:
+    """Every row as an item. A summary that lacks a part has an empty answer."""
+    table.require(dataset.text[0], dataset.gold[0])
+    records = [{name: cell.strip() for name, cell in row.items()} for row in table.records()]
+    options = _all_options(dataset, table, records)
+    first = _first_number(table, records, options) if isinstance(dataset.answer, Choice) else None
+    if isinstance(dataset.answer, Entities | Drugs):
+        _check_commas(table, dataset.gold[0], records)
+    splits: Splits = {}
+    spellings: dict[str, str] = {}
+    for index, labels in enumerate(own.row_labels(table, default_split)):
+        record = records[index]
+        text = dataset.repair(record[dataset.text[0]]).strip()
+        try:
+            if not text and not isinstance(dataset.answer, Summary):
+                raise cells.BadCellError(f"{dataset.text[0]} is blank. Fill or remove the row.")
+            gold = _gold(dataset, record[dataset.gold[0]], options[index], first)
+        except cells.BadCellError as error:
+            raise ClinicalError(f"{table.where(index)}: {error}") from None
+        groups = {
+            name: _one_spelling(dataset.repair(record[name]) or "unknown", spellings)
+            for name, *_ in dataset.groups
+            if name in record
+        }
+        fields: dict[str, Any] = {dataset.text[0]: text}
+        for name in dataset.evidence[:1]:
+            separator = ", " if isinstance(dataset.answer, Drugs) else "\n"
+            fields[name] = dataset.repair(cells.passage_in(record.get(name, ""), separator))
+        if options[index]:
+            fields[OPTIONS] = options[index]
+        cluster = _cluster(labels, record.get("cluster", ""))
+        item = Item(labels.id, fields, gold if text else "", cluster, {**groups, **labels.groups})
+        splits.setdefault(labels.split, []).append(item)
+    return splits
+
+
+def _layout(dataset: Dataset) -> list[Column]:
+    options = [_OPTIONS, *_EACH_OPTION] if isinstance(dataset.answer, Choice) else []
+    named = (dataset.text, dataset.gold, dataset.evidence, *options, dataset.id, dataset.cluster)
+    return [column for column in (*named, *dataset.groups) if column]
+
+
+def _one_spelling(group: str, seen: dict[str, str]) -> str:
+    """`cardiology.` and `Cardiology` are one group, spelled as it first was."""
+    return seen.setdefault(mention_key(group).rstrip("."), " ".join(group.split()))
+
+
+def _cluster(labels: own.Labels, shared: str) -> str:
+    if labels.cluster.startswith("patient "):
+        return labels.cluster
+    if shared:
+        # A checksum, since what rows share may be a whole letter.
+        return f"source {digest(shared.casefold().split())[:16]}"
+    document = _DOCUMENT.fullmatch(labels.id)
+    return document[1] if document else labels.cluster
+
+
+def _gold(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | None) -> str:
+    name = dataset.gold[0]
+    match dataset.answer:
+        case Summary():
+            return without_heading(cell)
+        case Choice():
+            return cells.letter_in(cell, options, first)
+        case Label(names=names):
+            return cells.label_in(cell, names, name)
+        case LabelSet(names=names):
+            # No label has a comma, so here one can only separate two.
+            parts = cells.list_in(cell if cell.startswith("[") else cell.replace(",", ";"), name)
+            given = {cells.label_in(part, names, f"one of the {name}") for part in parts}
+            return write_list(label for label in names.labels if label in given)
+        case Drugs() if not cell:
+            raise cells.BadCellError(f"{name} is blank. Fill or remove the row.")
+    return write_list(cells.list_in(cell, name))
+
+
+def _check_commas(table: Table, name: str, records: Sequence[Mapping[str, str]]) -> None:
+    index = cells.doubtful_comma([record[name] for record in records])
+    if index is not None:
+        raise ClinicalError(
+            f"{table.where(index)}: a comma in {name} could separate two names or be part of one. "
+            'Write two as a; b, and one as ["a, b"].'
+        )
+
+
+def _all_options(
+    dataset: Dataset, table: Table, records: Sequence[Mapping[str, str]]
+) -> list[tuple[str, ...]]:
+    if not isinstance(dataset.answer, Choice):
+        return [()] * len(records)
+    names = [name for name, *_ in _EACH_OPTION]
+    # `q` is more likely a question than a 17th option, so a lone column does not count.
+    count = max([2] + [i + 1 for i, x in enumerate(names) if x in table and names[i - 2] in table])
+    apart = [] if "options" in table else names[:count]
+    table.require(*apart)
+    found = []
+    for index, record in enumerate(records):
+        try:
+            texts = (
+                [record[name] for name in apart] if apart else cells.options_in(record["options"])
+            )
+            while texts and not texts[-1]:
+                texts.pop()
+            if not 2 <= len(texts) <= len(ascii_lowercase) or not all(texts):
+                raise cells.BadCellError(
+                    "a question needs 2 to 26 options, with no blank one among them. In one "
+                    'cell, write them as ["first", "second"] or as first | second.'
+                )
+        except cells.BadCellError as error:
+            raise ClinicalError(f"{table.where(index)}: {error}") from None
+        found.append(tuple(dataset.repair(text).strip() for text in texts))
+    return found
+
+
+def _first_number(
+    table: Table, records: Sequence[Mapping[str, str]], options: Sequence[tuple[str, ...]]
+) -> int | None:
+    """Where the keys are numbers, option A's: MedMCQA's own files have 1, and its Hub copy 0."""
+    keys = [(row["answer"], texts) for row, texts in zip(records, options, strict=True)]
+    if not all(re.fullmatch(r"(?:-?[0-9]{1,2}(?:\.0)?)?", key) for key, _ in keys):
+        return None
+    if "cop" not in table and all(key in texts for key, texts in keys):
+        return None
+    numbers = [(int(float(key or -1)), len(texts)) for key, texts in keys]
+    from_zero = any(number == 0 for number, _ in numbers)
+    from_one = any(number == count for number, count in numbers)
+    # With a number out of range either way, the row that holds it makes the better message.
+    if from_zero == from_one and all(0 <= number <= count for number, count in numbers):
+        raise ClinicalError(
+            f"{table.path}: the answers are numbers, and do not show whether the first option is "
+            "0 or 1. Give them as letters."
+        )
+    return 0 if from_zero else 1

@@ -1,0 +1,179 @@
+"""From a cohort to an ICU task's items, prompts and baselines."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError
+from inspect_clinical._files import file_sha256
+from inspect_clinical._progress import notice_once
+from inspect_clinical.baselines.icu.catalog import IMPORTED
+from inspect_clinical.baselines.icu.constant import best_constant
+from inspect_clinical.baselines.icu.fitting import as_path, fitted
+from inspect_clinical.baselines.provider import Fit
+from inspect_clinical.data.items import Item
+from inspect_clinical.data.own import resolve_data
+from inspect_clinical.data.tables import is_frame
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.predictions import read_predictions
+from inspect_clinical.icu.render import least_budget, number, render
+from inspect_clinical.icu.subsample import samples_to_score, subsample
+from inspect_clinical.icu.terms import Task
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.tasks.assemble import check_destination
+from inspect_clinical.tasks.declaration import Content, Declaration
+from inspect_clinical.tasks.icu import ANSWERS, IcuArguments
+from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template
+
+EXAMPLES = (
+    "The earlier records are of other patients, and each is answered with what really happened. "
+    "For the last record the outcome is unknown, so give your best estimate."
+)
+DEFAULT_BUDGET = 8_000
+# The synthetic cohort is for trying things out, and the demo runs on it.
+SYNTHETIC_ROWS = 200
+
+_AGE_BANDS = {18: "under 18", 45: "18-44", 65: "45-64", 80: "65-79", float("inf"): "80+"}
+_FACTS = ("cohort", "fingerprint", "synthetic", "trainer_version", "settings", "chosen", "seconds")
+
+
+@dataclass(frozen=True)
+class _Items(Sequence[Item]):
+    """A table's rows as items, made when they are asked for: a split can have millions."""
+
+    rows: pl.DataFrame
+    item: Callable[[dict[str, Any]], Item]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.item(self.rows.row(range(len(self.rows))[index], named=True))
+
+
+def load_task(
+    task: Task, default_rows: int | None, declaration: Declaration, arguments: IcuArguments
+) -> Content:
+    """Load a task that scores `default_rows` samples, or else all, unless the user says."""
+    places = ["hours", "phenotypes"] if task == "phenotyping" else ["hours"]
+    theirs = read_template(arguments.template, ["record"], places)
+    if is_frame(arguments.data):
+        raise ClinicalError(
+            "An ICU task needs two tables, so data cannot be a data frame. Save them as "
+            "stays.parquet and events.parquet in one folder, and give its path."
+        )
+    data = resolve_data(arguments.data, declaration.sources(), arguments.columns)
+    cohort = load_cohort(data, arguments.columns)
+    check_destination(cohort.origin, arguments)
+    budget = _budget(arguments.budget, cohort)
+    split = samples_to_score(cohort, task, arguments.split)
+    if default_rows and cohort.origin.synthetic:
+        default_rows = SYNTHETIC_ROWS
+    chosen = subsample(split, None if arguments.rows == "all" else arguments.rows or default_rows)
+    if len(chosen) < len(split):
+        notice_once(
+            f"{declaration.name} uses a seeded {len(chosen):,} of the {len(split):,} "
+            f"{arguments.split} samples. -T rows=N or -T rows=all changes that."
+        )
+    training = cohort.samples(task, "train")
+    options = {"fill": _fill(task, training, cohort), "phenotypes": list(cohort.phenotypes)}
+    answer = declaration.answer.with_options(options).adjusted(dict(arguments))
+    pool = _Items(training if arguments.shots else training.clear(), partial(_example, task))
+
+    def examples(item: Item) -> list[Item]:
+        key = f"{arguments.seed}:{item.id}"
+        return draw_examples(pool, arguments.shots, key, lambda x: x.cluster != item.cluster)
+
+    def values(item: Item) -> dict[str, str]:
+        # From a window, so nothing after the time of prediction can reach a prompt.
+        window = cohort.window(item.fields["stay"], item.fields["hours"])
+        return {
+            "record": render(window, arguments.format, budget),
+            "hours": number(round(window.hours, 1)),
+            "phenotypes": "\n".join(cohort.phenotypes),
+        }
+
+    groups = [name for name in ("age", "sex") if cohort.stays[name].is_not_null().any()]
+    system = EXAMPLES if arguments.shots and not theirs else ""
+    described = "Stay {stay}, up to hour {hours:g}. The prompt is in the messages."
+    return Content(
+        origin=cohort.origin,
+        items=_Items(chosen, partial(_item, task, cohort, groups)),
+        answer=answer,
+        prompt=Prompt(theirs or Template(declaration.prompt), answer, examples, system, "", values),
+        describe=lambda item: described.format_map(item.fields),
+        fit=partial(_fit, task, cohort, chosen, answer),
+        settings={
+            "format": arguments.format,
+            "budget": budget if arguments.format == "hourly" else None,
+        },
+        facts={
+            "split_samples": len(split),
+            "has_training_split": not training.is_empty(),
+            "clean": cohort.manifest.clean,
+        },
+    )
+
+
+def _budget(given: int | None, cohort: Cohort) -> int:
+    least = least_budget(cohort.variables)
+    if given is not None and given < least:
+        raise ClinicalError(f"budget={given} must be a whole number, {least} or more.")
+    return given or max(DEFAULT_BUDGET, least)
+
+
+def _fill(task: Task, training: pl.DataFrame, cohort: Cohort) -> Any:
+    if not training.is_empty():
+        return best_constant(task, training).round(6).tolist()
+    blind = ANSWERS[task].blind
+    notice_once(f"The cohort has no training samples, so a missing answer is scored as {blind:g}.")
+    return [blind] * len(cohort.phenotypes) if task == "phenotyping" else blind
+
+
+def _item(task: Task, cohort: Cohort, groups: Sequence[str], row: Mapping[str, Any]) -> Item:
+    target: str | list[str] = str(row["label"])
+    if task == "phenotyping":
+        target = [name for name, has in zip(cohort.phenotypes, row["label"], strict=True) if has]
+    age = row["age"]
+    bands = (band for end, band in _AGE_BANDS.items() if age is not None and age < end)
+    known = {"age": next(bands, None), "sex": row["sex"]}
+    fields = {"stay": row["stay"], "hours": row["hours"]}
+    return Item(row["id"], fields, target, row["patient"], {x: known[x] or "unknown" for x in groups})
+
+
+def _example(task: Task, row: Mapping[str, Any]) -> Item:
+    label = round(row["label"], 1) if task == "length_of_stay" else row["label"]
+    return Item(row["id"], {"stay": row["stay"], "hours": row["hours"]}, label, row["patient"])
+
+
+def _fit(
+    task: Task,
+    cohort: Cohort,
+    samples: pl.DataFrame,
+    answer: Answer,
+    name: str,
+    given: Mapping[str, Any],
+) -> Fit:
+    """Fit or load a baseline, and predict every sample of the run at once."""
+    if name == IMPORTED:
+        decimal = given.get("decimal")
+        if given.keys() - {"decimal"} != {"file"} or decimal not in (None, "point", "comma"):
+            raise ClinicalError(
+                f"baseline/{IMPORTED} needs -M file=PATH, a prediction file. Its only other "
+                "argument is -M decimal=point or -M decimal=comma."
+            )
+        path, risks = as_path(given["file"]), task != "length_of_stay"
+        found = read_predictions(path, task, samples, decimal, probabilities=risks)
+        # A negative stay is no answer in a reply, and the measures raise it to 0 in any case.
+        values, facts = np.maximum(found.values, 0), {"sha256": file_sha256(path)}
+    else:
+        model = fitted(name, task, cohort, given)
+        values = model.predict(task, cohort, samples)
+        facts = {key: getattr(model.card, key) for key in _FACTS}
+    places = {sample: place for place, sample in enumerate(samples["id"])}
+    return Fit(lambda row: answer.write(values[places[row]]), facts)

@@ -1,0 +1,142 @@
+"""From an item to its messages: wording with `{name}` places, and few-shot examples."""
+
+import hashlib
+import random
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from string import ascii_uppercase
+
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical.data.items import OPTIONS, Item
+from inspect_clinical.scorers.answer import Answer
+
+_MORE_ROWS = "add rows marked train in a split column"
+
+
+@dataclass(frozen=True)
+class Template:
+    """Other braces are literal, and the text that fills a place is never read as a template.
+
+    Attributes:
+        by_user: Whether the wording is the user's, so that a log must tell it from others.
+        place: Finds a place, and its name.
+    """
+
+    wording: str
+    by_user: bool = False
+    place: re.Pattern[str] = re.compile(r"\{([A-Za-z_]+)\}")
+
+    @property
+    def places(self) -> list[str]:
+        return list(dict.fromkeys(self.place.findall(self.wording)))
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        """The text for one item."""
+        return self.place.sub(lambda match: values[match[1]], self.wording)
+
+
+def read_template(
+    path: str | None, required: Collection[str], optional: Collection[str] = ()
+) -> Template | None:
+    """A user's template if there is one, checked against the places that the task can fill."""
+    from inspect_clinical.data.tables import open_text
+
+    if not path:
+        return None
+    file = Path(path).expanduser()
+    if len(path) > 250 or not file.is_file():
+        raise ClinicalError(
+            f"template={path[:80]} is not a file. Save the wording in one, and give its path."
+        )
+    with open_text(file) as handle:
+        template = Template(re.sub(r"\r\n?", "\n", handle.read()).removesuffix("\n"), by_user=True)
+    known = listed((f"{{{name}}}" for name in (*required, *optional)), "and")
+    if unknown := sorted({*template.places} - {*required, *optional}):
+        raise ClinicalError(f"{path} has {{{unknown[0]}}}, but this task fills only {known}.")
+    if missing := [name for name in required if name not in template.places]:
+        raise ClinicalError(f"{path} has no {{{missing[0]}}}. Put it where that text should go.")
+    return template
+
+
+def field_values(item: Item) -> dict[str, str]:
+    """An item's fields, with its options as lettered lines."""
+    lines = (f"{x}. {text}" for x, text in zip(ascii_uppercase, item.options, strict=False))
+    return {**item.fields, OPTIONS: "\n".join(lines)}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One run's way of asking.
+
+    Attributes:
+        answer: Writes the examples' answers.
+        examples: Gives an item's.
+        system: What goes before everything.
+        closing: What is asked of the item and not of its examples.
+        values: Gives what fills the template's places.
+        chat: False makes one plain text of it all, for base models.
+    """
+
+    template: Template
+    answer: Answer
+    examples: Callable[[Item], Sequence[Item]]
+    system: str = ""
+    closing: str = ""
+    values: Callable[[Item], Mapping[str, str]] = field_values
+    chat: bool = True
+
+    def messages(self, item: Item) -> list[ChatMessage]:
+        """Each example as a question and its answer, then the item."""
+        shots = [
+            (self.template.fill(self.values(example)), self.answer.write(example.target))
+            for example in self.examples(item)
+        ]
+        last = self.template.fill(self.values(item)) + self.closing
+        if not self.chat:
+            before = "".join(f"{asked} {said}\n\n" if said else asked for asked, said in shots)
+            return [ChatMessageUser(content=self.system + before + last)]
+        turns: list[ChatMessage] = [ChatMessageSystem(content=self.system)] if self.system else []
+        for asked, said in shots:
+            turns.append(ChatMessageUser(content=asked))
+            if said:
+                turns.append(ChatMessageAssistant(content=said))
+        return [*turns, ChatMessageUser(content=last)]
+
+
+def shuffled(items: Iterable[Item]) -> list[Item]:
+    """A fixed order that depends on the ids alone, so that `--limit` is a fair, shared sample."""
+    return sorted(items, key=lambda item: hashlib.sha256(item.id.encode()).digest())
+
+
+def draw_examples(
+    pool: Sequence[Item], shots: int, key: str, allowed: Callable[[Item], bool], fix: str = _MORE_ROWS
+) -> list[Item]:
+    """Examples that depend on `key` and the pool alone, and not on which other items run."""
+    if not shots:
+        return []
+    candidates = (pool[index] for index in _lazy_shuffle(len(pool), random.Random(key)))
+    drawn = list(islice(filter(allowed, candidates), shots))
+    if len(drawn) < shots:
+        raise too_few(shots, len(drawn), fix)
+    return drawn
+
+
+def too_few(shots: int, found: int, fix: str = _MORE_ROWS) -> ClinicalError:
+    """The error for a pool that is too small."""
+    return ClinicalError(
+        f"shots={shots}, but only {found} rows can serve as examples. Ask for fewer, or {fix}."
+    )
+
+
+def _lazy_shuffle(size: int, generator: random.Random) -> Iterator[int]:
+    """Fisher-Yates that costs only as much as is taken from it."""
+    moved: dict[int, int] = {}
+    for position in range(size):
+        pick = generator.randrange(position, size)
+        yield moved.get(pick, pick)
+        moved[pick] = moved.get(position, position)
