@@ -8,7 +8,7 @@ import pytest
 import transformers
 from support import tiny
 
-from inspect_clinical import ClinicalError
+from inspect_clinical._errors import MissingDataError
 from inspect_clinical.data.fetch import fetch
 from inspect_clinical.scorers.metric_models import ModelChoice, plan_metrics
 
@@ -46,7 +46,7 @@ def test_fetched_weights_run_offline_from_a_moved_folder(hub, tmp_path, monkeypa
 def test_an_archive_cannot_write_outside_its_folder(hub, tmp_path):
     with tarfile.open(hub / "radgraph-xl.tar.gz", "w:gz") as archive:
         archive.add(hub / "lab/tiny-bert/vocab.txt", "../../../escaped.txt")
-    with pytest.raises(ClinicalError, match="could not be downloaded"):
+    with pytest.raises(MissingDataError, match="could not be downloaded"):
         fetch("radgraph", tmp_path / "site")
     assert not list(tmp_path.rglob("escaped.txt"))
     assert not (tmp_path / "site/radgraph").exists()

@@ -1,14 +1,12 @@
 """Numbers, flags and times from a table's text. What could mean two things is an error."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Hashable, Iterable
 from typing import Literal
 
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.data._dates import may_start_with_years, moment, time_parts
 from inspect_clinical.data.tables import Table
 
 Decimal = Literal["point", "comma"]
@@ -25,6 +23,16 @@ _POINT = r"^[+-]?((\d*|\d{1,3}(,\d{2,3})*,\d{3})\.\d*(e[+-]?\d+)?|\d{1,3}(,\d{2,
 _COMMA = r"^[+-]?((\d*|\d{1,3}(\.\d{3})+),\d+(e[+-]?\d+)?|\d{1,3}(\.\d{3}){2,})$"
 _SPACED = r"^[+-]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?$"
 
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?<mark>[-/., ]+)"
+    r"(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?<c>\d{1,4})"
+    r"(?:(?:,? (?:at )?|[t:_])(?<hour>\d{1,2})(?::?(?<minute>\d\d)(?::?(?<second>\d\d)"
+    r"(?:[.,](?<part>\d+))?)?)? ?(?:(?<half>[ap])\.?m\.?)?"
+    r" ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<ahead>\d\d?)(?::?(?<further>\d\d))?)?)?$"
+)
+
 
 def blank(text: pl.Series) -> pl.Series:
     """Whether each cell is empty, or holds a program's mark for nothing."""
@@ -33,7 +41,7 @@ def blank(text: pl.Series) -> pl.Series:
 
 def bare_dates(text: pl.Series) -> pl.Series:
     """Whether each cell is a date with no time of day."""
-    parts = time_parts(text)
+    parts = _time_parts(text)
     return parts["c"].is_not_null() & parts["hour"].is_null()
 
 
@@ -66,9 +74,9 @@ class Cells:
 
     def __init__(self, decimal: Decimal | None = None, date_order: DateOrder | None = None) -> None:
         self._decimal, self._date_order = decimal, date_order
-        self._marks: dict[Path, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._marks: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._orders: set[str] = set()
-        self._clocks: dict[tuple[Path, str], set[bool]] = defaultdict(set)
+        self._clocks: dict[tuple[Hashable, str], set[bool]] = defaultdict(set)
 
     def learn(self, table: Table, numbers: Iterable[str] = (), times: Iterable[str] = ()) -> None:
         """Note the spellings in those of these columns that the table has."""
@@ -79,7 +87,7 @@ class Cells:
             found = {mark for mark, pattern in marks.items() if text.str.contains(pattern).any()}
             self._marks[table.path][column] |= found
         for column in filter(table.__contains__, times):
-            parts = time_parts(table.frame[column].unique()).drop_nulls("c")
+            parts = _time_parts(table.frame[column].unique()).drop_nulls("c")
             self._clocks[table.path, column] |= set(parts["hour"].is_not_null().unique())
             a, b = pl.col("a"), pl.col("b")
             proof = parts.filter("open").select(
@@ -115,11 +123,11 @@ class Cells:
         """A column of times, null where blank. It is in UTC if the cells state their offsets."""
         self.learn(table, times=[column])
         text = table.frame[column]
-        parts = time_parts(text)
+        parts = _time_parts(text)
         proven = next(iter(self._orders)) if len(self._orders) == 1 else None
         order = self._date_order or proven
         a, b = pl.col("a"), pl.col("b")
-        if not self._date_order and may_start_with_years(parts):
+        if not self._date_order and _may_start_with_years(parts):
             raise ClinicalError(
                 f"{table.path}: the dates in {column} seem to start with a year of two digits. "
                 "Write them as 2024-03-01, or, if the day is first, add --date-order dmy."
@@ -134,7 +142,7 @@ class Cells:
                 "--date-order dmy or --date-order mdy, or write dates as 2024-03-01.",
             )
         month_first = pl.lit(order == "mdy") if order else b > 12
-        values = parts.select(moment(month_first)).to_series().alias(column)
+        values = parts.select(_moment(month_first)).to_series().alias(column)
         refuse(
             table,
             values.is_null() & ~blank(text),
@@ -156,7 +164,7 @@ class Cells:
         """Whether a learnt column has a time of day with some dates, and none with others."""
         return self._clocks[table.path, column] == {False, True}
 
-    def _mark(self, path: Path, column: str, doubtful: pl.Series) -> str | None:
+    def _mark(self, path: Hashable, column: str, doubtful: pl.Series) -> str | None:
         if self._decimal:
             return self._decimal
         if own := self._marks[path][column]:
@@ -176,3 +184,72 @@ def _tidy(text: pl.Series) -> pl.Series:
 def _tidy_numbers(text: pl.Series) -> pl.Series:
     text = _tidy(text).str.replace("\u2212", "-").str.replace(r"^([\d.,]+)-$", "-$1")
     return text.str.replace_all(r"[ '\u2019]", "").zip_with(text.str.contains(_SPACED), text)
+
+
+def _time_parts(text: pl.Series) -> pl.DataFrame:
+    """Each cell's fields. `open` marks a date whose day and month might be either way round."""
+    distinct = text.unique()
+    spelt = (
+        distinct.str.normalize("NFKC")
+        .str.strip_chars()
+        .str.to_lowercase()
+        .str.replace_all(r"\s+", " ")
+        .str.replace(r"^(\d{4})(\d\d)(\d\d)(?:$|[t ]|(\d{4}|\d{6})$)", "$1-$2-$3 $4")
+        .str.replace(r"^(\d\d?)([a-z]{3})(\d)", "$1 $2 $3")
+        .str.strip_chars()
+    )
+    named = {name: pl.col(name).str.contains("^[a-z]") for name in "ab"}
+    months = {name: number for number, name in enumerate(_MONTHS, 1)}
+    year_first = pl.col("a").str.contains(r"^\d{4}$")
+    parts = spelt.str.extract_groups(_TIME).struct.unnest()
+    parts = parts.with_columns(
+        *(
+            pl.coalesce(
+                pl.col(name).cast(pl.Int32, strict=False),
+                pl.col(name)
+                .str.head(3)
+                .replace_strict(months, default=None, return_dtype=pl.Int32),
+            )
+            for name in "ab"
+        ),
+        pl.col("c", "hour", "minute", "second", "ahead", "further").cast(pl.Int32, strict=False),
+        year_first=year_first,
+        named_first=named["a"],
+        open=~(year_first | named["a"] | named["b"]),
+        zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
+        cell=distinct,
+    )
+    return text.to_frame("cell").join(parts, on="cell", how="left", maintain_order="left")
+
+
+def _may_start_with_years(parts: pl.DataFrame) -> bool:
+    """Whether `24-03-01` and its like would have to be a few days spread over more years."""
+    dates = parts.filter("open")
+    a, b, c = dates["a"], dates["b"], dates["c"]
+    fits = (a > 12) & (b <= 12) & c.is_between(1, 31)
+    return bool(fits.all()) and c.n_unique() > max(a.n_unique(), 2)
+
+
+def _moment(month_first: pl.Expr) -> pl.Expr:
+    """The time that `_time_parts` describes, or null if it is impossible."""
+    a, b, c, hour = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("hour").fill_null(0)
+    swapped = pl.col("named_first") | pl.col("open") & month_first
+    late = pl.when(c >= 100).then(c).when(c >= 69).then(c + 1900).otherwise(c + 2000)
+    half = pl.col("half")
+    twelve = pl.when(hour <= 12).then(hour % 12 + 12 * (half == "p").cast(pl.Int32))
+    hour = pl.when(half.is_null()).then(hour).otherwise(twelve)
+    minute, second = pl.col("minute").fill_null(0), pl.col("second").fill_null(0)
+    date = pl.format(
+        "{}-{}-{}",
+        pl.when("year_first").then(a).otherwise(late),
+        pl.when(swapped).then(a).otherwise(b),
+        pl.when("year_first").then(c).when(swapped).then(b).otherwise(a),
+    ).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+    ahead = (pl.col("ahead") * 60 + pl.col("further").fill_null(0)).fill_null(0)
+    seconds = (hour * 60 + minute) * 60 + second
+    clock = pl.duration(
+        seconds=seconds - 60 * pl.when(pl.col("sign") == "-").then(-ahead).otherwise(ahead),
+        microseconds=pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int32).fill_null(0),
+    )
+    possible = (seconds <= 86_400) & (minute < 60) & (second < 60) & (ahead <= 14 * 60)
+    return pl.when(possible & (date.dt.year() >= 1700)).then(date + clock)

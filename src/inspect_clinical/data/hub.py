@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._errors import ClinicalError, MissingDataError
 from inspect_clinical._files import locked, write_errors
 from inspect_clinical._progress import notice
 from inspect_clinical.data.locate import source_folders
@@ -36,7 +36,9 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
 
     assert entry.hub
     if _settings.offline():
-        raise ClinicalError(f"{entry.hub} is not on this machine, and {_settings.OFFLINE} is set.")
+        raise MissingDataError(
+            f"{entry.hub} is not on this machine, and {_settings.OFFLINE} is set."
+        )
     with locked(folder):
         if split_files(folder, "test"):
             return folder
@@ -52,7 +54,9 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
                 endpoint=os.environ.get("HF_ENDPOINT"),
             )
         if not all(split_files(scratch, split) for split in SPLITS):
-            raise ClinicalError(f"{entry.hub} could not be downloaded whole: a split is missing.")
+            raise MissingDataError(
+                f"{entry.hub} could not be downloaded whole: a split is missing."
+            )
         with write_errors(folder):
             scratch.replace(folder)
     return folder
@@ -65,7 +69,7 @@ def hub_errors(repository: str) -> Iterator[None]:
         yield
     except Exception as error:  # The client raises its own, its transport's and the disk's.
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
-        raise ClinicalError(
+        raise MissingDataError(
             f"{repository} could not be downloaded from the Hugging Face Hub ({cause})."
         ) from None
 

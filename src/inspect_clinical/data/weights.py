@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._errors import MissingDataError
 from inspect_clinical._files import digest, file_sha256, locked, write_errors
 from inspect_clinical._progress import notice
 from inspect_clinical.data.hub import hub_errors
@@ -75,7 +75,7 @@ def describe(weights: Weights, folder: Path, chosen: bool) -> str:
 def fetch_weights(weights: Weights, root: Path | None = None) -> Path:
     """Download into `root/<name>`, or into the caches."""
     if _settings.offline():
-        raise ClinicalError(
+        raise MissingDataError(
             f"{weights.repository} is not on this machine, and {_settings.OFFLINE} is set."
         )
     notice(f"Fetching {weights.repository}.")
@@ -111,22 +111,16 @@ def _snapshot(
             )
         if bare or weight_files(Path(found)):
             return Path(found)
-    raise ClinicalError(f"{repository} holds no PyTorch weights.")
+    raise MissingDataError(f"{repository} holds no PyTorch weights.")
 
 
 def _unpack_radgraph(folder: Path) -> None:
     from huggingface_hub import hf_hub_download
 
-    from inspect_clinical.data.tables import check_unpacked
-
     with hub_errors(RADGRAPH.repository):
         packed = hf_hub_download(RADGRAPH.repository, "radgraph-xl.tar.gz", local_dir=folder.parent)
         with tarfile.open(packed) as archive:
-            unpacked = 0
-            for member in archive:
-                unpacked += member.size
-                check_unpacked(Path(Path(packed).name), Path(packed).stat().st_size, unpacked)
-                archive.extract(member, folder / "radgraph-xl", filter="data")
+            archive.extractall(folder / "radgraph-xl", filter="data")
     _snapshot(radgraph_encoder(folder), None, folder / "encoder", bare=True)
 
 
@@ -149,7 +143,9 @@ def radgraph_root(folder: Path) -> Iterator[Path]:
     elif isinstance(cached := try_to_load_from_cache(name, "config.json"), str):
         encoder = Path(cached).parent
     else:
-        raise ClinicalError(f"the tokenizer and config.json of {name} are not in {folder}/encoder")
+        raise MissingDataError(
+            f"the tokenizer and config.json of {name} are not in {folder}/encoder"
+        )
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch) / "radgraph-xl"
         model.mkdir()

@@ -1,14 +1,13 @@
-"""The one table reader: CSV, TSV, JSON, JSON Lines, Parquet and XLSX, gzipped or not."""
+"""The one table reader: CSV, TSV, JSON, JSON Lines, Parquet, XLSX and data frames."""
 
-from inspect_clinical.data.tables._header import column_key, squeezed
-from inspect_clinical.data.tables._limits import check_unpacked
-from inspect_clinical.data.tables._read import Table, iter_table, read_table
+from inspect_clinical.data.tables._formats import column_key, squeezed
+from inspect_clinical.data.tables._read import Table, is_frame, iter_table, read_table
 from inspect_clinical.data.tables._text import open_bytes, open_text
 
 __all__ = [
     "Table",
-    "check_unpacked",
     "column_key",
+    "is_frame",
     "iter_table",
     "open_bytes",
     "open_text",

@@ -1,23 +1,34 @@
-"""Any supported file as columns of text under our names."""
+"""Any supported file or data frame as columns of text under our names."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.data.tables._delimited import read_delimited
-from inspect_clinical.data.tables._header import Grid, column_key, squeezed
-from inspect_clinical.data.tables._json import read_json
-from inspect_clinical.data.tables._limits import LONG_FIELD, MAX_COLUMNS, MAX_FIELD
-from inspect_clinical.data.tables._parquet import read_parquet
+from inspect_clinical.data.tables import _formats
+from inspect_clinical.data.tables._formats import Grid, column_key, squeezed
 from inspect_clinical.data.tables._text import detect_encoding, open_bytes, open_text
-from inspect_clinical.data.tables._xlsx import read_xlsx
+
+if TYPE_CHECKING:
+    import pandas as pd  # type: ignore[import-untyped]
 
 _BATCH_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class FrameName:
+    """A data frame's stand-in for a path. It tells two frames apart, as paths do two files."""
+
+    identity: int
+
+    def __str__(self) -> str:
+        return "the data frame"
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,7 @@ class Table:
     """Rows of text. Nothing is inferred or stripped, so `007`, `NA` and `None` stay as they are.
 
     Attributes:
-        path: The file that was read.
+        path: The file that was read, or a printable name for a data frame.
         frame: String columns with no nulls: a blank cell is "".
         places: Each row's line or record number in the file.
         unit: What `places` counts.
@@ -33,7 +44,7 @@ class Table:
         saved_as: The file's own column names, before any was mapped or left out.
     """
 
-    path: Path
+    path: Path | FrameName
     frame: pl.DataFrame
     places: pl.Series
     unit: str
@@ -71,8 +82,15 @@ class Table:
         return self.header_note or _columns_are(self.frame.columns)
 
 
+def is_frame(value: object) -> bool:
+    """Whether a value is a polars or pandas data frame. This does not import pandas."""
+    if pandas := sys.modules.get("pandas"):
+        return isinstance(value, pl.DataFrame | pandas.DataFrame)
+    return isinstance(value, pl.DataFrame)
+
+
 def read_table(
-    path: Path,
+    source: "Path | pl.DataFrame | pd.DataFrame",
     expect: Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
     *,
@@ -81,14 +99,14 @@ def read_table(
     """Read a whole table.
 
     Args:
-        path: The file. Its content decides the format, not its name.
+        source: A file, whose content decides its format, or a polars or pandas data frame.
         expect: Every column that the caller may use, optional ones too. They pick out the
             separator, sheet and header row, and match whatever their case and spacing. Other
             columns are kept under their `column_key`.
         rename: Our name for a column, then the user's.
         headed: False if the file has no header; its columns are then `expect`, in order.
     """
-    batches = list(iter_table(path, expect, rename, headed=headed))
+    batches = list(iter_table(source, expect, rename, headed=headed))
     return replace(
         batches[0],
         frame=pl.concat(batch.frame for batch in batches),
@@ -97,7 +115,7 @@ def read_table(
 
 
 def iter_table(
-    path: Path,
+    source: "Path | pl.DataFrame | pd.DataFrame",
     expect: Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
     *,
@@ -105,14 +123,14 @@ def iter_table(
 ) -> Iterator[Table]:
     """Like `read_table`, in batches, for a table too large to hold."""
     rename = rename or {}
-    grid = _grid(path, [*expect, *rename.values()] if headed else expect, headed)
-    if len(grid.header) > MAX_COLUMNS:
-        raise ClinicalError(
-            f"{path} has over {MAX_COLUMNS:,} columns. Give one row for each record, under "
-            "names that all rows share."
-        )
-    note = _describe(grid, [*expect, *rename.values()])
-    names = _names(grid.header, expect, rename, path, note) if grid.header else {}
+    wanted = [*expect, *rename.values()]
+    path: Path | FrameName
+    if isinstance(source, Path):
+        path, grid = source, _read_file(source, wanted if headed else expect, headed)
+    else:
+        path, grid = FrameName(id(source)), _formats.read_frame(source)
+    note = _describe(grid, wanted)
+    names = _names(grid.header, expect, rename, str(path), note) if grid.header else {}
     rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
     empty = True
     while names and (batch := list(islice(rows, _BATCH_ROWS))):
@@ -120,10 +138,6 @@ def iter_table(
         frame = pl.DataFrame(
             [pl.Series(name, [row[i] for _, row in batch], pl.String) for i, name in names.items()]
         )
-        too_long = frame.select(pl.any_horizontal(pl.all().str.len_chars() > MAX_FIELD)).to_series()
-        if too_long.any():
-            place = batch[too_long.arg_true()[0]][0]
-            raise ClinicalError(f"{path}, {grid.unit} {place}: {LONG_FIELD} Shorten or remove it.")
         # macOS saves an accent as a character of its own, which would change tokens and ids.
         frame = frame.select(pl.all().str.normalize("NFC"))
         places = pl.Series([place for place, _ in batch])
@@ -132,13 +146,13 @@ def iter_table(
         raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")
 
 
-def _grid(path: Path, expect: Collection[str], headed: bool) -> Grid:
+def _read_file(path: Path, expect: Collection[str], headed: bool) -> Grid:
     with open_bytes(path) as handle:
         magic = handle.read(4)
     if magic == b"PAR1":
-        return read_parquet(path, expect)
+        return _formats.read_parquet(path, expect)
     if magic == b"PK\x03\x04":
-        return read_xlsx(path, expect, headed)
+        return _formats.read_xlsx(path, expect, headed)
     if magic in (b"\xd0\xcf\x11\xe0", b"%PDF"):
         raise ClinicalError(
             f"{path} is a PDF, or an old or password-protected Office file. Save it as XLSX or CSV."
@@ -148,13 +162,14 @@ def _grid(path: Path, expect: Collection[str], headed: bool) -> Grid:
         start = "".join(handle.read(4096).split())
     named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
     if named_json or start.startswith(('{"', "[{")):
-        return read_json(path, encoding, expect)
-    return read_delimited(path, encoding, expect, headed)
+        return _formats.read_json(path, encoding, expect)
+    return _formats.read_delimited(path, encoding, expect, headed)
 
 
 def _names(
-    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: Path, note: str
+    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: str, note: str
 ) -> dict[int, str]:
+    """Our name for each column that is kept, by its position in the header."""
     ours = {squeezed(name): name for name in expect if name not in rename}
     for name, theirs in rename.items():
         if squeezed(theirs) not in map(squeezed, header):
@@ -179,7 +194,7 @@ def _names(
 
 
 def _describe(grid: Grid, expect: Sequence[str]) -> str:
-    """Without a header the "names" are a patient's row, which no message may quote."""
+    """A sentence that lists the columns, unless the "header" may be a patient's row."""
     names = [name.strip() for name in grid.header if name.strip()]
     known = {*map(squeezed, names)} & {*map(squeezed, expect)}
     # One known name may be a cell such as "Findings", and a long number may be an id.

@@ -1,30 +1,24 @@
 """Opening a file as bytes or text, whatever its compression and encoding."""
 
-import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import notice_once
-from inspect_clinical.data.tables._gzip import Unzipped
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CHUNK = 1 << 20
-
-# Western text has its accents apart. Long runs are another script; UTF-8 pairs mean a mixed file.
-_NOT_WESTERN = re.compile(rb"[\x80-\x9f\xa1-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WITHOUT_BOM = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_BLOCK_BYTES = 4096
+_SAMPLED_BLOCKS = 64
 
 
 @contextmanager
@@ -33,7 +27,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as raw:
             zipped = raw.peek(2)[:2] == b"\x1f\x8b"
-            yield Unzipped(path, raw) if zipped else raw
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if zipped else raw
     except FileNotFoundError:
         raise ClinicalError(f"{path} does not exist. Check the path.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -44,51 +38,59 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
-    """Open a text file with its line ends as they are."""
+    """Open a text file, past any byte order mark and with its line ends as they are."""
     encoding = encoding or detect_encoding(path)
     with open_bytes(path) as handle:
         try:
-            yield io.TextIOWrapper(handle, encoding, newline="")
+            text = io.TextIOWrapper(handle, encoding, newline="")
+            start = text.read(2)
+            if "\0" in start:  # UTF-16 or UTF-32 that was not recognised.
+                raise UnicodeError
+            text.seek(0)
+            if start.startswith("\ufeff"):
+                text.read(1)
+            yield text
         except UnicodeError:
+            line = next((number for number, utf8 in _non_ascii_lines(path) if not utf8), 1)
             raise ClinicalError(
-                f"{path} is cut short or is not {encoding} throughout. Save it again as UTF-8."
+                f"{path}, line {line}: this is not UTF-8, and the file is cut short or is not in "
+                'one encoding that can be told. Save it as UTF-8 (in Excel: "CSV UTF-8").'
             ) from None
 
 
 def detect_encoding(path: Path) -> str:
-    """UTF-8, -16 or -32, else Western Windows text. Anything else would be a guess."""
-    with open_bytes(path) as handle:
-        head = handle.read(4096)
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(odd - even) > len(head) // 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    line = _first_line_not_utf8(path)
-    if line is None:
-        return "utf-8"
-    with open_bytes(path) as handle:
-        while chunk := handle.read(_CHUNK):
-            if _NOT_WESTERN.search(chunk):
-                raise ClinicalError(
-                    f"{path}, line {line}: this is not UTF-8, and its encoding cannot be told. "
-                    'Save it as UTF-8 (in Excel: "CSV UTF-8").'
-                )
-    notice_once(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European).")
-    return "cp1252"
+    """A file's encoding. Where it cannot be told, UTF-8, which fails rather than misreads."""
+    sample = _sample(path)
+    # Almost any text of even length decodes as UTF-16, but the real thing has zero bytes.
+    encodings = _ENCODINGS + _WITHOUT_BOM if b"\0" in sample else _ENCODINGS
+    match = from_bytes(
+        sample, steps=1, chunk_size=len(sample), cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        return "utf_8"
+    if match.encoding == "cp1252":
+        # The detector takes some ASCII and UTF-8 files, and many mixed ones, for Western text.
+        if {utf8 for _, utf8 in _non_ascii_lines(path)} != {False}:
+            return "utf_8"
+        notice_once(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European).")
+    return match.encoding
 
 
-def _first_line_not_utf8(path: Path) -> int | None:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    line = 1
+def _sample(path: Path) -> bytes:
+    """A file's first block, then its first blocks that are not ASCII, however late they come."""
     with open_bytes(path) as handle:
-        while True:
-            chunk = handle.read(_CHUNK)
-            try:
-                decoder.decode(chunk, final=not chunk)
-            except UnicodeDecodeError as error:
-                return line + chunk.count(b"\n", 0, error.start)
-            if not chunk:
-                return None
-            line += chunk.count(b"\n")
+        blocks = iter(partial(handle.read, _BLOCK_BYTES), b"")
+        sample = bytearray(next(blocks, b""))
+        sample += b"".join(islice((b for b in blocks if not b.isascii()), _SAMPLED_BLOCKS))
+        # Half a character would rule out the right encoding. Steps of four suit UTF-32 too.
+        while not sample[-1:].isascii() and (more := handle.read(4)):
+            sample += more
+    return bytes(sample)
+
+
+def _non_ascii_lines(path: Path) -> Iterator[tuple[int, bool]]:
+    """The number of each line that is not ASCII, and whether it is valid UTF-8."""
+    with open_bytes(path) as handle:
+        for number, line in enumerate(io.TextIOWrapper(handle, "utf-8", "surrogateescape"), 1):
+            if not line.isascii():
+                yield number, line.encode(errors="ignore").decode() == line
