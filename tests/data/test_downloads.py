@@ -6,7 +6,9 @@ from click.testing import CliRunner
 from support.server import serve
 
 from inspect_clinical import ClinicalError
+from inspect_clinical._errors import MissingDataError
 from inspect_clinical.cli import main
+from inspect_clinical.data.hub import fetch_hub_set
 from inspect_clinical.data.locate import is_pinned, locate
 from inspect_clinical.data.sources import File, Source, sources
 
@@ -51,7 +53,7 @@ def test_a_file_is_downloaded_once_even_by_several_at_a_time(served):
 )
 def test_a_failed_download_leaves_nothing(served, tmp_path, name, fault, message):
     served.update(fault)
-    with pytest.raises(ClinicalError, match=f"{message}.*INSPECT_CLINICAL_DATA"):
+    with pytest.raises(MissingDataError, match=f"{message}.*INSPECT_CLINICAL_DATA"):
         locate("toy", name)
     assert not list(tmp_path.rglob("*.csv"))
 
@@ -61,16 +63,29 @@ def test_a_full_disk_leaves_nothing(served, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(ClinicalError, match="No space left"):
+    with pytest.raises(MissingDataError, match="No space left"):
         locate("toy", "a.csv")
     assert not list(tmp_path.rglob("*.csv"))
 
 
 def test_offline_opens_no_connection(served, monkeypatch):
     monkeypatch.setenv("INSPECT_CLINICAL_OFFLINE", "1")
-    with pytest.raises(ClinicalError, match="fetch toy --to"):
+    with pytest.raises(MissingDataError, match="fetch toy --to"):
         locate("toy", "a.csv")
     assert served["requests"] == 0
+
+
+def test_a_hub_set_that_cannot_be_had_is_missing_data(tmp_path, monkeypatch):
+    def refuse(*args, **options):
+        raise OSError("refused")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    entry = Source("toy", "Toy", "MIT", "", "open", hub="lab/toy")
+    with pytest.raises(MissingDataError, match="not on this machine"):
+        fetch_hub_set(entry, tmp_path / "toy")
+    monkeypatch.delenv("INSPECT_CLINICAL_OFFLINE")
+    with pytest.raises(MissingDataError, match="could not be downloaded"):
+        fetch_hub_set(entry, tmp_path / "toy")
 
 
 def test_a_damaged_cache_is_refused_and_fetch_repairs_it(served):
@@ -89,7 +104,7 @@ def test_fetch_fills_a_folder_that_serves_offline(served, tmp_path, monkeypatch)
 
 
 def test_a_credentialed_source_is_never_downloaded():
-    with pytest.raises(ClinicalError, match=r"never downloaded.*physionet\.org"):
+    with pytest.raises(MissingDataError, match=r"never downloaded.*physionet\.org"):
         locate("mimic_iii", "PATIENTS.csv")
 
 
