@@ -1,10 +1,17 @@
 """Everything that we take from Inspect beyond its documented interface. Tests pin each part."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+import os
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, partialmethod, wraps
+from importlib import import_module
+from typing import Any
+from urllib.parse import urljoin
 
 from inspect_ai._util.error import PrerequisiteError
+from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
+from inspect_ai.model import Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.util import sample_limits
 from rich import get_console
@@ -51,3 +58,139 @@ def mid_run() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    """Inspect has Rich draw a traceback for any error that ends a run, however plain."""
+    _rich_traceback_guard = True  # Rich drops every frame up to the one that has this name.
+    try:
+        with plain_errors():
+            yield
+    except ClinicalError as error:
+        raise error.with_traceback(None) from None
+
+
+def vllm_url(api: Any) -> str | None:
+    """A vLLM model's server, or None if Inspect starts it. Models of one name share the first."""
+    if api._server.process is not None:
+        return None
+    return api._server.base_url or api._init_base_url or os.getenv("VLLM_BASE_URL")
+
+
+async def settle_vllm_server(model: Model) -> None:
+    """Bind a vLLM model to its server, so that no namesake can move it after a check."""
+    if hasattr(model.api, "_resolve_server_off_loop") and not model._redacted:
+        await model.api._resolve_server_off_loop()
+
+
+def google_url(api: Any) -> str | None:
+    """The address that Google's SDK would use. Inspect remembers it; the SDK reads it afresh."""
+    variable = "GOOGLE_VERTEX_BASE_URL" if api.is_vertex() else "GOOGLE_GEMINI_BASE_URL"
+    url: str | None = api.base_url or os.getenv(variable) or api._client_endpoint()
+    return url
+
+
+# The guard wraps Inspect's functions because its hooks cannot do the job: they get a model's name
+# but not its address, miss token counting and compaction, never learn the log's place, cannot fail
+# a run, and once registered print a banner in everybody's runs.
+def _wrap(owner: Any, name: str, around: Callable[..., Awaitable[Any]]) -> None:
+    """Replace an async function with `around(original, *args, **kwargs)`."""
+    is_classmethod = isinstance(vars(owner)[name], classmethod)
+    original = getattr(owner, name).__func__ if is_classmethod else getattr(owner, name)
+
+    @wraps(original)
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return await around(original, *args, **kwargs)
+
+    setattr(owner, name, classmethod(wrapper) if is_classmethod else wrapper)
+
+
+def around_model_calls(context: Callable[[Model], AbstractAsyncContextManager[None]]) -> None:
+    """Enter `context(model)` for each of a model's methods that can send text."""
+
+    async def call(original: Any, /, self: Model, *args: Any, **kwargs: Any) -> Any:
+        async with context(self):
+            return await original(self, *args, **kwargs)
+
+    for name in ("generate", "count_tokens", "compact"):
+        _wrap(Model, name, call)
+
+
+def around_rescoring(context: Callable[[EvalLog], AbstractContextManager[None]]) -> None:
+    """Enter `context(log)` while `score` runs its scorers on a sample of that log."""
+
+    async def score(original: Any, log: EvalLog, *args: Any, **kwargs: Any) -> Any:
+        with context(log):
+            return await original(log, *args, **kwargs)
+
+    _wrap(import_module("inspect_ai._eval.score"), "_run_score_task", score)
+
+
+def before_task(notify: Callable[[EvalSpec, EvalPlan, list[str]], None]) -> None:
+    """Call `notify(spec, plan, places of the log)` in the context that a task's samples inherit."""
+
+    async def start(original: Any, logger: Any, plan: EvalPlan, *args: Any, **kwargs: Any) -> Any:
+        store = logger._tamper_evident_store
+        notify(logger.eval, plan, [logger.location, store.url] if store else [logger.location])
+        return await original(logger, plan, *args, **kwargs)
+
+    _wrap(import_module("inspect_ai._eval.task.log").TaskLogger, "log_start", start)
+
+
+def before_logging(notify: Callable[[str, dict[str, Any] | None], None]) -> None:
+    """Call `notify(location, task metadata)` before `eval` opens a folder or a log is written."""
+    run: Any = import_module("inspect_ai._eval.eval")
+    resolve, open_folder = run.eval_resolve_tasks, run.create_recorder_for_format
+    metadata: ContextVar[list[dict[str, Any] | None]] = ContextVar("metadata")
+
+    def remember(*args: Any, **kwargs: Any) -> Any:
+        resolved = resolve(*args, **kwargs)
+        metadata.set([each.task.metadata for each in resolved[0]])
+        return resolved
+
+    def folder(log_format: str, log_dir: str, *args: Any, **kwargs: Any) -> Any:
+        for each in metadata.get([]):
+            notify(log_dir, each)
+        return open_folder(log_format, log_dir, *args, **kwargs)
+
+    async def stream(
+        original: Any, self: Any, eval: EvalSpec, location: str | None = None, **kwargs: Any
+    ) -> Any:
+        notify(location or self.log_dir, eval.metadata)
+        return await original(self, eval, location, **kwargs)
+
+    async def whole(
+        original: Any, cls: Any, location: str, log: EvalLog, *args: Any, **kwargs: Any
+    ) -> Any:
+        notify(location, log.eval.metadata)
+        return await original(cls, location, log, *args, **kwargs)
+
+    run.eval_resolve_tasks, run.create_recorder_for_format = remember, folder
+    for module, name in (("eval", "EvalRecorder"), ("json", "JSONRecorder")):
+        recorder = getattr(import_module(f"inspect_ai.log._recorders.{module}"), name)
+        _wrap(recorder, "log_init", stream)
+        _wrap(recorder, "write_log", whole)
+
+
+@cache
+def before_redirects(notify: Callable[[str], None]) -> None:
+    """Call `notify(url)` before httpx or aiohttp, on which the providers' SDKs run, moves to it."""
+
+    def build(client: Any, original: Any, *args: Any) -> Any:
+        request = original(client, *args)
+        notify(str(request.url))
+        return request
+
+    async def read(original: Any, response: Any, *args: Any) -> Any:
+        result = await original(response, *args)
+        target = response.headers.get("location") or response.headers.get("uri")
+        if target and 300 <= response.status < 400:
+            notify(urljoin(str(response.url), target))
+        return result
+
+    for library in ("httpx", "httpx2"):
+        with suppress(ModuleNotFoundError):
+            client = import_module(library).AsyncClient
+            client._build_redirect_request = partialmethod(build, client._build_redirect_request)
+    _wrap(import_module("aiohttp").ClientResponse, "start", read)

@@ -1,63 +1,79 @@
-"""The data guard: restricted data goes only where the user has allowed."""
+"""The data guard: restricted data goes only where the user has allowed.
 
-import ipaddress
-import os
-import urllib.request
+Importing this module puts the guard around Inspect's model calls and logs. It acts only on
+restricted runs and logs of this package.
+"""
+
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass
-from urllib.parse import urlsplit
+from typing import Any
 
-from inspect_ai.model import Model, ModelName, get_model
+import anyio
+from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
+from inspect_ai.model import Model, ModelName, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import registry_info
 
-from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical import _inspect, _settings
+from inspect_clinical._errors import GuardError, listed
+from inspect_clinical.solvers import destinations
+from inspect_clinical.solvers.destinations import endpoint
+
+__all__ = ["Destination", "check", "check_log", "endpoint", "guard", "is_hosted"]
 
 RULE = "https://physionet.org/news/post/llm-responsible-use/"
 
-_IN_PROCESS = ("baseline", "hf", "mockllm", "none", "transformer_lens")
+_MODEL_ARGUMENT = re.compile(r"((critic|critique|grader|judge)_)?models?")
 
 
 @dataclass(frozen=True)
 class Destination:
-    """Where prompts go, and on what grounds.
+    """Where prompts or a log go, and on what grounds.
 
     Attributes:
-        host: The host, or the provider's name where no host shows.
-        permission: `in-process`, `loopback`, `open data`, or the variable that cleared the host.
+        host: The host, a log's `scheme://bucket`, or the provider's name where no host shows.
+        permission: `in-process`, `loopback`, `local`, `open data`, or the variable that cleared it.
     """
 
     host: str
     permission: str
 
 
+def is_hosted(destination: Destination) -> bool:
+    """Whether the data leaves this machine, as far as can be told."""
+    return destination.permission not in ("in-process", "loopback", "local")
+
+
 def check(model: Model, access: str) -> Destination:
     """Stop unless data of this access class may go to this model. This opens no connection."""
-    provider = ModelName(model).api
-    if provider in _IN_PROCESS:
-        return Destination(provider, "in-process")
-    host = _host(model, provider)
-    if host and _is_loopback(host):
-        return Destination(host, "loopback")
-    host = host or provider
+    if destinations.in_process(model):
+        return Destination(ModelName(model).api, "in-process")
+    return _check_url(model, destinations.address(model), access)
+
+
+def check_log(location: str, access: str) -> Destination:
+    """Stop unless a log of this access class may be written there. This opens no connection."""
+    stores = destinations.remote_stores(location)
+    if not stores:
+        return Destination("this machine", "local")
     if access == "open":
-        return Destination(host, "open data")
-    allowed = _settings.allowed_hosts()
-    if host in map(_hostname, allowed):
-        return Destination(host, _settings.ALLOW_HOSTS)
-    raise ClinicalError(
-        f"This data is restricted, and {model} would send it to {host}. Nothing was sent.\n"
-        "PhysioNet allows a hosted model only if you have verified that it does not keep the "
-        f"data, train on it or show it to people: {RULE}\n"
-        "If you have, or your own institution has approved this host, add this line to .env:\n\n"
-        f"{_settings.ALLOW_HOSTS}={','.join([*allowed, host])}\n\n"
-        "Otherwise use a local model. If the data is yours and holds nothing private, "
-        "pass -T access=open."
-    )
+        return Destination(stores[-1], "open data")
+    cleared = [entry.rstrip("/") for entry in _settings.allowed_hosts()]
+    if missing := [store for store in stores if store not in cleared]:
+        raise GuardError(
+            f"This data is restricted, and its log would be written to {listed(missing, 'and')}. "
+            "No sample was written there.\nIf your institution has approved that storage, "
+            f"{_line_to_add(missing)}Otherwise keep the log in a local folder."
+        )
+    return Destination(stores[-1], _settings.ALLOW_HOSTS)
 
 
 @solver
 def guard(access: str) -> Solver:
-    """The backstop, run before each sample even when the task's solver has been replaced."""
+    """Marks a run as guarded, and checks its model even when the task's solver is replaced."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         if access != "open":
@@ -67,38 +83,175 @@ def guard(access: str) -> Solver:
     return solve
 
 
-def _host(model: Model, provider: str) -> str | None:
-    api = model.api
-    if provider == "ollama" and model.name.endswith(("-cloud", ":cloud")):
-        return "ollama.com"  # The local daemon passes these on.
-    # The client knows the real address, which may have come from the environment.
-    url = getattr(getattr(api, "client", None), "base_url", None) or api.base_url
-    if not url and provider.startswith("vllm") and hasattr(api, "_init_base_url"):
-        # It connects on first use: to the address that it was given, else to a server it starts.
-        url = api._init_base_url or os.environ.get("VLLM_BASE_URL") or "http://localhost"
-    if not url:
-        return None
-    host = _hostname(str(url))
-    return (_proxy(str(url), host) or host) if _is_loopback(host) else host
+def check_known_models() -> None:
+    """Stop a restricted run whose roles, solvers or scorers name a model that is not allowed."""
+    if run := _run.get():
+        steps = [step.params for step in run.plan.steps]
+        scorers = [scorer.options for scorer in run.spec.scorers or []]
+        for model in _models_in([{"models": list(model_roles().values())}, steps, scorers]):
+            check(model, "restricted")
 
 
-def _proxy(url: str, host: str) -> str | None:
-    """HTTP clients send even loopback requests through a proxy that the environment names."""
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(urlsplit(url).scheme) or proxies.get("all")
-    exempt = {entry.strip().strip("[]") for entry in proxies.get("no", "").lower().split(",")}
-    return _hostname(proxy) if proxy and exempt.isdisjoint({host, "*"}) else None
+def raise_if_refused() -> None:
+    """Repeat this run's refusal, which Inspect or a solver may have taken for a failed call."""
+    if (run := _run.get()) and run.refusal:
+        with _inspect.without_traceback():
+            raise GuardError(run.refusal)
 
 
-def _hostname(address: str) -> str:
+def _check_url(model: Model, url: str | None, access: str, how: str = "send") -> Destination:
+    hosts = destinations.hosts(model, url)
+    if not hosts:
+        return Destination(destinations.hostname(str(url)), "loopback")
+    if access == "open":
+        return Destination(hosts[-1], "open data")
+    # An entry such as s3://bucket clears storage, not a host of that name.
+    entries = [e for e in _settings.allowed_hosts() if "://" not in e or e.startswith("http")]
+    cleared = {destinations.hostname(entry) for entry in entries}
+    if ModelName(model).api in cleared:
+        cleared.update(host for host in hosts if destinations.is_default_host(model, host))
+    if not (missing := [host for host in hosts if host not in cleared]):
+        return Destination(hosts[-1], _settings.ALLOW_HOSTS)
+    remedy = "use a local model"
+    first = destinations.hostname(url or "")
+    if destinations.is_loopback(first) and missing[0] != "ollama.com":
+        remedy = f"add {first} to NO_PROXY, because {missing[0]} is a proxy in your environment"
+    raise GuardError(
+        f"This data is restricted, and {model} would {how} it to {listed(missing, 'and')}. "
+        "Nothing was sent there.\n"
+        "PhysioNet allows a hosted model only if you have verified that it does not keep the "
+        f"data, train on it or show it to people: {RULE}\n"
+        f"If you have, or your own institution has approved this host, {_line_to_add(missing)}"
+        f"Otherwise {remedy}. If the data is yours and holds nothing private, pass -T access=open."
+    )
+
+
+def _line_to_add(missing: list[str]) -> str:
+    entries = ",".join([*_settings.allowed_hosts(), *missing])
+    return f"add this line to .env:\n\n{_settings.ALLOW_HOSTS}={entries}\n\n"
+
+
+def _models_in(value: Any, named: bool = False) -> Iterator[Model]:
+    """The models in logged arguments. Any that cannot be made here is checked when it is called."""
+    if isinstance(value, Model):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _models_in(item, named)
+    elif isinstance(value, str) and named:
+        yield from _cheap_model(value)
+    elif isinstance(value, dict) and {"model", "base_url", "model_args"} <= value.keys():
+        yield from _cheap_model(value["model"], base_url=value["base_url"], **value["model_args"])
+    elif isinstance(value, dict):
+        # Beside an address of its own, a name does not tell where the model is.
+        has_url = any("url" in str(key) and item for key, item in value.items())
+        for key, item in value.items():
+            yield from _models_in(item, bool(_MODEL_ARGUMENT.fullmatch(str(key))) and not has_url)
+
+
+def _cheap_model(name: str, **arguments: Any) -> list[Model]:
+    # Making these would load weights or start a server.
+    if name.partition("/")[0] not in (*destinations.IN_PROCESS, "sglang"):
+        with suppress(Exception):
+            return [get_model(name, **arguments)]
+    return []
+
+
+@dataclass
+class _Run:
+    """A restricted task that is running, or a restricted sample that is being scored again."""
+
+    spec: EvalSpec
+    plan: EvalPlan
+    refusal: str | None = None
+
+    def record(self, model: Model, destination: Destination) -> None:
+        metadata = self.spec.metadata or {}
+        used, entry = metadata.get("destinations", []), {"model": str(model), **asdict(destination)}
+        if entry not in used:
+            self.spec.metadata = {**metadata, "destinations": [*used, entry]}
+
+
+# Each task has its own context, so restricted and open tasks can run at once.
+_run: ContextVar[_Run | None] = ContextVar("run", default=None)
+_on_redirect: ContextVar[Callable[[str], None]] = ContextVar("redirect", default=lambda url: None)
+
+
+def _is_restricted(metadata: dict[str, Any] | None) -> bool:
+    data = metadata.get("data") if metadata and "log_format" in metadata else None
+    return isinstance(data, dict) and data.get("access") == "restricted"
+
+
+def _run_of(spec: EvalSpec, plan: EvalPlan) -> _Run | None:
+    # The user can replace a task's metadata or its setup, so either one is enough.
+    steps = [step for step in plan.steps if step.solver == registry_info(guard).name]
+    guarded = any(step.params.get("access", "open") != "open" for step in steps)
+    return _Run(spec, plan) if guarded or _is_restricted(spec.metadata) else None
+
+
+def _before_logging(location: str, metadata: dict[str, Any] | None) -> None:
+    if _is_restricted(metadata):
+        with _inspect.without_traceback():
+            check_log(location, "restricted")
+
+
+def _before_task(spec: EvalSpec, plan: EvalPlan, locations: list[str]) -> None:
+    _run.set(run := _run_of(spec, plan))
+    with _inspect.without_traceback():
+        for location in locations:
+            check_log(location, "restricted" if run else "open")
+
+
+@contextmanager
+def _rescoring(log: EvalLog) -> Iterator[None]:
+    token = _run.set(_run_of(log.eval, log.plan))
     try:
-        return urlsplit(address if "//" in address else f"//{address}").hostname or address
-    except ValueError:
-        return address
+        yield
+        raise_if_refused()
+    finally:
+        _run.reset(token)
 
 
-def _is_loopback(host: str) -> bool:
+def _redirected(url: str) -> None:
+    _on_redirect.get()(url)
+
+
+@asynccontextmanager
+async def _calling(model: Model) -> AsyncIterator[None]:
+    if (run := _run.get()) is None:
+        yield
+        return
+
+    def redirected(url: str) -> None:
+        try:
+            run.record(model, _check_url(model, url, "restricted", "follow a redirect, and send"))
+        except GuardError as error:
+            run.refusal = str(error)
+            call.cancel()  # The SDK would take the error for a lost connection, and try for ever.
+            raise
+
+    raise_if_refused()
     try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+        if ModelName(model).api.startswith("vllm"):
+            check(model, "restricted")
+            await _inspect.settle_vllm_server(model)
+        run.record(model, check(model, "restricted"))
+    except GuardError as error:
+        run.refusal = str(error)
+    raise_if_refused()
+    if not destinations.in_process(model):
+        _inspect.before_redirects(_redirected)
+    token = _on_redirect.set(redirected)
+    try:
+        with anyio.CancelScope() as call:
+            yield
+    finally:
+        _on_redirect.reset(token)
+        if call.cancel_called:
+            raise_if_refused()
+
+
+_inspect.before_logging(_before_logging)
+_inspect.before_task(_before_task)
+_inspect.around_rescoring(_rescoring)
+_inspect.around_model_calls(_calling)

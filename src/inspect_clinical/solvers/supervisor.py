@@ -1,7 +1,6 @@
 """Stopping a run that must not start, or that cannot succeed."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +13,9 @@ from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._inspect import plain_errors
+from inspect_clinical._inspect import without_traceback
 from inspect_clinical.replies.status import Status
+from inspect_clinical.solvers import guard
 
 ERRORS_IN_A_ROW = 25
 
@@ -33,22 +33,12 @@ class _Streak:
 _streak: ContextVar[_Streak] = ContextVar("streak")
 
 
-@contextmanager
-def _without_traceback() -> Iterator[None]:
-    """Inspect has Rich draw a traceback for any error that ends a run, however plain."""
-    _rich_traceback_guard = True  # Rich drops every frame up to the one that has this name.
-    try:
-        with plain_errors():
-            yield
-    except ClinicalError as error:
-        raise error.with_traceback(None) from None
-
-
 class Supervisor:
     """Uses Inspect's early-stopping hooks, the only ones whose errors end a run.
 
     Errored samples are scored so that they stay in the denominator, and Inspect then never gives
-    up: with a wrong key it would go through every sample.
+    up: with a wrong key it would go through every sample, and a call that the guard refused would
+    count as the model's failure.
 
     Args:
         admit: Checks the model that really runs, and returns what the log should say of it.
@@ -59,13 +49,15 @@ class Supervisor:
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         _streak.set(_Streak())
-        with _without_traceback():
+        with without_traceback():
             task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
+            guard.check_known_models()
         return "inspect_clinical"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        guard.raise_if_refused()
         if _streak.get().errors >= ERRORS_IN_A_ROW:
-            with _without_traceback():
+            with without_traceback():
                 raise ClinicalError(
                     f"{ERRORS_IN_A_ROW} calls in a row failed, so the run was stopped. Check the "
                     "key, the model's name and the address; the log has each sample's error. "
@@ -76,10 +68,12 @@ class Supervisor:
     async def complete_sample(
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
+        guard.raise_if_refused()
         statuses = [(score.score.metadata or {}).get("status") for score in scores.values()]
         streak = _streak.get()
         streak.errors = streak.errors + 1 if Status.ERRORED in statuses else 0
         on_sample.get()()
 
     async def complete_task(self) -> dict[str, JsonValue]:
+        guard.raise_if_refused()
         return {}
