@@ -15,9 +15,10 @@ import polars as pl
 from _timing import target, timed
 
 from inspect_clinical.data.locate import locate
-from inspect_clinical.icu.build import mimic, mimic_resources
 from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.sources.mimic_iii import TABLES
+from inspect_clinical.icu.sources.mimic_iii.values import read_items
 
 IDS = ("subject_id", "hadm_id", "icustay_id")
 STEP = 1_000_000
@@ -28,14 +29,14 @@ REPEATS = 2
 def replicate(folder, copies):
     folder.mkdir()
     rows = 0
-    for name in mimic.TABLES:
-        table = pl.read_csv(locate("mimic_iii_demo", f"{name}.csv"), infer_schema=False)
+    for name in TABLES:
+        table = pl.read_csv(locate("mimic_iii_demo", name), infer_schema=False)
         ids = [column for column in IDS if column in table.columns]
-        with (folder / f"{name}.csv").open("wb") as out:
+        with (folder / name).open("wb") as out:
             for copy in range(copies if ids else 1):
                 moved = table.with_columns(pl.col(ids).cast(pl.Int64) + copy * STEP)
                 moved.write_csv(out, include_header=not copy)
-        rows += len(table) * copies * name.endswith("EVENTS")
+        rows += len(table) * copies * name.endswith("EVENTS.csv")
     return rows
 
 
@@ -55,7 +56,7 @@ def peak_megabytes():
 
 
 def child(side, folder):
-    items = mimic_resources.items()["itemid"].cast(pl.String).to_list()
+    items = read_items()["itemid"].cast(pl.String).to_list()
     if side == "scan":
         seconds, _ = timed(lambda: scan(folder, items))
     else:

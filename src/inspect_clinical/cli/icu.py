@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from inspect_clinical._errors import listed
 from inspect_clinical.cli.icu_models import score, train
 
 _PATH = click.Path(path_type=Path)
@@ -24,18 +25,35 @@ def _pairs(
     return {ours.strip(): theirs.strip() for ours, _, theirs in pairs}
 
 
-@icu.command()
+class _ListingSources(click.Command):
+    """Lists the sources only when help is asked for, since importing them loads polars."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from inspect_clinical.icu.sources import SOURCES
+
+        rows = []
+        for source in SOURCES:
+            forms = list(source.names)
+            if source.holds:
+                forms.append(f"a folder with {source.holds}")
+            flags = listed((f"--{name.replace('_', '-')}" for name in source.options), "and")
+            rows.append((source.title, f"Give {listed(forms)}. Options: {flags}."))
+        with formatter.section("Sources"):
+            formatter.write_dl(rows)
+
+
+@icu.command(cls=_ListingSources)
 @click.argument("source")
 @click.argument("cohort", type=_PATH)
-@click.option("--clean", is_flag=True, help="MIMIC-III: correct the reference's quirks.")
-@click.option("--partial", is_flag=True, help="MIMIC-III: accept event tables with rows removed.")
-@click.option("--events", type=_PATH, help="Own tables: the events, if not named events.*.")
+@click.option("--clean", is_flag=True, help="Correct the reference's quirks.")
+@click.option("--partial", is_flag=True, help="Accept event tables with rows removed.")
+@click.option("--events", type=_PATH, help="The table of events, if not named events.*.")
 @click.option(
     "--columns",
     multiple=True,
     callback=_pairs,
     metavar="OURS=YOURS,...",
-    help="Own tables: column names, as in stay=EncounterID.",
+    help="Your column names, as in stay=EncounterID.",
 )
 @click.option("--seed", default=0, help="For a split that the source does not give.  [default: 0]")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="If 1,234 is ambiguous.")
@@ -43,13 +61,11 @@ def _pairs(
 def build(source: str, cohort: Path, **options: Any) -> None:
     """Build the folder COHORT from SOURCE.
 
-    SOURCE is a folder with raw MIMIC-III, the reference's task folders, Challenge 2012, or your
-    own stays.csv and events.csv. It may also be your table of stays, or one of the names mimic_iii,
-    mimic_iii_demo, challenge_2012 and sample.
+    SOURCE is a name or a folder from the list below, or your own table of stays.
     """
     from inspect_clinical.icu.build.draft import Options
     from inspect_clinical.icu.build.run import build_cohort
-    from inspect_clinical.icu.summary import summary
+    from inspect_clinical.icu.manifest import summary
 
     click.echo(summary(build_cohort(source, cohort, Options(**options)).manifest))
     click.echo(f"\nBuilt. Give it to an ICU task with -T data={cohort}")
@@ -72,7 +88,7 @@ def export(cohort: str, folder: Path) -> None:
 def verify(cohort: str) -> None:
     """Check a MIMIC-III COHORT against the authors' hashes. Exits with 1 if any differs."""
     from inspect_clinical.icu.load import load_cohort
-    from inspect_clinical.icu.verify import verify_cohort
+    from inspect_clinical.icu.sources.mimic_iii.verify import verify_cohort
 
     checks = verify_cohort(load_cohort(cohort))
     for check in checks:

@@ -10,10 +10,9 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._files import locked
+from inspect_clinical._files import atomic_folder, locked
 from inspect_clinical._progress import progress
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.folders import atomic_folder
 from inspect_clinical.icu.reference import FOLDERS, LISTFILES
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, MORTALITY_HOURS, Task
 from inspect_clinical.icu.window import Floats

@@ -8,14 +8,11 @@ from inspect_clinical import _settings
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, locked
 from inspect_clinical._progress import notice
-from inspect_clinical.data.locate import source_folders
-from inspect_clinical.data.sources import source
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.mimic import find_tables
-from inspect_clinical.icu.build.run import NAMES, recognise, write_plan
+from inspect_clinical.icu.build.run import build_locked
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.manifest import NAME, is_cohort
-from inspect_clinical.icu.summary import summary
+from inspect_clinical.icu.manifest import NAME, is_cohort, summary
+from inspect_clinical.icu.sources import DEFAULT, NAMES, recognise, site_copy
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
 _BUILD = 1
@@ -31,39 +28,25 @@ def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | Non
         data: A cohort's folder, anything that `icu build` takes, or None for MIMIC-III.
         columns: For a hospital's own tables: our name for a column, then theirs.
     """
-    if data is None:
-        data = "mimic_iii"
-    if data == "mimic_iii":
-        data = _full_mimic()
+    data = site_copy(DEFAULT if data is None else data)
     if data not in NAMES and is_cohort(folder := Path(data).expanduser()):
         if columns:
             raise ClinicalError(f"columns= does not apply to the cohort {data}. Leave it out.")
         return _opened(folder)
-    plan = recognise(data, Options(columns=dict(columns or {})))
-    files = [file for path in plan.paths for file in (path, *sorted(path.glob("**/*")))]
-    key = digest([_BUILD, dict(columns or {}), list(map(_state, files))])
+    options = Options(columns=dict(columns or {}))
+    source, files = recognise(data, options)
+    paths = [each for path in files.values() for each in (path, *sorted(path.glob("**/*")))]
+    key = digest([_BUILD, options.columns, list(map(_state, paths))])
     name = data if data in NAMES else "built"
     folder = _settings.cache_folder() / "cohorts" / f"{name}-{key[:16]}"
     if not is_cohort(folder):
         with locked(folder):
             if not is_cohort(folder):
-                notice(f"Building a cohort from {plan.kind}, once, in {folder}")
-                write_plan(plan, folder)
-                if plan.paths:
+                notice(f"Building a cohort from {source.title}, once, in {folder}")
+                build_locked(source, files, options, folder)
+                if files:
                     notice(summary(_opened(folder).manifest))
     return _opened(folder)
-
-
-def _full_mimic() -> Path:
-    for folder in source_folders("mimic_iii"):
-        if folder.is_dir() and (is_cohort(folder) or find_tables(folder)):
-            return folder
-    raise ClinicalError(
-        f"MIMIC-III is not on this machine, and is never downloaded. {source('mimic_iii').obtain} "
-        f"Put its tables in mimic_iii/ in the folder that {_settings.DATA} names, or give their "
-        "path with -T data=PATH. The open choices are -T data=challenge_2012 (mortality only), "
-        "-T data=mimic_iii_demo and -T data=sample (synthetic)."
-    )
 
 
 def _state(path: Path) -> tuple[str, int, int]:

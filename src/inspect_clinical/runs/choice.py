@@ -15,7 +15,7 @@ from inspect_clinical._files import digest
 from inspect_clinical._progress import notice
 from inspect_clinical.data.clinicbench.datasets import DATASETS
 from inspect_clinical.data.sources import sources
-from inspect_clinical.icu.build.run import NAMES as COHORTS
+from inspect_clinical.icu.sources import NAMES as COHORTS
 from inspect_clinical.tasks.clinicbench.build import inapplicable
 from inspect_clinical.tasks.index import TASKS, Entry
 

@@ -5,9 +5,9 @@ import pytest
 from support.icu_sources import charted, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import challenge
 from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.sources import challenge_2012
 
 RECORD = (
     "Time,Parameter,Value\n00:00,RecordID,1\n00:00,Age,54\n00:00,Gender,0\n00:00,Height,-1\n"
@@ -82,7 +82,7 @@ def test_a_truncated_or_huge_archive_is_refused(folder, tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ClinicalError, match=r"set-a\.tar\.gz is cut short"):
         build_cohort(folder, tmp_path / "cohort")
-    monkeypatch.setattr(challenge, "MAX_UNPACKED", 100_000)
+    monkeypatch.setattr(challenge_2012, "MAX_UNPACKED", 100_000)
     pack(path, {"1.txt": " " * 200_000})
     with pytest.raises(ClinicalError, match="unpacks to over 100,000 bytes"):
         build_cohort(folder, tmp_path / "cohort")

@@ -9,11 +9,12 @@ from polars import String
 from support.icu_sources import as_csv, charted, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import mimic, raw_csv, spill
+from inspect_clinical.icu.build import raw_csv, readings
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.export import export_cohort
-from inspect_clinical.icu.verify import verify_cohort
+from inspect_clinical.icu.sources import mimic_iii
+from inspect_clinical.icu.sources.mimic_iii.verify import verify_cohort
 
 ONE, TWO = "900001_episode1", "900002_episode1"
 
@@ -56,9 +57,9 @@ def test_how_the_tables_were_saved_changes_nothing(build, edge_input, save):
 def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
     expected = build().manifest
     monkeypatch.setattr(raw_csv, "_BLOCK_BYTES", 1500)
-    monkeypatch.setattr(mimic, "_BATCH_ROWS", 50)
-    monkeypatch.setattr(mimic, "STAYS_IN_GROUP", 2)
-    monkeypatch.setattr(spill, "_HELD_ROWS", 100)
+    monkeypatch.setattr(mimic_iii, "_BATCH_ROWS", 50)
+    monkeypatch.setattr(mimic_iii, "STAYS_IN_GROUP", 2)
+    monkeypatch.setattr(readings, "_HELD_ROWS", 100)
     cohort = build()
     assert len(list(cohort.stored_events())) > 4
     found = cohort.manifest

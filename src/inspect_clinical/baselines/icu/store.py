@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.icu.folders import atomic_folder
+from inspect_clinical._files import atomic_folder
 from inspect_clinical.icu.terms import Task, Variable
 
 CARD = "model.json"

@@ -1,17 +1,24 @@
-"""What a source is given, and what it hands to the writer."""
+"""What a source declares, what it is given, and what it hands to the writer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from inspect_clinical._files import digest
 from inspect_clinical.data.cells import DateOrder, Decimal
 from inspect_clinical.data.origin import Origin
-from inspect_clinical.icu.terms import Task, Variable
+from inspect_clinical.icu.terms import Split, Task, Variable
 
 UNREADABLE = "unreadable"
+OWN = Origin("own", "", "restricted")
+"""The origin of data that is not known to be anyone's but the user's."""
+
+Files = Mapping[Any, Path]
+"""The files or folders of one source, under keys of its own choice."""
 
 STAY_COLUMNS = pl.Schema(
     {
@@ -37,6 +44,7 @@ EVENT_COLUMNS = pl.Schema(
         "text": pl.String,
     }
 )
+_HELD_OUT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ class Draft:
     """A cohort that is yet to be written.
 
     Attributes:
-        origin: Its fingerprint is left empty.
+        origin: What the source's layout shows. Its fingerprint is left empty.
         stays: `STAY_COLUMNS`, less any that the source lacks. `los` and `death` are hours from
             admission to discharge and to death; `death` is NaN if its time is unknown.
         events: Batches of whole stays, in any order, with `EVENT_COLUMNS`. `number` is a row of
@@ -92,6 +100,35 @@ class Draft:
     clean: bool = False
 
 
+@dataclass(frozen=True)
+class CohortSource:
+    """Something that cohorts are built from: all that other modules know of it.
+
+    Attributes:
+        title: What messages call it.
+        read: Makes its draft, given a scratch folder. The draft's origin says whether the layout
+            or the content is that of credentialed data.
+        find: Those of its files that a path is or holds. It gives none for another source's path.
+        holds: What a folder of it has, in words.
+        files: The keys that `find` must give. For a named source, the names in `sources.toml`.
+        if_incomplete: What to tell a user whose folder lacks some of `files`.
+        names: Those that `data=` takes for it, each with a remark for the list of choices.
+        options: The fields of `Options` that apply to it.
+        open_stays: The name of each open release, by `digest` of its stays' sorted `file`. Only
+            these make a cohort open, since a folder's name proves nothing.
+    """
+
+    title: str
+    read: Callable[[Files, Options, Path], Draft]
+    find: Callable[[Path, Options], Files] = lambda path, options: {}
+    holds: str = ""
+    files: tuple[str, ...] = ()
+    if_incomplete: str = "Add each missing file."
+    names: Mapping[str, str] = field(default_factory=dict)
+    options: tuple[str, ...] = ()
+    open_stays: Mapping[str, str] = field(default_factory=dict)
+
+
 def hours_between(start: pl.Series, end: pl.Series) -> pl.Series:
     """By the reference's two divisions. Polars would multiply, and change the last digit."""
     microseconds = (end.dt.epoch("us") - start.dt.epoch("us")).to_numpy()
@@ -107,3 +144,17 @@ def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Exactly these columns and types, with nulls for those that are absent."""
     absent = (pl.lit(None).alias(name) for name in schema if name not in frame.columns)
     return frame.with_columns(absent).select(schema.names()).cast(schema)
+
+
+def hold_out(stays: pl.DataFrame, split: Split, seed: int) -> pl.DataFrame:
+    """Move 15% of the training patients to another split, whatever the order of the rows."""
+    patients = stays.filter(pl.col("split") == "train")["patient"].unique().to_list()
+    patients.sort(key=lambda patient: digest([seed, split, patient]))
+    count = max(round(len(patients) * _HELD_OUT_SHARE), len(patients) > 1)
+    moved = pl.col("patient").is_in(patients[:count])
+    return stays.with_columns(split=pl.when(moved).then(pl.lit(split)).otherwise("split"))
+
+
+def crossing(stays: pl.DataFrame) -> pl.Series:
+    """Whether each row puts its patient in another split than their first row does."""
+    return stays.select(pl.col("split") != pl.col("split").first().over("patient")).to_series()

@@ -1,4 +1,4 @@
-"""Turning a draft into a cohort's files."""
+"""Turning a draft into a cohort's files, with the benchmark's samples and labels."""
 
 import hashlib
 import io
@@ -15,10 +15,9 @@ from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._progress import progress
 from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft, conform
-from inspect_clinical.icu.build.samples import draw_samples
 from inspect_clinical.icu.cohort import EVENTS, STAYS
 from inspect_clinical.icu.manifest import Count, Manifest, Stored
-from inspect_clinical.icu.terms import EPS, SPLITS, Split, Task
+from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
 _BLOCK_EVENTS = 16_000
@@ -43,6 +42,10 @@ _PLACES = pl.Schema(
         "checksum": pl.String,
     }
 )
+_FIRST_HOUR = 5
+_DECOMPENSATION_HOURS = 24
+# Listfiles have six decimals. Rounding alike keeps a label on the same side of a bin's edge.
+_DECIMALS = 6
 
 
 def write_cohort(draft: Draft, folder: Path) -> Manifest:
@@ -133,7 +136,7 @@ def _samples(draft: Draft, stays: pl.DataFrame) -> dict[Task, pl.DataFrame]:
     numbers = stays.select("number").with_row_index("stored")
     found = {}
     for task in draft.tasks:
-        rows = draft.samples[task] if draft.samples else draw_samples(stays, task)
+        rows = draft.samples[task] if draft.samples else _draw_samples(stays, task)
         rows = rows.join(numbers, on="number").select(number="stored", hours="hours", label="label")
         if task == "phenotyping":
             rows = rows.cast({"label": pl.Array(pl.Int8, len(draft.phenotypes))})
@@ -170,3 +173,32 @@ def _fingerprint(draft: Draft, stays: pl.DataFrame, samples: Mapping[Task, pl.Da
         tasks[task] = checksum.hexdigest()
     people = stays.select("stay", "file", "patient", "split", "age", "sex", "checksum").rows()
     return digest([draft.clean, variables, draft.phenotypes, people, tasks])
+
+
+def _draw_samples(stays: pl.DataFrame, task: Task) -> pl.DataFrame:
+    """`number`, `hours` and `label`, from stays that also have `first`, their first row's time."""
+    los, hours, mortality = pl.col("los"), pl.col("hours"), pl.col("mortality")
+    lived = pl.col("death").fill_null(float("inf"))
+    if task == "mortality":
+        stays = stays.filter(
+            los.fill_null(lived) >= MORTALITY_HOURS - EPS, pl.col("first") < MORTALITY_HOURS + EPS
+        )
+        rows = stays.select("number", hours=pl.lit(MORTALITY_HOURS, pl.Float64), label=mortality)
+    elif task == "phenotyping":
+        rows = stays.select("number", hours=los.round(_DECIMALS), label="phenotypes")
+    elif task == "length_of_stay":
+        left = (los - hours).round(_DECIMALS).abs()  # Within EPS of discharge it may be negative.
+        rows = _hourly(stays, los).select("number", "hours", label=left)
+    else:
+        dying = (mortality == 1) & (lived - hours < _DECOMPENSATION_HOURS)
+        rows = _hourly(stays.filter(lived.is_not_nan()), pl.min_horizontal(los, lived))
+        rows = rows.select("number", "hours", label=dying.cast(pl.Int8))
+    return rows.drop_nulls()
+
+
+def _hourly(stays: pl.DataFrame, end: pl.Expr) -> pl.DataFrame:
+    start = (pl.col("first").floor() + 1).clip(_FIRST_HOUR).cast(pl.Int32)
+    stop = (end + EPS).ceil().cast(pl.Int32)
+    stays = stays.drop_nulls("los").filter(start < stop)
+    rows = stays.select("number", "los", "mortality", "death", hours=pl.int_ranges(start, stop))
+    return rows.explode("hours").cast({"hours": pl.Float64})

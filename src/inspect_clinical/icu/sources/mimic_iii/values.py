@@ -3,14 +3,17 @@
 import numpy as np
 import polars as pl
 
+from inspect_clinical.data.locate import locate
+from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
-from inspect_clinical.icu.build.encode import names_of, plain_number
-from inspect_clinical.icu.reference import CLEAN_VARIABLES, VARIABLES
+from inspect_clinical.icu.build.readings import names_of, plain_number
+from inspect_clinical.icu.reference import CLEAN_VARIABLES, RESOURCES, VARIABLES
 
 (
     _REFILL, _DIASTOLIC, _OXYGEN, _EYES, _MOTOR, _TOTAL, _VERBAL, _GLUCOSE, _HEART_RATE, _HEIGHT,
     _MEAN_PRESSURE, _SATURATION, _BREATHS, _SYSTOLIC, _TEMPERATURE, _WEIGHT, _PH,
 ) = range(len(VARIABLES))  # fmt: skip
+_INDICES = {variable.name.lower(): index for index, variable in enumerate(VARIABLES)}
 _SCALES = [_EYES, _MOTOR, _VERBAL]
 # The reference carries these through as text.
 _UNTOUCHED = [*_SCALES, _TOTAL, _HEART_RATE, _MEAN_PRESSURE, _BREATHS]
@@ -33,6 +36,35 @@ _SPELLINGS = pl.DataFrame(
     {"variable": pl.Int16, "text": pl.String, "spelling": pl.String},
     orient="row",
 )
+
+
+def read_items() -> pl.DataFrame:
+    """`itemid`, `variable`, and the lower-cased `label` and `fluid` of every item in use."""
+    frame = _resource("itemid_to_variable_map.csv", "level2 status itemid mimic_label count fluid")
+    ready = (pl.col("status") == "ready") & (pl.col("count").cast(pl.Float64, strict=False) > 0)
+    return frame.filter(ready, pl.col("variable").is_not_null()).select(
+        pl.col("itemid").cast(pl.Int64),
+        "variable",
+        label=pl.col("mimic_label").str.to_lowercase(),
+        fluid=pl.col("fluid").str.to_lowercase(),
+    )
+
+
+def read_ranges() -> pl.DataFrame:
+    """`variable`, with `outlier_low`, `valid_low`, `valid_high` and `outlier_high`."""
+    limits = "outlier_low valid_low valid_high outlier_high"
+    frame = _resource("variable_ranges.csv", f"level2 {limits}").drop_nulls("variable")
+    return frame.select("variable", pl.col(limits.split()).cast(pl.Float64))
+
+
+def _resource(name: str, columns: str) -> pl.DataFrame:
+    table = read_table(locate(RESOURCES, f"mimic3benchmark/resources/{name}"), columns.split())
+    table.require(*columns.split())
+    # The ranges spell heart rate in another case than the map does.
+    names = pl.col("level2").str.to_lowercase()
+    return table.frame.with_columns(
+        variable=names.replace_strict(_INDICES, default=None, return_dtype=pl.Int16)
+    )
 
 
 def read_values(events: pl.DataFrame, skipped: Skipped, *, clean: bool) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical.data.origin import Origin
-from inspect_clinical.icu.build.draft import Draft
+from inspect_clinical.icu.build.draft import CohortSource, Draft
 from inspect_clinical.icu.reference import CLEAN_VARIABLES, FILE_SUFFIX, PHENOTYPES
 from inspect_clinical.icu.terms import TASKS, Split, Variable
 from inspect_clinical.icu.window import Floats
@@ -72,7 +72,7 @@ _COMA_PARTS = np.array(
 _Series = dict[str, tuple[Floats, Floats]]
 
 
-def draft_sample() -> Draft:
+def _read() -> Draft:
     """The same few hundred stays every time."""
     rng = np.random.default_rng(_SEED)
     stays: list[dict[str, object]] = []
@@ -157,3 +157,6 @@ def _levels(variable: Variable, values: Floats) -> Floats:
     if not variable.levels:
         return np.full(len(values), -1.0)
     return np.searchsorted([level.number for level in variable.levels], values).astype(float)
+
+
+SOURCE = CohortSource("the synthetic sample", lambda *_: _read(), names={"sample": "synthetic"})

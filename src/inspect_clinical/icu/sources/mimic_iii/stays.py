@@ -1,16 +1,17 @@
-"""The benchmark's stays and their outcomes, from MIMIC-III's small tables."""
+"""The benchmark's stays and outcomes, from MIMIC-III's small tables and the reference's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
+import yaml
 
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.data.cells import Cells, refuse
-from inspect_clinical.data.tables import read_table
-from inspect_clinical.icu.build.draft import hours_between, stored_age
-from inspect_clinical.icu.build.mimic_resources import phenotype_codes, split_of
-from inspect_clinical.icu.reference import FILE_SUFFIX
+from inspect_clinical.data.cells import Cells, flags, refuse
+from inspect_clinical.data.locate import locate
+from inspect_clinical.data.tables import open_text, read_table
+from inspect_clinical.icu.build.draft import Files, hours_between, stored_age
+from inspect_clinical.icu.reference import FILE_SUFFIX, PHENOTYPES, RESOURCES
 
 _IDS = ("subject_id", "hadm_id", "icustay_id")
 _TIMES = ("dob", "dod", "admittime", "dischtime", "deathtime", "intime", "outtime")
@@ -18,15 +19,15 @@ _NEVER_BLANK = (*_IDS, "dob", "admittime", "intime")
 _PLACES = ("first_careunit", "last_careunit", "first_wardid", "last_wardid")
 
 
-def read_stays(paths: Mapping[str, Path], cells: Cells) -> tuple[pl.DataFrame, dict[str, int]]:
+def read_stays(paths: Files, cells: Cells) -> tuple[pl.DataFrame, dict[str, int]]:
     """The stays that pass the four exclusions, and how many were left after each.
 
     A stay with no `los` or no `phenotypes` is in no task, but it uses up an episode number and
     its readings can reach the patient's other stays.
     """
-    patients = _read(paths["PATIENTS"], cells, ("subject_id", "gender", "dob", "dod"))
-    admissions = _read(paths["ADMISSIONS"], cells, ("hadm_id", "subject_id", *_TIMES[2:5]))
-    stays = _read(paths["ICUSTAYS"], cells, (*_IDS[::-1], *_PLACES, "intime", "outtime", "los"))
+    patients = _read(paths["PATIENTS.csv"], cells, ("subject_id", "gender", "dob", "dod"))
+    admissions = _read(paths["ADMISSIONS.csv"], cells, ("hadm_id", "subject_id", *_TIMES[2:5]))
+    stays = _read(paths["ICUSTAYS.csv"], cells, (*_IDS[::-1], *_PLACES, "intime", "outtime", "los"))
     left = {"in ICUSTAYS": len(stays)}
 
     stays = stays.filter(
@@ -64,11 +65,11 @@ def read_stays(paths: Mapping[str, Path], cells: Cells) -> tuple[pl.DataFrame, d
     ), left
 
 
-def _phenotypes(paths: Mapping[str, Path], cells: Cells) -> pl.DataFrame:
-    known = _read(paths["D_ICD_DIAGNOSES"], cells, ("icd9_code",))
-    rows = _read(paths["DIAGNOSES_ICD"], cells, ("icd9_code", "subject_id", "hadm_id"))
+def _phenotypes(paths: Files, cells: Cells) -> pl.DataFrame:
+    known = _read(paths["D_ICD_DIAGNOSES.csv"], cells, ("icd9_code",))
+    rows = _read(paths["DIAGNOSES_ICD.csv"], cells, ("icd9_code", "subject_id", "hadm_id"))
     code = pl.col("icd9_code")
-    found = (code.is_in(codes).any().alias(str(i)) for i, codes in enumerate(phenotype_codes()))
+    found = (code.is_in(codes).any().alias(str(i)) for i, codes in enumerate(_phenotype_codes()))
     # The reference loses any code that the dictionary lacks.
     rows = rows.filter(code != "").join(known, on="icd9_code", how="semi")
     flags = pl.concat_list(pl.exclude(_IDS).cast(pl.Int8))
@@ -102,3 +103,35 @@ def _read(path: Path, cells: Cells, columns: Sequence[str]) -> pl.DataFrame:
         backwards = (typed["outtime"] < typed["intime"]) | (typed["los"] < 0)
         refuse(table, backwards, "the stay ends before it begins. Correct OUTTIME and LOS.")
     return pl.DataFrame(typed)
+
+
+def split_of(patient: pl.Expr) -> pl.Expr:
+    """The reference's split. A patient whom it does not list is in training."""
+    test = _flagged(locate(RESOURCES, "mimic3benchmark/resources/testset.csv"))
+    validation = _flagged(locate(RESOURCES, "mimic3models/resources/valset.csv"))
+    return (
+        pl.when(patient.is_in(test))
+        .then(pl.lit("test"))
+        .when(patient.is_in(validation))
+        .then(pl.lit("validation"))
+        .otherwise(pl.lit("train"))
+    )
+
+
+def _phenotype_codes() -> list[list[str]]:
+    """The ICD-9 codes of each of `PHENOTYPES`."""
+    path = locate(RESOURCES, "mimic3benchmark/resources/hcup_ccs_2015_definitions.yaml")
+    try:
+        with open_text(path) as handle:
+            groups = yaml.load(handle, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return [[str(code) for code in groups[name]["codes"]] for name in PHENOTYPES]
+    except (yaml.YAMLError, KeyError, TypeError):
+        raise ClinicalError(
+            f"{path} does not define the 25 phenotypes. "
+            f"Replace it, with `inspect-clinical fetch {RESOURCES}`."
+        ) from None
+
+
+def _flagged(path: Path) -> list[str]:
+    table = read_table(path, ("subject", "flag"), headed=False)
+    return table.frame["subject"].filter(flags(table, "flag") == 1).to_list()

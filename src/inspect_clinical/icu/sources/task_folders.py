@@ -1,5 +1,6 @@
-"""Task folders that the reference built, as a draft. Their listfiles say what the samples are."""
+"""Task folders that the reference built. Their listfiles say what the samples are."""
 
+import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,34 +9,38 @@ import polars as pl
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
-from inspect_clinical.data.cells import refuse
-from inspect_clinical.data.tables import open_bytes, read_table
-from inspect_clinical.icu.build.collect import Collector
-from inspect_clinical.icu.build.draft import Draft, Skipped, stored_age
-from inspect_clinical.icu.build.encode import plain_number
-from inspect_clinical.icu.build.identity import MIMIC, OWN
-from inspect_clinical.icu.build.listfiles import (
-    find_listfiles,
-    header_of,
-    read_listfiles,
-    refuse_row,
+from inspect_clinical.data.cells import Cells, flags, refuse
+from inspect_clinical.data.tables import Table, iter_table, open_bytes, open_text, read_table
+from inspect_clinical.icu.build.draft import (
+    OWN,
+    CohortSource,
+    Draft,
+    Files,
+    Options,
+    Skipped,
+    crossing,
+    stored_age,
 )
-from inspect_clinical.icu.build.splits import crossing
-from inspect_clinical.icu.build.synthetic import PATIENT_PREFIX
-from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, VARIABLES
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.build.readings import Collector, plain_number
+from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, LISTFILES, VARIABLES
+from inspect_clinical.icu.sources.mimic_iii import MIMIC
+from inspect_clinical.icu.sources.mimic_iii.stays import split_of
+from inspect_clinical.icu.sources.sample import PATIENT_PREFIX
+from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
 
 _BATCH_STAYS = 100
+# Nothing that could lead out of the folder.
+_FILE = rf"^([^/\\:\x00]+)_episode\d+{FILE_SUFFIX}$"
 
 
-def find_folders(folder: Path) -> dict[Task, Path]:
+def _find(folder: Path, options: Options) -> Files:
     """The task folders inside a folder, or the folder itself if it is one."""
     inside = {task: folder / name for task, name in FOLDERS.items() if (folder / name).is_dir()}
-    train = find_listfiles(folder)["train"]
+    train = _find_listfiles(folder)["train"]
     if inside or not train.is_file():
         return inside
     tasks = {name: task for task, name in FOLDERS.items()}
-    header = header_of(train)
+    header = _header_of(train)
     if folder.resolve().name in tasks:
         return {tasks[folder.resolve().name]: folder}
     if header == ["stay", "y_true"]:
@@ -46,9 +51,9 @@ def find_folders(folder: Path) -> dict[Task, Path]:
     )
 
 
-def draft_folders(folders: Mapping[Task, Path], scratch: Path) -> Draft:
+def _read(folders: Files, options: Options, scratch: Path) -> Draft:
     """Read each stay's series once, from a folder that has the whole of it if there is one."""
-    listed = {task: read_listfiles(folder, task) for task, folder in folders.items()}
+    listed = {task: _read_listfiles(folder, task) for task, folder in folders.items()}
     samples = {task: rows for task, (rows, _) in listed.items()}
     stays = _stays(samples)
     members = {task: set(rows["file"].unique()) for task, rows in samples.items()}
@@ -62,7 +67,7 @@ def draft_folders(folders: Mapping[Task, Path], scratch: Path) -> Draft:
                 side = "test" if split == "test" else "train"
                 copies = {t: f / side / file for t, f in folders.items() if file in members[t]}
                 path = _whole(copies)
-                header = header or header_of(path)
+                header = header or _header_of(path)
                 frames.append(_series(path, header).with_columns(number=pl.lit(number, pl.UInt32)))
             cells = pl.concat(frames).unpivot(
                 index=["number", "hours"], variable_name="position", value_name="text"
@@ -106,7 +111,7 @@ def _stays(samples: Mapping[Task, pl.DataFrame]) -> pl.DataFrame:
         for rows in samples.values()
     )
     problem = "this patient is in another split too. Keep each patient in one split."
-    refuse_row(stays.filter(crossing(stays)), problem)
+    _refuse_row(stays.filter(crossing(stays)), problem)
     stays = stays.select("file", "patient", "split").unique().sort("file").with_row_index("number")
     outcomes: dict[Task, dict[str, pl.Expr]] = {
         "mortality": {"mortality": pl.col("label")},
@@ -168,3 +173,91 @@ def _with_age_and_sex(stays: pl.DataFrame, root: Path) -> pl.DataFrame:
     )
     people = people.with_columns(age=stored_age(people["age"]))
     return stays.join(people, on="stay", how="left", maintain_order="left")
+
+
+def _header_of(path: Path) -> list[str]:
+    """A CSV file's names as they are spelt, which `read_table` keeps only if it expects them."""
+    with open_text(path) as handle:
+        first = handle.readline(100_000).splitlines()[:1]
+    return [name.strip() for name in next(csv.reader(first), []) if name.strip()]
+
+
+def _find_listfiles(folder: Path) -> dict[str, Path]:
+    """By split. The reference makes the three outer files in a last step, which may be skipped."""
+    if (folder / LISTFILES["validation"]).exists():
+        return {split: folder / name for split, name in LISTFILES.items()}
+    return {part: folder / part / "listfile.csv" for part in ("train", "test")}
+
+
+def _read_listfiles(folder: Path, task: Task) -> tuple[pl.DataFrame, list[str]]:
+    """The samples, and the names of the label columns.
+
+    The columns are `file`, `patient`, `split`, `hours`, `label`, and the row's `path` and `line`.
+    """
+    paths = _find_listfiles(folder)
+    labels = _header_of(paths["train"])[2:] if task == "phenotyping" else ["y_true"]
+    needed = ["stay", *labels] if task == "mortality" else ["stay", "period_length", *labels]
+    parts = []
+    for split, path in paths.items():
+        if _has_no_rows(path):
+            continue
+        for table in iter_table(path, needed):
+            if not labels or not all(name in table for name in needed):
+                raise ClinicalError(
+                    f"{path} lacks the columns of a listfile for {task}. "
+                    f"{table.describe_columns()} Restore its header."
+                )
+            parts.append(_samples(table, task, labels).with_columns(split=pl.lit(split)))
+    if not parts:
+        raise ClinicalError(f"{folder} lists no samples. Build it again.")
+    rows = pl.concat(parts)
+    if "validation" not in paths:
+        held = (pl.col("split") == "train") & (split_of(pl.col("patient")) == "validation")
+        rows = rows.with_columns(split=pl.when(held).then(pl.lit("validation")).otherwise("split"))
+    key = pl.struct("file", "hours") if task in HOURLY_TASKS else pl.col("file")
+    _refuse_row(rows.filter(~key.is_first_distinct()), "this sample is listed twice. Remove one.")
+    return rows, labels
+
+
+def _refuse_row(faulty: pl.DataFrame, problem: str) -> None:
+    """Stop at the first of these samples, if there is one."""
+    if len(faulty):
+        raise ClinicalError(f"{faulty['path'][0]}, line {faulty['line'][0]}: {problem}")
+
+
+def _has_no_rows(path: Path) -> bool:
+    with open_text(path) as handle:
+        return bool(handle.readline()) and not handle.read(1000).strip()
+
+
+def _samples(table: Table, task: Task, labels: list[str]) -> pl.DataFrame:
+    cells = Cells("point")
+    files = table.frame["stay"].str.strip_chars()
+    patients = files.str.extract(_FILE)
+    problem = f"stay is not a name like 123_episode1{FILE_SUFFIX}. Correct it."
+    refuse(table, patients.is_null(), problem)
+    hours = pl.repeat(MORTALITY_HOURS, len(table), dtype=pl.Float64, eager=True)
+    if task != "mortality":
+        hours = cells.numbers(table, "period_length")
+        problem = "period_length is not a possible time. Write the hours since admission."
+        refuse(table, hours.is_null() | (hours < 0), problem)
+    if task in HOURLY_TASKS:
+        refuse(table, hours != hours.floor(), "period_length is not a whole hour. Correct it.")
+    if task == "length_of_stay":
+        label = cells.numbers(table, "y_true")
+        refuse(table, label.is_null() | (label < 0), "y_true is not the hours left. Correct it.")
+    elif task == "phenotyping":
+        each = pl.DataFrame({name: flags(table, name) for name in labels})
+        label = each.select(pl.concat_list(pl.all())).to_series()
+    else:
+        label = flags(table, "y_true")
+    columns = {"file": files, "patient": patients, "hours": hours, "label": label}
+    return pl.DataFrame(columns).with_columns(path=pl.lit(str(table.path)), line=table.places)
+
+
+SOURCE = CohortSource(
+    title="the reference's task folders",
+    read=_read,
+    find=_find,
+    holds="the reference's task folders (in-hospital-mortality and the others)",
+)

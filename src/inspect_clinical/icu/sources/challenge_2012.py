@@ -1,50 +1,103 @@
-"""The PhysioNet/CinC Challenge 2012 as a draft: set A to train and validate, set B to test."""
+"""The PhysioNet/CinC Challenge 2012: set A to train and validate, set B to test."""
 
 import io
 import re
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import flags, refuse
 from inspect_clinical.data.locate import find_in
 from inspect_clinical.data.tables import open_bytes, read_table
-from inspect_clinical.icu.build.challenge_variables import VARIABLES
-from inspect_clinical.icu.build.draft import UNREADABLE, Draft, Options, Skipped, stored_age
-from inspect_clinical.icu.build.encode import encode, plain_number
-from inspect_clinical.icu.build.identity import OWN
-from inspect_clinical.icu.build.splits import hold_out
+from inspect_clinical.icu.build.draft import (
+    OWN,
+    UNREADABLE,
+    CohortSource,
+    Draft,
+    Files,
+    Options,
+    Skipped,
+    hold_out,
+    stored_age,
+)
+from inspect_clinical.icu.build.readings import encode, plain_number
 from inspect_clinical.icu.reference import FILE_SUFFIX
-from inspect_clinical.icu.terms import MORTALITY_HOURS
+from inspect_clinical.icu.terms import MORTALITY_HOURS, Level, Variable
 
-FILES = ("set-a.tar.gz", "Outcomes-a.txt", "set-b.tar.gz", "Outcomes-b.txt")
+_FILES = ("set-a.tar.gz", "Outcomes-a.txt", "set-b.tar.gz", "Outcomes-b.txt")
 # Ten times the size of a real set.
 MAX_UNPACKED = 300_000_000
 _RECORD = re.compile(r"\d+\.txt")
 _BATCH_RECORDS = 1000
+
+
+def _levels(*labels: str, first: int = 0) -> tuple[Level, ...]:
+    return tuple(Level(str(n), n, label) for n, label in enumerate(labels, first))
+
+
+_UNITS = _levels("coronary care", "cardiac surgery recovery", "medical", "surgical", first=1)
+
+VARIABLES = (
+    Variable("Age", "Age", "years", 65, static=True),
+    Variable("Gender", "Sex", normal=1, levels=_levels("female", "male"), static=True),
+    Variable("Height", "Height", "cm", 170, static=True),
+    Variable("ICUType", "Type of unit", normal=2, levels=_UNITS, static=True),
+    Variable("Weight", "Weight", "kg", 81),
+    Variable("HR", "Heart rate", "/min", 86),
+    Variable("SysABP", "Systolic blood pressure, invasive", "mmHg", 118),
+    Variable("DiasABP", "Diastolic blood pressure, invasive", "mmHg", 59),
+    Variable("MAP", "Mean blood pressure, invasive", "mmHg", 77),
+    Variable("NISysABP", "Systolic blood pressure, cuff", "mmHg", 118),
+    Variable("NIDiasABP", "Diastolic blood pressure, cuff", "mmHg", 59),
+    Variable("NIMAP", "Mean blood pressure, cuff", "mmHg", 77),
+    Variable("RespRate", "Respiratory rate", "/min", 19),
+    Variable("Temp", "Temperature", "°C", 36.6),
+    Variable("GCS", "Glasgow coma scale, total", "", 15),
+    Variable("Urine", "Urine output", "mL", 80),
+    Variable("MechVent", "Mechanical ventilation", levels=_levels("no", "yes")),
+    Variable("FiO2", "Fraction of inspired oxygen", "", 0.21),
+    Variable("SaO2", "Arterial oxygen saturation", "%", 98),
+    Variable("PaO2", "Arterial oxygen pressure", "mmHg", 112),
+    Variable("PaCO2", "Arterial carbon dioxide pressure", "mmHg", 40),
+    Variable("pH", "Arterial pH", "", 7.4),
+    Variable("HCO3", "Bicarbonate", "mmol/L", 25),
+    Variable("Lactate", "Lactate", "mmol/L", 1.8),
+    Variable("Glucose", "Glucose", "mg/dL", 128),
+    Variable("Na", "Sodium", "mEq/L", 140),
+    Variable("K", "Potassium", "mEq/L", 4.1),
+    Variable("Mg", "Magnesium", "mg/dL", 2),
+    Variable("BUN", "Blood urea nitrogen", "mg/dL", 23),
+    Variable("Creatinine", "Creatinine", "mg/dL", 1),
+    Variable("HCT", "Haematocrit", "%", 30.2),
+    Variable("Platelets", "Platelets", "/nL", 208),
+    Variable("WBC", "White cell count", "/nL", 9.9),
+    Variable("Albumin", "Albumin", "g/dL", 3.1),
+    Variable("Bilirubin", "Bilirubin", "mg/dL", 0.9),
+    Variable("ALP", "Alkaline phosphatase", "IU/L", 106),
+    Variable("ALT", "Alanine aminotransferase", "IU/L", 34),
+    Variable("AST", "Aspartate aminotransferase", "IU/L", 40),
+    Variable("Cholesterol", "Cholesterol", "mg/dL", 160),
+    Variable("TroponinI", "Troponin I", "µg/L", 0.04),
+    Variable("TroponinT", "Troponin T", "µg/L", 0.01),
+)
 _INDICES = {variable.name: index for index, variable in enumerate(VARIABLES)}
 
 
-def find_files(folder: Path) -> dict[str, Path]:
+def _find(folder: Path, options: Options) -> Files:
     """Those of the Challenge's files that a folder has. A set may be unpacked."""
     found = {
         name: find_in(folder, name) or find_in(folder, name.removesuffix(".tar.gz"))
-        for name in FILES
+        for name in _FILES
     }
     return {name: path for name, path in found.items() if path}
 
 
-def draft_challenge(paths: Mapping[str, Path], options: Options) -> Draft:
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read both sets. Archives are read in memory, and never unpacked."""
-    if missing := [name for name in FILES if name not in paths]:
-        raise ClinicalError(
-            f"{next(iter(paths.values())).parent} looks like Challenge 2012 but has no "
-            f"{listed(missing)}. Get the files with `inspect-clinical fetch challenge_2012`."
-        )
     skipped = Skipped()
     names: dict[str, tuple[str, int]] = {}
     batches = []
@@ -162,3 +215,18 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
                     yield name, (archive.extractfile(member) or io.BytesIO()).read()
     except tarfile.TarError:
         raise ClinicalError(f"{path} is cut short or corrupt. Copy or download it again.") from None
+
+
+SOURCE = CohortSource(
+    title="Challenge 2012",
+    read=_read,
+    find=_find,
+    holds="Challenge 2012's files (set-a.tar.gz)",
+    files=_FILES,
+    if_incomplete="Get the files with `inspect-clinical fetch challenge_2012`.",
+    names={"challenge_2012": "mortality only"},
+    options=("seed",),
+    open_stays={
+        "2db78d02638a8cb13ed2f7858efd9601e4d6a697509897af5f16ba165bc3524b": "challenge_2012"
+    },
+)

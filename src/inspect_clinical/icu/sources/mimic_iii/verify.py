@@ -11,6 +11,7 @@ from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.export import iter_series, listfile, side_samples
 from inspect_clinical.icu.reference import FOLDERS, RESOURCES
+from inspect_clinical.icu.sources.mimic_iii import DEMO, SOURCE
 from inspect_clinical.icu.terms import Task
 
 # The hourly tasks' training lists are shuffled, so only their test lists can be checked.
@@ -51,7 +52,7 @@ class Check:
 
 def verify_cohort(cohort: Cohort) -> list[Check]:
     """Check every series. For the full database, also that none is missing, and the labels."""
-    if cohort.manifest.clean or not cohort.origin.name.startswith("mimic_iii"):
+    if cohort.manifest.clean or cohort.origin.name not in SOURCE.names:
         raise ClinicalError(
             f"The authors' hashes describe MIMIC-III built without --clean, and {cohort.folder} "
             "is not that. Build such a cohort to verify your copy of the database."
@@ -62,7 +63,7 @@ def verify_cohort(cohort: Cohort) -> list[Check]:
         check, published = groups[tasks == ["mortality"]]
         check.add(name, table_hash(rows), published.pop(name, None))
     checks = {key: check for key, (check, _) in groups.items() if check.matched or check.faults}
-    if cohort.origin.name == "mimic_iii_demo":
+    if cohort.origin.name == DEMO:
         return list(checks.values())
     for key, check in checks.items():
         for name, published_hash in groups[key][1].items():

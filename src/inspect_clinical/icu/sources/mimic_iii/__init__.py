@@ -1,56 +1,64 @@
-"""Raw MIMIC-III as a draft: one pass over the event tables, then a few hundred stays at a time."""
+"""Raw MIMIC-III: one pass over the event tables, then a few hundred stays at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import Cells
-from inspect_clinical.icu.build import mimic_resources
-from inspect_clinical.icu.build.draft import Draft, Options, Skipped, hours_between
-from inspect_clinical.icu.build.encode import encode, plain_number
-from inspect_clinical.icu.build.identity import MIMIC
-from inspect_clinical.icu.build.mimic_stays import read_stays
-from inspect_clinical.icu.build.mimic_values import correct, read_values
+from inspect_clinical.data.origin import Origin
+from inspect_clinical.icu.build.draft import (
+    CohortSource,
+    Draft,
+    Files,
+    Options,
+    Skipped,
+    hours_between,
+)
 from inspect_clinical.icu.build.raw_csv import Block, read_blocks
-from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.build.readings import STAYS_IN_GROUP, Spill, encode, plain_number
 from inspect_clinical.icu.reference import CLEAN_VARIABLES, PHENOTYPES, VARIABLES
+from inspect_clinical.icu.sources.mimic_iii.stays import read_stays
+from inspect_clinical.icu.sources.mimic_iii.values import (
+    correct,
+    read_items,
+    read_ranges,
+    read_values,
+)
 from inspect_clinical.icu.terms import TASKS, Variable
 
-_EVENTS = ("CHARTEVENTS", "LABEVENTS")
-TABLES = ("PATIENTS", "ADMISSIONS", "ICUSTAYS", "DIAGNOSES_ICD", "D_ICD_DIAGNOSES", *_EVENTS)
+MIMIC = Origin("mimic_iii", "", "restricted", credentialed=True)
+DEMO = "mimic_iii_demo"
+
+_EVENTS = ("CHARTEVENTS.csv", "LABEVENTS.csv")
+_SMALL = ("PATIENTS", "ADMISSIONS", "ICUSTAYS", "DIAGNOSES_ICD", "D_ICD_DIAGNOSES")
+TABLES = (*(f"{name}.csv" for name in _SMALL), *_EVENTS)
 _COLUMNS = ("subject_id", "hadm_id", "charttime", "value", "valueuom")
 # A file cut at the end of a line looks whole, so a release that is known by its number of stays
 # is held to its number of rows: the demo, and version 1.4.
 _RELEASES = {
-    136: {"CHARTEVENTS": 758_355, "LABEVENTS": 76_074},
-    61_532: {"CHARTEVENTS": 330_712_483, "LABEVENTS": 27_854_055},
+    136: {"CHARTEVENTS.csv": 758_355, "LABEVENTS.csv": 76_074},
+    61_532: {"CHARTEVENTS.csv": 330_712_483, "LABEVENTS.csv": 27_854_055},
 }
 _BATCH_ROWS = 100_000
 _TIME = "%Y-%m-%d %H:%M:%S"
 
 
-def find_tables(folder: Path) -> dict[str, Path]:
-    """Those of MIMIC-III's tables that a folder has, plain or gzipped, in any case."""
-    files = {path.name.upper(): path for path in folder.iterdir()}
-    found = {name: files.get(f"{name}.CSV") or files.get(f"{name}.CSV.GZ") for name in TABLES}
+def _find(folder: Path, options: Options) -> Files:
+    """Those of the tables that a folder has, plain or gzipped, in any case."""
+    files = {path.name.upper(): path for path in folder.glob("*")}
+    found = {name: files.get(name.upper()) or files.get(f"{name.upper()}.GZ") for name in TABLES}
     return {name: path for name, path in found.items() if path}
 
 
-def draft_mimic(paths: Mapping[str, Path], options: Options, scratch: Path) -> Draft:
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read the tables, keeping the benchmark's events in `scratch`."""
-    if missing := [f"{name}.csv" for name in TABLES if name not in paths]:
-        folder = next(iter(paths.values())).parent
-        raise ClinicalError(
-            f"{folder} looks like MIMIC-III but has no {listed(missing)}. "
-            "Add each missing table, plain or gzipped. MIMIC-IV is not supported."
-        )
     stays, left = read_stays(paths, Cells(options.decimal, options.date_order))
-    items = mimic_resources.items()
-    ranges = mimic_resources.valid_ranges() if options.clean else None
+    items = read_items()
+    ranges = read_ranges() if options.clean else None
     # A patient's stays go together, because the reference lets them share readings.
     group = pl.col("subject_id").rank("min") // STAYS_IN_GROUP
     keys = stays.select("subject_id", "hadm_id", own_id="icustay_id", group=group)
@@ -83,7 +91,7 @@ def draft_mimic(paths: Mapping[str, Path], options: Options, scratch: Path) -> D
 
 
 def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl.DataFrame]:
-    columns = [*_COLUMNS, "icustay_id"] if name == "CHARTEVENTS" else _COLUMNS
+    columns = [*_COLUMNS, "icustay_id"] if name == "CHARTEVENTS.csv" else _COLUMNS
     wanted = {"itemid": pl.Int64, **dict.fromkeys(columns, pl.String)}
     held: list[pl.DataFrame] = []
     rows = 0
@@ -144,3 +152,21 @@ def _episodes(
     )
     rows = rows.select(*moment, "number", hours=hours_between(rows["intime"], rows["charttime"]))
     return encode(values, variables, skipped).join(rows, on=moment)
+
+
+SOURCE = CohortSource(
+    title="MIMIC-III",
+    read=_read,
+    find=_find,
+    holds="MIMIC-III's tables (CHARTEVENTS.csv and the others)",
+    files=TABLES,
+    if_incomplete="Add each missing table, plain or gzipped, from MIMIC-III and not MIMIC-IV.",
+    names={MIMIC.name: "", DEMO: ""},
+    options=("clean", "partial", "decimal", "date_order"),
+    open_stays={
+        "1a9539c812d3a249b762456f88091f0188bab19e71c76c94d116e33a9d7ac22b": DEMO,
+        # Those of the demo's stays that the hourly tasks list, and those that mortality does.
+        "7d43b5ee4ce1f963e74674090cdcdfe289cf83422f5938ac12eea2c567169e1c": DEMO,
+        "b502a7d3697735efddca4d3a6ff836ec42dce2031fea9987d25a625424ab851c": DEMO,
+    },
+)

@@ -1,4 +1,4 @@
-"""Readings whose variables are not known in advance, and are described from the data."""
+"""From a source's readings to a draft's events: their values, levels and variables."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,11 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.icu.build.draft import Skipped
-from inspect_clinical.icu.build.encode import encode
-from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
+from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.terms import EPS, Level, Variable
 
+STAYS_IN_GROUP = 250
+_HELD_ROWS = 300_000
 MAX_LEVELS = 30
 MAX_VARIABLES = 2000
 # Such as >500, (3.5), 95% or 120/80: to be reported as unreadable, not made into a category.
@@ -20,8 +21,87 @@ _FAILED_NUMBER = r"^[^\p{L}+]*\d[^\p{L}+]*$"
 _YES_NO = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
 
 
+def encode(events: pl.DataFrame, variables: Sequence[Variable], skipped: Skipped) -> pl.DataFrame:
+    """Add `level` and settle `value`, which ends null for a reading that cannot be read.
+
+    Args:
+        events: With `variable`, `text`, and `value` wherever the text is a number.
+        variables: What `variable` indexes.
+        skipped: Where the unreadable ones are counted.
+    """
+    levels = pl.DataFrame(
+        [
+            (index, position, float(level.number), level.text)
+            for index, variable in enumerate(variables)
+            for position, level in enumerate(variable.levels)
+        ],
+        {"variable": pl.Int16, "level": pl.Int16, "score": pl.Float64, "text": pl.String},
+        orient="row",
+    )
+    # A level that is spelt as a number matches by value, so that 15.0 is the level 15.
+    numeric = levels.with_columns(value=pl.col("text").cast(pl.Float64, strict=False))
+    numeric = numeric.drop_nulls().unique(["variable", "value"], keep="first", maintain_order=True)
+    coded = pl.col("variable").is_in(levels["variable"].unique().to_list())
+    numbers, categories = events.filter(~coded), events.filter(coded)
+    categories = (
+        categories.join(levels, on=["variable", "text"], how="left")
+        .join(numeric.drop("text"), on=["variable", "value"], how="left")
+        .with_columns(
+            value=pl.coalesce("score", "score_right"), level=pl.coalesce("level", "level_right")
+        )
+    )
+    events = pl.concat(
+        [numbers.with_columns(level=None), categories.select(*events.columns, "level")],
+        how="vertical_relaxed",
+    ).with_columns(pl.col("level").fill_null(-1))
+    unread = events["variable"].filter(events["value"].is_null())
+    skipped.count(UNREADABLE, names_of(unread, variables))
+    return events
+
+
+def names_of(indices: pl.Series, variables: Sequence[Variable]) -> pl.Series:
+    """The variables' names for their indices."""
+    return pl.Series([variable.name for variable in variables]).gather(indices)
+
+
+def plain_number(text: pl.Expr) -> pl.Expr:
+    """A finite number as a program prints it, else null."""
+    number = text.str.strip_chars().cast(pl.Float64, strict=False)
+    return pl.when(number.is_finite()).then(number)
+
+
+class Spill:
+    """Sorts rows into groups on disk, so that memory does not grow with a source."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: list[pl.DataFrame] = []
+        self._files: dict[int, list[Path]] = defaultdict(list)
+
+    def add(self, rows: pl.DataFrame, group: pl.Expr) -> None:
+        """Keep rows, each in the group of this number."""
+        self._held.append(rows.with_columns(group=group))
+        if sum(map(len, self._held)) >= _HELD_ROWS:
+            self._flush()
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        self._flush()
+        for _, paths in sorted(self._files.items()):
+            yield pl.concat(pl.read_parquet(path.read_bytes()) for path in paths)
+
+    def _flush(self) -> None:
+        if not self._held:
+            return
+        parts = pl.concat(self._held).partition_by("group", as_dict=True, include_key=False)
+        self._held = []
+        for (group,), rows in parts.items():
+            paths = self._files[group]
+            paths.append(self._folder / f"group-{group}-{len(paths)}.parquet")
+            write_frame(rows, paths[-1], scratch=True)
+
+
 class Collector:
-    """Takes readings by their variable's name, then gives the variables and encoded events."""
+    """Takes readings whose variables are not known in advance, and describes those from them."""
 
     def __init__(self, scratch: Path, skipped: Skipped) -> None:
         self._spill, self._skipped = Spill(scratch), skipped

@@ -1,0 +1,428 @@
+"""A hospital's own two tables: stays with their outcomes, and events."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+import polars as pl
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._progress import notice, notice_once, progress
+from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, refuse
+from inspect_clinical.data.names import ids, splits, words
+from inspect_clinical.data.tables import Table, iter_table
+from inspect_clinical.icu.build.draft import (
+    OWN,
+    CohortSource,
+    Draft,
+    Files,
+    Options,
+    Skipped,
+    crossing,
+    hold_out,
+    hours_between,
+    stored_age,
+)
+from inspect_clinical.icu.build.readings import Collector
+from inspect_clinical.icu.build.write import write_frame
+from inspect_clinical.icu.reference import FILE_SUFFIX
+from inspect_clinical.icu.terms import Task
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_PLACE = " place"
+_PHENOTYPE = "phenotype_"
+# Each table's columns, with the other names that they often go by.
+_STAY = ("stay_id", "icustay_id")
+_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
+    "stays": {
+        "stay": _STAY,
+        "patient": ("patient_id", "subject_id", "mrn"),
+        "split": (),
+        "age": (),
+        "sex": ("gender",),
+        "admitted": ("intime",),
+        "discharged": ("outtime",),
+        "los_hours": (),
+        "los_days": (),
+        "mortality": ("in_hospital_mortality", "hospital_expire_flag"),
+        "death_time": (),
+        "death_hours": (),
+    },
+    "events": {
+        "stay": _STAY,
+        "time": ("charttime", "timestamp"),
+        "hours": (),
+        "variable": (),
+        "value": (),
+        "unit": ("units", "valueuom"),
+    },
+}
+_NUMBERS = ("age", "los_hours", "los_days", "death_hours")
+_TIMES = ("admitted", "discharged", "death_time")
+_SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
+# Five years. A longer one is a placeholder such as 9999-12-31, and would give millions of samples.
+_LONGEST_HOURS = 5 * 365 * 24
+
+
+def _find(path: Path, options: Options) -> Files:
+    """Any file is taken for a table of stays."""
+    stays = path if path.is_file() else _find_table(path, "stays")
+    if stays is None:
+        return {}
+    events = options.events or _find_table(stays.parent, "events")
+    if events is None:
+        raise ClinicalError(
+            f"{stays} has no table of events beside it. Add events.csv, or give its path to "
+            "`inspect-clinical icu build` with --events."
+        )
+    return {"stays": stays, "events": events}
+
+
+def _find_table(folder: Path, kind: str) -> Path | None:
+    """The file named `stays` or `events`, in any format that can be read."""
+    names = {kind + suffix for suffix in _SUFFIXES}
+    found = sorted(p for p in folder.iterdir() if p.name.lower().removesuffix(".gz") in names)
+    if len(found) > 1:
+        raise ClinicalError(
+            f"{folder} has {listed((path.name for path in found), 'and')}. Keep one, or give the "
+            "table of stays as the source and the other with --events."
+        )
+    return found[0] if found else None
+
+
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
+    """Read the events twice: first for how they spell numbers and dates, then for their values."""
+    stays_path, events_path = paths["stays"], paths["events"]
+    cells = Cells(options.decimal, options.date_order)
+    batches = list(_batches(stays_path, "stays", options.columns))
+    table = replace(
+        batches[0],
+        frame=pl.concat(batch.frame for batch in batches),
+        places=pl.concat(batch.places for batch in batches),
+    )
+    _require(table, "stay")
+    cells.learn(table, _NUMBERS, _TIMES)
+    spellings, events = _survey(events_path, options, cells, scratch)
+    stays = _read_stays(table, cells, options.seed)
+    tasks = _allowed_tasks(stays, table)
+    left = {"in the table of stays": len(stays)}
+    if "los" in stays:
+        stays = stays.drop_nulls("los")
+        left["with a length of stay"] = len(stays)
+
+    skipped = Skipped()
+    collector = Collector(scratch, skipped)
+    units: dict[str, str] = {}
+    for batch in events:
+        if "hours" not in batch:
+            _require_clock(table, "admitted", cells)
+        collector.add(_readings(batch, stays, spellings, units, cells, skipped), events_path)
+    variables = collector.describe(stays["split"] == "train", units)
+    if not variables:
+        raise ClinicalError(
+            f"{events_path} has no value for any stay of {stays_path}. Check that both spell the "
+            "stays' ids alike, leading zeros included, and that values are numbers or categories."
+        )
+    return Draft(
+        origin=OWN,
+        variables=tuple(variables.values()),
+        stays=stays,
+        events=(rows.drop_nulls("value").drop("text") for rows in collector.events(variables)),
+        tasks=tasks,
+        exclusions=left,
+        phenotypes=_phenotype_names(table),
+        skipped=skipped,
+    )
+
+
+def _survey(
+    path: Path, options: Options, cells: Cells, scratch: Path
+) -> tuple[dict[str, str], Iterator[Table]]:
+    """The spelling to use for each lower-cased variable, and the batches over again."""
+    names = []
+    saved: list[Path] = []
+    with progress(f"Reading rows of {path.name}") as advance:
+        for table in _batches(path, "events", options.columns):
+            for choices in (["stay"], ["variable"], ["value"], ["time", "hours"]):
+                _require(table, *choices)
+            when = "hours" if "hours" in table else "time"
+            used = [c for c in ("stay", "variable", "value", when, "unit") if c in table]
+            table = replace(table, frame=table.frame.select(used))
+            cells.learn(table, ["hours", "value"], ["time"])
+            names.append(words(table.frame["variable"]).value_counts())
+            saved.append(scratch / f"rows-{len(saved)}.parquet")
+            write_frame(
+                table.frame.with_columns(table.places.alias(_PLACE)), saved[-1], scratch=True
+            )
+            advance(len(table))
+    counts = pl.concat(names).group_by("variable").sum().sort("count", "variable")
+
+    def again() -> Iterator[Table]:
+        with progress(f"Checking {path.name}", len(saved)) as advance:
+            for file in saved:
+                frame = pl.read_parquet(file.read_bytes())
+                file.unlink()
+                yield replace(table, frame=frame.drop(_PLACE), places=frame[_PLACE])
+                advance(1)
+
+    # The commonest spelling comes last, and so wins.
+    return dict(
+        zip(counts["variable"].str.to_lowercase(), counts["variable"], strict=True)
+    ), again()
+
+
+def _readings(
+    table: Table,
+    stays: pl.DataFrame,
+    spellings: dict[str, str],
+    units: dict[str, str],
+    cells: Cells,
+    skipped: Skipped,
+) -> pl.DataFrame:
+    names = words(table.frame["variable"]).str.to_lowercase().replace_strict(spellings)
+    refuse(table, names == "", "variable is blank. Name it, or remove the row.")
+    numbers = ids(table, "stay").replace_strict(
+        stays["stay"], range(len(stays)), default=None, return_dtype=pl.UInt32
+    )
+    empty = blank(table.frame["value"])
+    when = "hours" if "hours" in table else "time"
+    refuse(
+        table, blank(table.frame[when]) & ~empty, f"{when} is blank. Fill it in, or remove the row."
+    )
+    if when == "hours":
+        hours = cells.numbers(table, "hours")
+    else:
+        hours = _hours_since(stays["admitted"].gather(numbers), table, "time", cells)
+        problem = "this stay has no time of admission to count from. Fill in its admitted."
+        refuse(table, hours.is_null() & numbers.is_not_null() & ~empty, problem)
+    if "unit" in table:
+        _check_units(table, names, empty, units)
+    skipped.count("blank", names.filter(empty))
+    skipped.count("of no listed stay", names.filter(numbers.is_null() & ~empty))
+    rows = {"number": numbers, "hours": hours, "name": names, "text": words(table.frame["value"])}
+    values = cells.numbers(table, "value", lenient=True)
+    return pl.DataFrame({**rows, "value": values}).filter(~empty & numbers.is_not_null())
+
+
+def _check_units(table: Table, names: pl.Series, empty: pl.Series, units: dict[str, str]) -> None:
+    stated = words(table.frame["unit"])
+    rows = pl.DataFrame({"name": names, "unit": stated}).with_row_index()
+    rows = rows.filter(~blank(stated) & ~empty)
+    for row, name, unit in rows.unique(["name", "unit"], keep="first", maintain_order=True).rows():
+        if units.setdefault(name, unit).casefold() != unit.casefold():
+            raise ClinicalError(
+                f"{table.where(row)}: {name} is in {unit} here and in {units[name]} earlier. "
+                "Convert it to one unit, or give each its own variable."
+            )
+
+
+def _batches(path: Path, kind: str, mapping: Mapping[str, str]) -> Iterator[Table]:
+    """The table of `stays` or of `events`, in batches, under our names."""
+    rename = _renames(kind, mapping)
+    ours = _COLUMNS[kind]
+    others = {other: name for name in ours for other in ours[name] if name not in rename}
+    for table in iter_table(path, [*ours, *others], rename):
+        frame = table.frame
+        for other, name in others.items():
+            if other in frame.columns and name not in frame.columns:
+                frame = frame.rename({other: name})
+        yield replace(table, frame=frame)
+
+
+def _require(table: Table, *choices: str) -> None:
+    """Stop unless the table has one of these columns."""
+    if not any(name in table for name in choices):
+        raise ClinicalError(
+            f"{table.path} has no column {listed(choices)}. {table.describe_columns()} "
+            f"Rename yours, or map it with --columns {choices[0]}=YOUR_COLUMN."
+        )
+
+
+def _clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
+    """Times that are good to the hour."""
+    _require_clock(table, column, cells)
+    # Some programs save midnight as a bare date, so these cannot be refused.
+    if cells.some_dates_only(table, column) and column != "death_time":
+        notice_once(
+            f"{table.path}: some dates in {column} have no time of day, and are read as midnight. "
+            "If they are not, add their times: a reading placed too early shows a model the future."
+        )
+    return cells.times(table, column)
+
+
+def _require_clock(table: Table, column: str, cells: Cells) -> None:
+    """Stop unless the table has this column, with times of day."""
+    _require(table, column)
+    if cells.dates_only(table, column):
+        raise ClinicalError(
+            f"{table.where(0)}: {column} has dates without a time of day, so readings cannot be "
+            "placed before or after a prediction. Export it with times, or give hours instead."
+        )
+
+
+def _hours_since(admitted: pl.Series, table: Table, column: str, cells: Cells) -> pl.Series:
+    """The hours from each row's admission to its time in a column."""
+    times = _clock_times(table, column, cells)
+    if times.dtype != admitted.dtype:
+        problem = (
+            f"only one of {column} and admitted states its UTC offset. "
+            "Give it in both or in neither."
+        )
+        refuse(table, times.is_not_null() & admitted.is_not_null(), problem)
+    return hours_between(admitted, times)
+
+
+def _renames(kind: str, mapping: Mapping[str, str]) -> dict[str, str]:
+    rename = {}
+    # A name such as `events.stay` is for one table alone, and overrides a plain `stay`.
+    for key, theirs in sorted(mapping.items(), key=lambda pair: "." in pair[0]):
+        table, _, name = key.rpartition(".")
+        homes = [home for home, names in _COLUMNS.items() if name in names]
+        if name.startswith(_PHENOTYPE):
+            homes = ["stays"]
+        if not homes or table not in ("", *homes):
+            known = dict.fromkeys([*_COLUMNS["stays"], f"{_PHENOTYPE}NAME", *_COLUMNS["events"]])
+            raise ClinicalError(f"There is no column {key} to map. Choose from {listed(known)}.")
+        if kind in homes and table in ("", kind):
+            rename[name] = theirs
+    return rename
+
+
+def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
+    """A draft's stays. An outcome that the table does not allow has no column."""
+    names = ids(table, "stay")
+    refuse(table, ~names.is_first_distinct(), "this stay is on an earlier row too. Remove one.")
+    if unused := [
+        c for c in table.frame.columns if c not in (*_COLUMNS["stays"], *_phenotype_columns(table))
+    ]:
+        notice(
+            f"{table.path}: not using {listed(unused, 'or')}. To use one, map it with --columns."
+        )
+    if "patient" not in table:
+        notice(f"{table.path} has no column patient, so each stay counts as another patient.")
+    columns = {"stay": names, "patient": ids(table, "patient") if "patient" in table else names}
+    if "admitted" in table:
+        columns["admitted"] = cells.times(table, "admitted")
+    columns |= _outcomes(table, cells) | _person(table, cells)
+    stays = _split(pl.DataFrame(columns), table, seed)
+    order = ["admitted", "stay"] if "admitted" in table else ["stay"]
+    episodes = stays.select(pl.int_range(1, pl.len() + 1).over("patient", order_by=order))
+    files = [
+        f"{quote(patient, safe='')}_episode{episode}{FILE_SUFFIX}"
+        for patient, episode in zip(stays["patient"], episodes.to_series(), strict=True)
+    ]
+    return stays.with_columns(file=pl.Series(files))
+
+
+def _phenotype_names(table: Table) -> tuple[str, ...]:
+    """The phenotypes' names for a reader, in the order of each stay's flags."""
+    return tuple(
+        name.removeprefix(_PHENOTYPE).replace("_", " ") for name in _phenotype_columns(table)
+    )
+
+
+def _allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
+    """The tasks that the outcomes allow. The user is told what each of the others needs."""
+    needs: dict[Task, tuple[str, ...]] = {
+        "mortality": ("mortality",),
+        "decompensation": ("mortality", "los", "death"),
+        "length_of_stay": ("los",),
+        "phenotyping": ("los", "phenotypes"),
+    }
+    wanted = {
+        "mortality": "mortality",
+        "los": "los_hours (or los_days, or admitted and discharged)",
+        "death": "death_time (or death_hours)",
+        "phenotypes": f"{_PHENOTYPE}NAME",
+    }
+    lacks = {task: [wanted[n] for n in names if n not in stays] for task, names in needs.items()}
+    if all(lacks.values()):
+        raise ClinicalError(
+            f"{table.path} has no outcome. {table.describe_columns()} Give it a column mortality "
+            f"or {wanted['los']}, or map yours with --columns mortality=YOUR_COLUMN."
+        )
+    for task, names in lacks.items():
+        if names:
+            notice(f"No {task} task: {table.path} lacks {listed(names, 'and')}.")
+    if "mortality" in stays and "los" not in stays:
+        notice("With no length of stay, every stay is taken to have lasted the first 48 hours.")
+    return tuple(task for task, names in lacks.items() if not names)
+
+
+def _phenotype_columns(table: Table) -> list[str]:
+    return sorted(name for name in table.frame.columns if name.startswith(_PHENOTYPE))
+
+
+def _outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
+    def hours(time: str, **numbers: int) -> pl.Series | None:
+        found = [cells.numbers(table, name) * k for name, k in numbers.items() if name in table]
+        exact = all(c in table and not cells.dates_only(table, c) for c in ("admitted", time))
+        if exact or (time in table and not found):
+            timed = _hours_since(_clock_times(table, "admitted", cells), table, time, cells)
+            if time == "death_time":  # Midnight would move the last 24 hours by up to a day.
+                timed = timed.set(bare_dates(table.frame[time]), None)
+            found.insert(0, timed)
+        return pl.select(pl.coalesce(found)).to_series() if found else None
+
+    outcomes = {}
+    if (los := hours("discharged", los_hours=1, los_days=24)) is not None:
+        refuse(table, los < 0, "the stay ends before it begins. Correct its times.")
+        problem = "the stay lasts over five years. Correct it, or leave its end blank."
+        refuse(table, los > _LONGEST_HOURS, problem)
+        outcomes["los"] = los
+    elif unitless := [name for name in ("los", "length_of_stay") if name in table]:
+        raise ClinicalError(
+            f"{table.path}: {unitless[0]} could be in hours or in days. Say which, with "
+            f"--columns los_hours={unitless[0]} or --columns los_days={unitless[0]}."
+        )
+    if "mortality" in table:
+        outcomes["mortality"] = died = flags(table, "mortality")
+        if cells.dates_only(table, "death_time") and "death_hours" not in table:
+            notice(f"{table.path}: not using death_time, which has no time of day.")
+        elif (death := hours("death_time", death_hours=1)) is not None:
+            refuse(table, death < 0, "the death is before the admission. Correct its time.")
+            if (undated := death.is_null() & (died == 1)).any():
+                notice(f"{undated.sum():,} deaths have no time: decompensation omits those stays.")
+            outcomes["death"] = death.set(undated, float("nan"))
+    if names := _phenotype_columns(table):
+        each = pl.DataFrame({name: flags(table, name) for name in names})
+        outcomes["phenotypes"] = each.select(pl.concat_list(pl.all())).to_series()
+    return outcomes
+
+
+def _person(table: Table, cells: Cells) -> dict[str, pl.Series]:
+    person = {}
+    if "age" in table:
+        # De-identified tables spell the oldest ages in these ways.
+        oldest = table.frame["age"].str.contains(r"^\s*(>\s*89|(>=|≥)\s*90|90\s*\+)\s*$")
+        age = cells.numbers(table, "age", lenient=True).set(oldest, 90)
+        faulty = age.is_null() & ~blank(table.frame["age"]) | (age < 0)
+        refuse(table, faulty, "age is not a number of years. Correct it, or leave it blank.")
+        person["age"] = stored_age(age)
+    if "sex" in table:
+        text = words(table.frame["sex"]).str.to_lowercase()
+        person["sex"] = text.replace_strict(_SEXES, default=None)
+        if others := (person["sex"].is_null() & ~blank(text)).sum():
+            notice(f"{table.path}: {others:,} stays have a sex other than F or M, kept as unknown.")
+    return person
+
+
+def _split(stays: pl.DataFrame, table: Table, seed: int) -> pl.DataFrame:
+    if "split" not in table:
+        stays = hold_out(stays.with_columns(split=pl.lit("train")), "test", seed)
+    else:
+        stays = stays.with_columns(split=splits(table))
+        problem = "this patient is in another split on an earlier row. Keep each in one split."
+        refuse(table, crossing(stays), problem)
+    has_validation = (stays["split"] == "validation").any()
+    return stays if has_validation else hold_out(stays, "validation", seed)
+
+
+SOURCE = CohortSource(
+    title="your own tables",
+    read=_read,
+    find=_find,
+    holds="your own stays.csv and events.csv",
+    options=("events", "columns", "seed", "decimal", "date_order"),
+)
