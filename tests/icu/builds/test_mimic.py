@@ -5,11 +5,10 @@ import io
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from polars import String
 from support.icu_sources import as_csv, charted, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import raw_csv, readings
+from inspect_clinical.icu.build import readings
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.export import export_cohort
@@ -56,7 +55,7 @@ def test_how_the_tables_were_saved_changes_nothing(build, edge_input, save):
 
 def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
     expected = build().manifest
-    monkeypatch.setattr(raw_csv, "_BLOCK_BYTES", 1500)
+    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
     monkeypatch.setattr(mimic_iii, "_BATCH_ROWS", 50)
     monkeypatch.setattr(mimic_iii, "STAYS_IN_GROUP", 2)
     monkeypatch.setattr(readings, "_HELD_ROWS", 100)
@@ -69,12 +68,40 @@ def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(rows=st.lists(st.tuples(*[st.text('ab,"\n', max_size=20)] * 3), min_size=1, max_size=20))
 def test_blocks_read_what_the_csv_module_writes(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(raw_csv, "_BLOCK_BYTES", 150)
-    monkeypatch.setattr(raw_csv, "_COUNTED_BYTES", 64)
-    (tmp_path / "t.csv").write_text(as_csv([("a", "b", "c"), *rows]))
-    blocks = raw_csv.read_blocks(tmp_path / "t.csv", dict.fromkeys("ac", String), lambda _: None)
-    found = [row for block in blocks for row in block.frame.fill_null("").rows()]
+    monkeypatch.setattr(readings, "_BLOCK_BYTES", 150)
+    (tmp_path / "t.csv").write_text(as_csv([("a", "b", "c", "d"), *((*row, "") for row in rows)]))
+    batches = readings.stream_csv(tmp_path / "t.csv", ["a", "c"])
+    found = [(row["a"], row["c"]) for batch in batches for row in batch.to_pylist()]
     assert found == [(a, c) for a, _, c in rows]
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"), [("1,2,3", "the row has 3"), ("1,1,1,1,211,noon,1,,", "CHARTTIME is not")]
+)
+def test_blank_lines_and_blocks_do_not_move_a_faults_line(
+    build, edge_input, monkeypatch, row, fault
+):
+    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
+    path = edge_input / "CHARTEVENTS.csv"
+    text = path.read_text().replace("\n", "\n\n", 3)
+    path.write_text(f"{text}{row}\n")
+    with pytest.raises(ClinicalError, match=f"line {len(text.splitlines()) + 1}: {fault}"):
+        build()
+
+
+def test_a_byte_that_is_not_utf8_costs_its_cell_alone(build, edge_input):
+    expected = build().origin.fingerprint
+    path = edge_input / "CHARTEVENTS.csv"
+    path.write_bytes(path.read_bytes().replace(b",BPM,", b",\xb0BPM,"))
+    assert build().origin.fingerprint == expected
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\n\n\n"])
+def test_a_table_with_only_a_header_is_refused(build, edge_input, ending):
+    path = edge_input / "LABEVENTS.csv"
+    path.write_text(path.read_text().splitlines()[0] + ending)
+    with pytest.raises(ClinicalError, match=r"LABEVENTS\.csv.* Copy or download it again"):
+        build()
 
 
 def test_the_references_split_is_used(build):
@@ -143,7 +170,9 @@ def test_the_clean_demo_keeps_its_samples_and_is_in_range(demo_cohort, real_data
         ("CHARTEVENTS", "01-01 08:15:00,4 S", "02-30 08:15:00,4 S", "line 3: CHARTTIME is not"),
         ("CHARTEVENTS", ",79,BPM,", ",7", "line 2: the row has 7 fields, not 9"),
         ("CHARTEVENTS", ",79,BPM,", ",7,9,BPM,", "line 2: the row has 10 fields"),
-        ("CHARTEVENTS", ",79,", ',"79,', "line 2: the row is not CSV"),
+        ("CHARTEVENTS", ",79,", ',"79,', "line 2: the row has 7 fields, not 9"),
+        ("CHARTEVENTS", ",79,BPM,", ',79,BPM,"', "line 2: a quote is not closed"),
+        ("CHARTEVENTS", ",184,", ",1.84,", "line 3: ITEMID is not a number"),
         ("CHARTEVENTS", ",184,", ",1\0\0,", "line 3: ITEMID is not a number"),
         ("LABEVENTS", ",9000021,50820", ",x,50820", "line 3: HADM_ID is not a number"),
         ("ICUSTAYS", "LOS", "DAYS", "has no column LOS"),

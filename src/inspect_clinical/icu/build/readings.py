@@ -1,19 +1,26 @@
 """From a source's readings to a draft's events: their values, levels and variables."""
 
+import codecs
+import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical.data.tables import open_bytes
 from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
 from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.terms import EPS, Level, Variable
 
 STAYS_IN_GROUP = 250
 _HELD_ROWS = 300_000
+_BLOCK_BYTES = 1 << 21
 MAX_LEVELS = 30
 MAX_VARIABLES = 2000
 # Such as >500, (3.5), 95% or 120/80: to be reported as unreadable, not made into a category.
@@ -178,3 +185,52 @@ def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
     known = [score for score in scores if score is not None]
     numbers = known if len(known) == len(texts) else map(float, range(len(texts)))
     return tuple(Level(text, number, text) for text, number in zip(texts, numbers, strict=True))
+
+
+def stream_csv(path: Path, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Some columns of a database's dump, named in lower case, as text with each row's `line`.
+
+    The table reader is too slow for 300 million rows, and polars fills a short row in silence.
+    A blank line gives a row of empty cells, so that the lines after it keep their numbers.
+    """
+    problem = ": the rows are not CSV"
+
+    def refuse(row: arrow_csv.InvalidRow) -> str:
+        nonlocal problem
+        problem = f", line {row.number}: the row has {row.actual_columns} fields, not {len(names)}"
+        return "error"
+
+    with open_bytes(path) as handle:
+        header = handle.readline(10_000).decode("utf-8-sig", "replace").splitlines()
+        names = [name.strip().lower() for name in next(csv.reader(header[:1]), [])]
+        if missing := [name.upper() for name in columns if name not in names]:
+            raise ClinicalError(
+                f"{path}, line 1: there is no column {listed(missing)}. "
+                "Use the comma-separated table as PhysioNet publishes it."
+            )
+        handle.seek(0)
+        types, line = dict.fromkeys([*columns, names[-1]], pa.string()), 2
+        try:
+            for batch in arrow_csv.open_csv(
+                codecs.EncodedFile(handle, "utf-8", errors="replace"),
+                # With threads, a faulty row would have no number.
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=_BLOCK_BYTES, skip_rows=1, column_names=names
+                ),
+                arrow_csv.ParseOptions(
+                    newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
+                ),
+                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+            ):
+                # Elsewhere an open quote changes the row's width. Here it would hide later rows.
+                unclosed = pl.Series(batch[names[-1]]).str.contains(r"\n.*,.*,").arg_true()
+                if len(unclosed):
+                    problem = f", line {line + unclosed[0]}: a quote is not closed"
+                    raise pa.ArrowInvalid
+                lines = pa.array(np.arange(line, line + len(batch)))
+                yield batch.select(columns).append_column("line", lines)
+                line += len(batch)
+        except pa.ArrowInvalid:  # Its message would quote the record.
+            raise ClinicalError(
+                f"{path}{problem}. The file is cut short or corrupt. Copy or download it again."
+            ) from None

@@ -16,7 +16,7 @@ from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._progress import progress
 from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft, conform
 from inspect_clinical.icu.cohort import EVENTS, STAYS
-from inspect_clinical.icu.manifest import Count, Manifest, Stored
+from inspect_clinical.icu.manifest import Count, FileChecksum, Manifest
 from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
@@ -86,7 +86,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
         counts={task: _counts(rows, stays) for task, rows in samples.items()},
         skipped={why: dict(sorted((+n).items())) for why, n in sorted(draft.skipped.items()) if +n},
         files={
-            name: Stored((folder / name).stat().st_size, file_sha256(folder / name))
+            name: FileChecksum((folder / name).stat().st_size, file_sha256(folder / name))
             for name in (EVENTS, *tables)
         },
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
@@ -18,8 +19,13 @@ from inspect_clinical.icu.build.draft import (
     Skipped,
     hours_between,
 )
-from inspect_clinical.icu.build.raw_csv import Block, read_blocks
-from inspect_clinical.icu.build.readings import STAYS_IN_GROUP, Spill, encode, plain_number
+from inspect_clinical.icu.build.readings import (
+    STAYS_IN_GROUP,
+    Spill,
+    encode,
+    plain_number,
+    stream_csv,
+)
 from inspect_clinical.icu.reference import CLEAN_VARIABLES, PHENOTYPES, VARIABLES
 from inspect_clinical.icu.sources.mimic_iii.stays import read_stays
 from inspect_clinical.icu.sources.mimic_iii.values import (
@@ -36,7 +42,7 @@ DEMO = "mimic_iii_demo"
 _EVENTS = ("CHARTEVENTS.csv", "LABEVENTS.csv")
 _SMALL = ("PATIENTS", "ADMISSIONS", "ICUSTAYS", "DIAGNOSES_ICD", "D_ICD_DIAGNOSES")
 TABLES = (*(f"{name}.csv" for name in _SMALL), *_EVENTS)
-_COLUMNS = ("subject_id", "hadm_id", "charttime", "value", "valueuom")
+_COLUMNS = ("itemid", "subject_id", "hadm_id", "charttime", "value", "valueuom")
 # A file cut at the end of a line looks whole, so a release that is known by its number of stays
 # is held to its number of rows: the demo, and version 1.4.
 _RELEASES = {
@@ -91,17 +97,23 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
 
 
 def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl.DataFrame]:
+    """The rows of these items, from a table that should have `expected` rows, if that is known."""
     columns = [*_COLUMNS, "icustay_id"] if name == "CHARTEVENTS.csv" else _COLUMNS
-    wanted = {"itemid": pl.Int64, **dict.fromkeys(columns, pl.String)}
-    held: list[pl.DataFrame] = []
+    held: list[pa.RecordBatch] = []
     rows = 0
-    with progress(f"Reading {path.name}", path.stat().st_size) as advance:
-        for block in read_blocks(path, wanted, advance):
-            rows += len(block.frame)
-            held.append(_selected(block, items))
+    with progress(f"Reading rows of {path.name}", expected) as advance:
+        for batch in stream_csv(path, columns):
+            item = pl.Series(batch["itemid"])
+            rows += int((item != "").sum())
+            advance(len(batch))
+            # A row without a plain number is kept too, for `_typed` to judge.
+            numbers = item.cast(pl.Int64, strict=False).fill_null(items[0]).to_numpy()
+            held.append(batch.take(np.flatnonzero(np.isin(numbers, items, kind="table"))))
             if sum(map(len, held)) >= _BATCH_ROWS:
-                yield pl.concat(held, rechunk=True)
+                yield _typed(path, held)
                 held = []
+    if held:
+        yield _typed(path, held)
     if not rows:
         raise ClinicalError(f"{path} has no rows. Copy or download it again.")
     if rows < expected:
@@ -109,33 +121,31 @@ def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl
             f"{path} ends after {rows:,} rows, but this release of MIMIC-III has {expected:,}. "
             "Copy or download it again. If rows were removed on purpose, add --partial."
         )
-    if held:
-        yield pl.concat(held, rechunk=True)
 
 
-def _selected(block: Block, items: list[int]) -> pl.DataFrame:
-    item = block.frame["itemid"]
-    if item.has_nulls():
-        block.refuse(item.is_null().arg_true(), "ITEMID is not a number. Restore the row.")
-    wanted = pl.Series(np.isin(item.to_numpy(), items, kind="table"))
-    frame = block.frame.filter(wanted).rechunk()
-    typed = {name: frame[name] for name in ("itemid", "valueuom")} | {"text": frame["value"]}
-    typed["charttime"] = frame["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
-    if typed["charttime"].has_nulls():
-        problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
-        block.refuse(wanted.arg_true().filter(typed["charttime"].is_null()), problem)
-    for name in ("subject_id", "hadm_id", "icustay_id"):
-        text = frame.get_column(name, default=pl.Series(dtype=pl.String).clear(len(frame)))
-        typed[name] = text.cast(pl.Int64, strict=False)
-        optional = name != "subject_id"
-        if typed[name].null_count() > optional * text.null_count():
-            # Pandas saves an id column that has gaps as 142345.0.
-            number = pl.select(plain_number(pl.lit(text))).to_series()
-            typed[name] = number.cast(pl.Int64, strict=False)
-            excused = text.fill_null("").is_in(["", "NA", "NULL"]) & optional
-            faulty = wanted.arg_true().filter(typed[name].is_null() & ~excused)
-            block.refuse(faulty, f"{name.upper()} is not a number. Restore the row.")
-    return pl.DataFrame(typed)
+def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
+    """Events with their times and ids parsed, less any blank lines."""
+    rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
+    rows = rows.filter(pl.any_horizontal(pl.exclude("line") != ""))
+    times = rows["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
+    problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
+    _refuse(path, rows, times.is_null(), problem)
+    ids = {"icustay_id": pl.lit(None, pl.Int64)}
+    for name in [name for name in rows.columns if name.endswith("id")]:
+        # Pandas saves an id column that has gaps as 142345.0.
+        number = rows.select(plain_number(pl.col(name))).to_series()
+        whole = number.cast(pl.Int64, strict=False)
+        faulty = (whole != number).fill_null(True)
+        if name in ("hadm_id", "icustay_id"):
+            faulty &= ~rows[name].is_in(["", "NA", "NULL"])
+        _refuse(path, rows, faulty, f"{name.upper()} is not a number. Restore the row.")
+        ids[name] = pl.lit(whole)
+    return rows.select("valueuom", text="value", charttime=times, **ids)
+
+
+def _refuse(path: Path, rows: pl.DataFrame, faulty: pl.Series, problem: str) -> None:
+    if faulty.any():
+        raise ClinicalError(f"{path}, line {rows['line'].filter(faulty)[0]}: {problem}")
 
 
 def _episodes(
