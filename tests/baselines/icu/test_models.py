@@ -10,9 +10,9 @@ from support.icu_ward import ward, ward_rows
 from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
+from inspect_clinical.baselines.icu.boosting import forest_of, raw_scores
 from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.baselines.icu.linear import BIN_HOURS
-from inspect_clinical.baselines.icu.trees import forest_of, raw_scores
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.features import features
 from inspect_clinical.icu.load import load_cohort

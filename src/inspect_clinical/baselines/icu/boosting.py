@@ -1,15 +1,18 @@
-"""`boosting`: scikit-learn's histogram trees on the summary features, one model an output."""
+"""`boosting`: scikit-learn's histogram trees on the summary features, one model an output.
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+The trees are stored as plain arrays, which outlive its versions and need no pickle.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import expit
 
+from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.baselines.icu.tabular import (
     Features,
@@ -19,12 +22,14 @@ from inspect_clinical.baselines.icu.tabular import (
     predict_in_parts,
 )
 from inspect_clinical.baselines.icu.trainer import Job, Learnt, Weights
-from inspect_clinical.baselines.icu.trees import Forest, forest_of, raw_scores
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.icu.window import Floats
 
 VERSION = 1
+Forest = Mapping[str, NDArray[Any]]
+
+_CHECKED_ROWS = 500
 
 
 class BoostingSettings(TabularSettings):
@@ -65,11 +70,11 @@ def train(job: Job[BoostingSettings]) -> Weights:
             fixed = None if hours else lone_class_logit(labels)
             forest: Forest = {"baseline": np.asarray(fixed)}
             if fixed is None:
-                model = kind(**settings, random_state=job.settings.seed)
+                model = _reporting(kind, advance)(**settings, random_state=job.settings.seed)
                 model.set_params(early_stopping=bool(len(held_x)))
                 validation = {"X_val": held_x, "y_val": held_y[:, output]} if len(held_x) else {}
-                with _watched(model, advance):
-                    model.fit(x, labels, **validation)
+                model.fit(x, labels, **validation)
+                advance(max(model.max_iter - len(model.validation_score_), 0))
                 # The first score is that of no trees at all.
                 curve = model.validation_score_[1:]
                 forest = forest_of(
@@ -104,23 +109,70 @@ def _informative(x: Features) -> Any:
     return np.flatnonzero(useful) if useful.any() else np.array([missing.sum(axis=0).argmin()])
 
 
-@contextmanager
-def _watched(model: Any, advance: Callable[[float], None]) -> Iterator[None]:
-    """Report the trees grown so far, since one fit can take minutes and has no callback."""
-    done, reported = threading.Event(), 0
+def _reporting(kind: type, advance: Callable[[float], None]) -> Any:
+    """A booster that reports each tree, since one fit can take minutes and has no callback."""
 
-    def watch() -> None:
-        nonlocal reported
-        while not done.wait(1):
-            grown = len(getattr(model, "_predictors", ()))
-            advance(grown - reported)
-            reported = grown
+    class Reporting(kind):  # type: ignore[misc]
+        # Called after each tree's validation. Should scikit-learn rename it, only progress is lost.
+        def _should_stop(self, scores: Any) -> Any:
+            advance(1)
+            return super()._should_stop(scores)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    return Reporting
+
+
+def forest_of(model: Any, x: NDArray[Any], trees: int) -> Forest:
+    """A fitted model's first trees.
+
+    The trees are private to scikit-learn, so the copy is checked against it on some of `x`.
+    """
+    x = x[:_CHECKED_ROWS]
+    staged = getattr(model, "staged_decision_function", model.staged_predict)(x)
+    expected = next(scores for count, scores in enumerate(staged, 1) if count == trees)
     try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
-    advance(model.max_iter - reported)
+        nodes = [stage[0].nodes for stage in model._predictors[:trees]]
+        forest = _flattened(nodes, float(model._baseline_prediction.item()))
+        if np.allclose(raw_scores(forest, x), expected.ravel(), rtol=0, atol=1e-9):
+            return forest
+    except (AttributeError, LookupError, ValueError):
+        pass
+    raise ClinicalError(
+        "This scikit-learn lays out its trees in a new way, so they cannot be stored. "
+        "Upgrade inspect_clinical, or install scikit-learn 1.9."
+    )
+
+
+def raw_scores(forest: Forest, x: NDArray[Any]) -> Floats:
+    """The sum of the trees: log odds, or the regression's target. All trees step down at once."""
+    scores = np.full(len(x), forest["baseline"], np.float64)
+    if "roots" not in forest:
+        return scores
+    nodes = np.tile(forest["roots"], (len(x), 1))
+    for _ in range(int(forest["depth"])):
+        values = np.take_along_axis(x, forest["feature"][nodes], axis=1)
+        left = values <= forest["threshold"][nodes]
+        left |= np.isnan(values) & forest["missing_left"][nodes]
+        nodes = np.where(left, forest["left"][nodes], forest["right"][nodes])
+    return np.asarray(scores + forest["value"][nodes].sum(axis=1))
+
+
+def _flattened(trees: Sequence[NDArray[Any]], baseline: float) -> Forest:
+    sizes = [len(tree) for tree in trees]
+    roots = np.cumsum(sizes) - sizes
+    nodes, offsets = np.concatenate(trees), np.repeat(roots, sizes)
+    leaf = nodes["is_leaf"].astype(bool)
+    # A leaf leads to itself, so that trees of any depth can take the same number of steps.
+    children = {
+        side: np.where(leaf, np.arange(len(nodes)), nodes[side] + offsets).astype(np.int32)
+        for side in ("left", "right")
+    }
+    return {
+        "baseline": np.asarray(baseline),
+        "depth": np.asarray(nodes["depth"].max(), np.int32),
+        "roots": roots.astype(np.int32),
+        "feature": np.where(leaf, 0, nodes["feature_idx"]).astype(np.int32),
+        "threshold": nodes["num_threshold"].astype(np.float64),
+        "missing_left": nodes["missing_go_to_left"].astype(bool),
+        "value": nodes["value"].astype(np.float64),
+        **children,
+    }
