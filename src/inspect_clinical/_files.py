@@ -5,9 +5,10 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from inspect_clinical._errors import ClinicalError
 
@@ -102,3 +103,34 @@ def _settle(path: Path, scratch: Path, earlier: Path) -> None:
         earlier.rename(path)
     for leftover in (scratch, earlier):
         shutil.rmtree(leftover, ignore_errors=True)
+
+
+def write_versioned(path: Path, format: str, version: int, body: Mapping[str, Any]) -> None:
+    """Write a JSON object under the format and version that `read_versioned` checks."""
+    write_text(path, json.dumps({"format": format, "version": version, **body}, indent=1) + "\n")
+
+
+def read_versioned(path: Path, format: str, version: int, noun: str) -> dict[str, Any]:
+    """The JSON object that describes a stored `noun`, of this version or an earlier one.
+
+    Raises:
+        ValueError: If the file is not such an object. The caller knows how to make it again.
+    """
+    try:
+        body = json.loads(path.read_bytes())
+    except OSError as error:
+        raise unreadable(path, error) from None
+    match body:
+        case {"format": stated, "version": int(found)} if stated == format:
+            if found <= version:
+                return dict(body)
+            raise ClinicalError(
+                f"{path.parent} is a version {found} {noun}, and this release reads up to "
+                f"version {version}. Upgrade inspect_clinical, or make the {noun} again."
+            )
+    raise ValueError(f"{path} is not in the format {format}.")
+
+
+def unreadable(path: Path | str, error: OSError) -> ClinicalError:
+    """The error for a path that the system would not let us read."""
+    return ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspect_clinical import _settings
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._files import digest, locked
+from inspect_clinical._files import digest, locked, unreadable
 from inspect_clinical._progress import notice
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.build.run import build_locked
@@ -53,7 +53,7 @@ def _state(path: Path) -> tuple[str, int, int]:
     try:
         status = path.stat()
     except OSError as error:
-        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
     return str(path.absolute()), status.st_size, status.st_mtime_ns
 
 

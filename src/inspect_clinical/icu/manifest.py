@@ -1,12 +1,12 @@
 """`manifest.json`: what a cohort is, and which files make it up."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import read_versioned, write_versioned
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.terms import SPLITS, Split, Task, Variable
 
@@ -30,8 +30,8 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Stored:
-    """A file as it was written."""
+class FileChecksum:
+    """What shows that a file is as it was written."""
 
     size: int
     sha256: str
@@ -55,13 +55,12 @@ class Manifest:
     exclusions: dict[str, int]
     counts: dict[Task, dict[Split, Count]]
     skipped: dict[str, dict[str, int]]
-    files: dict[str, Stored]
+    files: dict[str, FileChecksum]
 
     def write(self, folder: Path) -> None:
         """Save it in a cohort's folder."""
         body = TypeAdapter(Manifest).dump_python(self, mode="json")
-        text = json.dumps({"format": FORMAT, "version": VERSION, **body}, indent=1)
-        (folder / NAME).write_bytes(f"{text}\n".encode())
+        write_versioned(folder / NAME, FORMAT, VERSION, body)
 
 
 def is_cohort(folder: Path) -> bool:
@@ -78,18 +77,9 @@ def read_manifest(folder: Path) -> Manifest:
             "Make one with `inspect-clinical icu build SOURCE COHORT`."
         )
     try:
-        body = json.loads(path.read_bytes())
-        if body["format"] != FORMAT:
-            raise ValueError
-        if body["version"] > VERSION:
-            raise ClinicalError(
-                f"{folder} is a version {body['version']} cohort, and this release reads up to "
-                f"version {VERSION}. Upgrade inspect_clinical, or build the cohort again."
-            )
+        body = read_versioned(path, FORMAT, VERSION, "cohort")
         return TypeAdapter(Manifest).validate_python(body)
-    except OSError as error:
-        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError:
         raise damaged(path) from None
 
 

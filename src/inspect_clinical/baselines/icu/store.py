@@ -1,7 +1,6 @@
 """A fitted baseline on disk: `model.json` and `weights.safetensors`. Loading runs no code."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical._files import atomic_folder
+from inspect_clinical._files import atomic_folder, read_versioned, write_versioned
 from inspect_clinical.icu.terms import Task, Variable
 
 CARD = "model.json"
@@ -58,15 +57,11 @@ def write_model(folder: Path, card: Card, arrays: Arrays) -> None:
     """Replace the folder, whole or not at all. The caller holds `locked(folder)`."""
     # Safetensors writes memory as it lies, so a transposed array would come back scrambled.
     content = safetensors.save({key: np.asarray(a, order="C") for key, a in arrays.items()})
-    body = {
-        "format": FORMAT,
-        "version": VERSION,
-        "sha256": hashlib.sha256(content).hexdigest(),
-        **TypeAdapter(Card).dump_python(card, mode="json"),
-    }
+    checksum = hashlib.sha256(content).hexdigest()
+    body = {"sha256": checksum, **TypeAdapter(Card).dump_python(card, mode="json")}
     with atomic_folder(folder) as scratch:
         (scratch / WEIGHTS).write_bytes(content)
-        (scratch / CARD).write_bytes(f"{json.dumps(body, indent=1)}\n".encode())
+        write_versioned(scratch / CARD, FORMAT, VERSION, body)
 
 
 def read_model(folder: Path) -> tuple[Card, Arrays]:
@@ -77,19 +72,12 @@ def read_model(folder: Path) -> tuple[Card, Arrays]:
             "Make one with `inspect-clinical icu train ... --save FOLDER`."
         )
     try:
-        body = json.loads((folder / CARD).read_bytes())
-        if body["format"] != FORMAT:
-            raise ValueError
-        if body["version"] > VERSION:
-            raise ClinicalError(
-                f"{folder} is a version {body['version']} model, and this release reads up to "
-                f"version {VERSION}. Upgrade inspect_clinical."
-            )
+        body = read_versioned(folder / CARD, FORMAT, VERSION, "model")
         content = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(content).hexdigest() != body["sha256"]:
             raise ValueError
         return TypeAdapter(Card).validate_python(body), safetensors.load(content)
-    except (OSError, ValueError, KeyError, TypeError, SafetensorError):
+    except (OSError, ValueError, KeyError, SafetensorError):
         raise ClinicalError(
             f"The model in {folder} is unreadable, cut short or changed. Copy it again, or "
             "delete that folder and fit it again."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspect_clinical import _settings
 from inspect_clinical._errors import ClinicalError, MissingDataError, listed
-from inspect_clinical._files import digest
+from inspect_clinical._files import digest, unreadable
 from inspect_clinical.data import sources as registry
 from inspect_clinical.data.locate import is_pinned, locate, source_folders
 from inspect_clinical.data.origin import Origin, in_restricted_source
@@ -32,7 +32,7 @@ def recognise(data: str | Path, options: Options) -> tuple[CohortSource, Files]:
         else:
             source, files = _at(Path(data).expanduser(), options)
     except OSError as error:
-        raise ClinicalError(f"Cannot read {data}: {error.strerror}. Check the path.") from None
+        raise unreadable(data, error) from None
     for name, default in vars(Options()).items():
         if getattr(options, name) != default and name not in source.options:
             flag = "--" + name.replace("_", "-")
