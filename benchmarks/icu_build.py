@@ -15,8 +15,8 @@ import polars as pl
 from _timing import target, timed
 
 from inspect_clinical.data.locate import locate
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.sources.mimic_iii import TABLES
 from inspect_clinical.icu.sources.mimic_iii.values import read_items
 
@@ -36,7 +36,8 @@ def replicate(folder, copies):
             for copy in range(copies if ids else 1):
                 moved = table.with_columns(pl.col(ids).cast(pl.Int64) + copy * STEP)
                 moved.write_csv(out, include_header=not copy)
-        rows += len(table) * copies * name.endswith("EVENTS.csv")
+        if name.endswith("EVENTS.csv"):
+            rows += len(table) * copies
     return rows
 
 

@@ -15,10 +15,9 @@ import polars as pl
 import torch
 from _timing import target, timed
 
+from inspect_clinical.baselines.lstm import architecture, paper_settings
+from inspect_clinical.baselines.lstm.batches import Passes, records, scale_of
 from inspect_clinical.baselines.lstm.network import Network
-from inspect_clinical.baselines.lstm.passes import Passes
-from inspect_clinical.baselines.lstm.records import records, scale_of
-from inspect_clinical.baselines.lstm.settings import design, paper_settings
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.build.draft import Draft
 from inspect_clinical.icu.build.write import write_cohort
@@ -59,7 +58,7 @@ def gradient(network, passes, hours, size):
 
 def speed(name, cohort, folder):
     settings = paper_settings(name, (TASK,)).model_copy(update={"device": "cpu"})
-    network = Network(cohort, [TASK], design(name, (TASK,), settings), settings)
+    network = Network(cohort, [TASK], architecture(name, (TASK,), settings), settings)
     samples = cohort.samples(TASK, "train")
     scale = scale_of(cohort, cohort.stays.filter(split="train"))
 

@@ -21,8 +21,8 @@ from inspect_clinical import ClinicalError
 from inspect_clinical.cli import main
 from inspect_clinical.data.sources import source
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.features import feature_names, features
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.render import render
 from inspect_clinical.tasks.index import TASKS
 

@@ -1,8 +1,7 @@
 import pytest
 from support.icu_sources import EDGE_CASES, unpack, write_resources
 
-from inspect_clinical.icu.build.run import build_cohort
-from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.load import build_cohort, load_cohort
 from inspect_clinical.icu.reference import FOLDERS
 
 

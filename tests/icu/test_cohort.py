@@ -11,9 +11,9 @@ from support.icu_sources import charted, edit
 from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.features import features
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.terms import SPLITS, TASKS
 
 STORED = FIXTURES / "stored" / "cohort_v1"

@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.icu_sources import as_csv, charted, own_cohort
 
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.discretize import discretize
 from inspect_clinical.icu.features import features
+from inspect_clinical.icu.load import build_cohort
 
 few = settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 values = st.integers(1, 300)

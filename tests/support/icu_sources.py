@@ -7,7 +7,7 @@ import tarfile
 import yaml
 
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_cohort
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.reference import PHENOTYPES
 from support.needs import FIXTURES
 
@@ -32,6 +32,7 @@ _ITEMS = {
     "pH": "780 50820 51491",
 }
 _LABELS = {"1394": "Inches", "3581": "(lb)", "3582": "(oz)", "226531": "(lbs.)"}
+_FLUIDS = {"51478": "URINE", "51491": "URINE"}
 _CODES = {8: ["4280"], 13: ["4019"], 21: ["486"], 23: ["99592"]}
 _RANGES = """LEVEL2,OUTLIER LOW,VALID LOW,VALID HIGH,OUTLIER HIGH
 Heart rate,0,0,350,390
@@ -46,7 +47,7 @@ def write_resources(data):
     """Stand-ins under a data folder. Subject 900004 is in test and 900005 in validation."""
     root = data / "mimic3_benchmarks"
     items = [
-        [name, "ready", item, _LABELS.get(item, ""), 1, "URINE" * (item in ("51478", "51491"))]
+        [name, "ready", item, _LABELS.get(item, ""), 1, _FLUIDS.get(item, "")]
         for name, ids in _ITEMS.items()
         for item in ids.split()
     ]

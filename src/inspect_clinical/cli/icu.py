@@ -64,8 +64,7 @@ def build(source: str, cohort: Path, **options: Any) -> None:
     SOURCE is a name or a folder from the list below, or your own table of stays.
     """
     from inspect_clinical.icu.build.draft import Options
-    from inspect_clinical.icu.build.run import build_cohort
-    from inspect_clinical.icu.manifest import summary
+    from inspect_clinical.icu.load import build_cohort, summary
 
     click.echo(summary(build_cohort(source, cohort, Options(**options)).manifest))
     click.echo(f"\nBuilt. Give it to an ICU task with -T data={cohort}")

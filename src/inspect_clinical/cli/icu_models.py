@@ -42,7 +42,7 @@ def train(task: Task, data: str, model: str, **options: Any) -> None:
 
     TASK is mortality, decompensation, length_of_stay or phenotyping.
     """
-    from inspect_clinical.baselines.icu.training import train_baseline
+    from inspect_clinical.baselines.icu.fitting import train_baseline
     from inspect_clinical.icu.load import load_cohort
 
     card = train_baseline(model, task, load_cohort(data), **options)

@@ -1,8 +1,9 @@
-"""Reading a cohort: its stays, each task's samples, and their windows."""
+"""A cohort on disk: its manifest, its stays, each task's samples, and their windows."""
 
 import hashlib
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,16 +11,97 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.icu.manifest import damaged, read_manifest
-from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task
+from inspect_clinical._files import read_versioned, write_versioned
+from inspect_clinical.data.origin import Origin
+from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
 from inspect_clinical.icu.window import Batch, Readings, Window
 
+MANIFEST = "manifest.json"
+FORMAT = "inspect_clinical ICU cohort"
+VERSION = 1
 STAYS = "stays.parquet"
 EVENTS = "events.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
+
+
+@dataclass(frozen=True)
+class Count:
+    """One task's samples in one split.
+
+    Attributes:
+        mean: The mean label: a prevalence (over all phenotypes), or hours left to stay.
+    """
+
+    samples: int
+    stays: int
+    patients: int
+    mean: float | None
+
+
+@dataclass(frozen=True)
+class FileChecksum:
+    """What shows that a file is as it was written."""
+
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The description of a cohort.
+
+    Attributes:
+        origin: Its source, fingerprint and access class.
+        clean: Whether it is the corrected build.
+        exclusions: The stays left after each step of the build, in order.
+        skipped: For each reason, the number of readings of each variable that no sample holds.
+    """
+
+    origin: Origin
+    clean: bool
+    variables: tuple[Variable, ...]
+    phenotypes: tuple[str, ...]
+    exclusions: dict[str, int]
+    counts: dict[Task, dict[Split, Count]]
+    skipped: dict[str, dict[str, int]]
+    files: dict[str, FileChecksum]
+
+    def write(self, folder: Path) -> None:
+        """Save it in a cohort's folder."""
+        body = TypeAdapter(Manifest).dump_python(self, mode="json")
+        write_versioned(folder / MANIFEST, FORMAT, VERSION, body)
+
+
+def is_cohort(folder: Path) -> bool:
+    """Whether a folder was written as a cohort, sound or not."""
+    return (folder / MANIFEST).is_file() and any(folder.glob("*.parquet"))
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    """The manifest of a cohort of this or an earlier version."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ClinicalError(
+            f"{folder} is not a cohort: it has no {MANIFEST}. "
+            "Make one with `inspect-clinical icu build SOURCE COHORT`."
+        )
+    try:
+        body = read_versioned(path, FORMAT, VERSION, "cohort")
+        return TypeAdapter(Manifest).validate_python(body)
+    except ValueError:
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> ClinicalError:
+    """The error for a cohort's file that is not as it was written."""
+    return ClinicalError(
+        f"{path} is missing, cut short or changed. Copy the cohort again, or delete "
+        f"{path.parent} and build it again."
+    )
 
 
 class Cohort:
@@ -36,7 +118,7 @@ class Cohort:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = read_manifest(folder)
+        self.manifest = _read_manifest(folder)
         self.origin = self.manifest.origin
         self.variables = self.manifest.variables
         self.phenotypes = self.manifest.phenotypes
@@ -49,10 +131,10 @@ class Cohort:
         self._numbers = {name: number for number, name in enumerate(stays["stay"])}
         try:
             if (folder / EVENTS).stat().st_size != self.manifest.files[EVENTS].size:
-                raise damaged(folder / EVENTS)
+                raise _damaged(folder / EVENTS)
             self._events = pq.ParquetFile(folder / EVENTS, page_checksum_verification=True)
         except (OSError, KeyError, pa.ArrowException):
-            raise damaged(folder / EVENTS) from None
+            raise _damaged(folder / EVENTS) from None
         self._lock = threading.Lock()
         self._block = lru_cache(maxsize=32)(self._read_block)
 
@@ -145,7 +227,7 @@ class Cohort:
             with self._lock:
                 return self._events.read_row_group(block, columns, use_threads=False)
         except (OSError, pa.ArrowException):
-            raise damaged(self.folder / EVENTS) from None
+            raise _damaged(self.folder / EVENTS) from None
 
     def _checked(self, name: str) -> bytes:
         try:
@@ -154,4 +236,4 @@ class Cohort:
                 return content
         except (OSError, KeyError):
             pass
-        raise damaged(self.folder / name)
+        raise _damaged(self.folder / name)

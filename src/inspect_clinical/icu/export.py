@@ -17,7 +17,6 @@ from inspect_clinical.icu.reference import FOLDERS, LISTFILES
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, MORTALITY_HOURS, Task
 from inspect_clinical.icu.window import Floats
 
-Rows = list[list[str]]
 _SIDES = {"train": ("train", "validation"), "test": ("test",)}
 
 
@@ -57,7 +56,7 @@ def side_samples(cohort: Cohort, task: Task, side: str) -> pl.DataFrame:
     return cohort.samples(task).filter(pl.col("split").is_in(_SIDES[side]))
 
 
-def iter_series(cohort: Cohort, label: str) -> Iterator[tuple[str, list[Task], Rows]]:
+def iter_series(cohort: Cohort, label: str) -> Iterator[tuple[str, list[Task], list[list[str]]]]:
     """Each series file: its path in a task folder, the tasks that have it, and its cells."""
     members = {task: set(cohort.samples(task)["stay"].unique()) for task in cohort.tasks}
     for task in members.keys() & HOURLY_TASKS:
@@ -81,7 +80,7 @@ def iter_series(cohort: Cohort, label: str) -> Iterator[tuple[str, list[Task], R
                 advance(1)
 
 
-def _tables(block: pl.DataFrame, cohort: Cohort) -> Iterator[tuple[str, Floats, Rows]]:
+def _tables(block: pl.DataFrame, cohort: Cohort) -> Iterator[tuple[str, Floats, list[list[str]]]]:
     # A variable that was read twice at one time takes a second row with that time.
     repeat = pl.int_range(pl.len()).over("stay", "hours", "variable")
     block = block.with_columns(repeat=repeat).sort("stay", "hours", "repeat")

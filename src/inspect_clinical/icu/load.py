@@ -1,21 +1,27 @@
-"""From a task's `data` argument to a cohort."""
+"""From a source to its cohort: built where the user asks, or on first use in the cache."""
 
+import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import polars as pl
+
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._files import digest, locked, unreadable
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._files import atomic_folder, digest, locked, unreadable
 from inspect_clinical._progress import notice
-from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_locked
-from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.manifest import NAME, is_cohort, summary
-from inspect_clinical.icu.sources import DEFAULT, NAMES, recognise, site_copy
+from inspect_clinical.icu.build.draft import CohortSource, Files, Options
+from inspect_clinical.icu.build.write import write_cohort
+from inspect_clinical.icu.cohort import EVENTS, MANIFEST, STAYS, Cohort, Count, Manifest, is_cohort
+from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, site_copy
+from inspect_clinical.icu.terms import SPLITS, TASKS, Task
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
 _BUILD = 1
+# With the files that a file manager leaves behind.
+_REPLACEABLE = {MANIFEST, STAYS, EVENTS, *(f"{t}.parquet" for t in TASKS), ".DS_Store", "Thumbs.db"}
 
 
 def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | None = None) -> Cohort:
@@ -43,7 +49,7 @@ def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | Non
         with locked(folder):
             if not is_cohort(folder):
                 notice(f"Building a cohort from {source.title}, once, in {folder}")
-                build_locked(source, files, options, folder)
+                _build(source, files, options, folder)
                 if files:
                     notice(summary(_opened(folder).manifest))
     return _opened(folder)
@@ -60,7 +66,7 @@ def _state(path: Path) -> tuple[str, int, int]:
 def _opened(folder: Path) -> Cohort:
     # The manifest lists every file's checksum, so it changes whenever the cohort does.
     try:
-        manifest = (folder / NAME).read_bytes()
+        manifest = (folder / MANIFEST).read_bytes()
     except OSError:
         return Cohort(folder)  # For its message.
     return _cached(folder.resolve(), manifest)
@@ -69,3 +75,77 @@ def _opened(folder: Path) -> Cohort:
 @lru_cache(maxsize=4)
 def _cached(folder: Path, manifest: bytes) -> Cohort:
     return Cohort(folder)
+
+
+def build_cohort(data: str | Path, target: Path, options: Options | None = None) -> Cohort:
+    """Build a cohort from a folder, a table of stays or a source's name. It replaces an old one."""
+    options = options or Options()
+    source, files = recognise(data, options)
+    target = target.expanduser().resolve()
+    _check_target(target)
+    with locked(target):
+        _build(source, files, options, target)
+        return Cohort(target)
+
+
+def _build(source: CohortSource, files: Files, options: Options, target: Path) -> None:
+    """Write the cohort whole or not at all. The caller holds `locked(target)`."""
+    with atomic_folder(target) as folder:
+        scratch = folder / "scratch"
+        scratch.mkdir()
+        manifest = write_cohort(source.read(files, options, scratch), folder)
+        shutil.rmtree(scratch)
+        stays = pl.read_parquet((folder / STAYS).read_bytes(), columns=["file"])["file"]
+        replace(manifest, origin=identify(manifest.origin, stays, files)).write(folder)
+        _check_target(target)  # A long build leaves time to put something there.
+
+
+def _check_target(target: Path) -> None:
+    """Only a cohort is ever replaced, so nothing of the user's can be lost."""
+    if not target.exists():
+        return
+    if target == Path.cwd():
+        raise ClinicalError(f"{target} is the working folder. Give a new folder for the cohort.")
+    names = {path.name for path in target.glob("*")}
+    if not target.is_dir() or (names and not (is_cohort(target) and names <= _REPLACEABLE)):
+        raise ClinicalError(
+            f"{target} exists and holds something other than a cohort. "
+            "Give a new or empty folder, or move those files out."
+        )
+
+
+def summary(manifest: Manifest) -> str:
+    """The stays left after each exclusion, each task's samples, and the readings left out."""
+    origin = manifest.origin
+    marks = {
+        origin.access: True,
+        "credentialed": origin.credentialed,
+        "SYNTHETIC": origin.synthetic,
+        "clean": manifest.clean,
+    }
+    categories = [variable.name for variable in manifest.variables if variable.levels]
+    lines = [
+        f"Source: {origin.name} ({', '.join(mark for mark, holds in marks.items() if holds)})",
+        f"Fingerprint: {origin.fingerprint[:16]}",
+        f"Variables: {len(manifest.variables)}; read as categories: {listed(categories, 'and')}",
+        "",
+        "Stays",
+        *(f"{count:>9,}  {step}" for step, count in manifest.exclusions.items()),
+        "",
+        f"{'Samples':<16}" + "".join(f"{split:>26}" for split in SPLITS),
+    ]
+    for task, counts in manifest.counts.items():
+        lines.append(
+            f"{task:<16}" + "".join(f"{_samples_cell(task, counts[s]):>26}" for s in SPLITS)
+        )
+    for reason, variables in manifest.skipped.items():
+        each = ", ".join(f"{name} {count:,}" for name, count in variables.items())
+        lines += ["", f"Readings left out, {reason}: {each}"]
+    return "\n".join(lines)
+
+
+def _samples_cell(task: Task, count: Count) -> str:
+    if count.mean is None:
+        return "0"
+    mean = f"mean {count.mean:.0f} h" if task == "length_of_stay" else f"{count.mean:.1%} positive"
+    return f"{count.samples:,} ({mean})"

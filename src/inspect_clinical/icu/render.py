@@ -24,7 +24,7 @@ _SUMMARY = "Each line summarises all readings so far. h1 is the first hour after
 # A list restarts with its hours this often, so that nobody has to count far along it.
 _STRETCH = 12
 # What to try, in turn, for a stay that does not fit: recent hours in full, and earlier periods.
-_PLANS = ((168, 4), (120, 4), (96, 4), (72, 4), (48, 4), (24, 4), (24, 2), (12, 2), (6, 1), (1, 1))
+_CUTS = ((168, 4), (120, 4), (96, 4), (72, 4), (48, 4), (24, 4), (24, 2), (12, 2), (6, 1), (1, 1))
 _COMMONEST = 3
 # The most characters in a number, and in the words and hours of a variable's shortest line.
 _NUMBER, _FRAME = 10, 60
@@ -54,8 +54,10 @@ def render(window: Window, format: Format, budget: int) -> str:
     series = [_series(variable, readings, last) for variable, readings in window.series()]
     if format == "summary":
         return _record([_SUMMARY], series, [_summary(each) for each in series])
-    for edges in _splits(last):
-        notes = [_HOURLY.format(last=last), *[_EARLIER.format(hours=edges[-1])] * (len(edges) > 1)]
+    for edges in _layouts(last):
+        notes = [_HOURLY.format(last=last)]
+        if len(edges) > 1:
+            notes.append(_EARLIER.format(hours=edges[-1]))
         text = _record(notes, series, [_hourly(each, edges) for each in series])
         if len(text) <= budget:
             break
@@ -76,11 +78,11 @@ def number(value: float) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
 
 
-def _splits(last: int) -> Iterator[list[int]]:
+def _layouts(last: int) -> Iterator[list[int]]:
     """Ever shorter layouts, each as the edges of its summarised periods."""
-    if last <= 2 * _PLANS[0][0]:
+    if last <= 2 * _CUTS[0][0]:
         yield [0]
-    for recent, periods in _PLANS:
+    for recent, periods in _CUTS:
         if recent < last:
             yield sorted({(last - recent) * step // periods for step in range(periods + 1)})
 
@@ -135,7 +137,7 @@ def _statistics(series: _Series, start: int, stop: int) -> str:
     if series.labels:
         counts = Counter(series.labels[start:stop])
         common = [f"{label} (x{count})" for label, count in counts.most_common(_COMMONEST)]
-        return ", ".join(common + ["others"] * (len(counts) > _COMMONEST))
+        return ", ".join([*common, "others"] if len(counts) > _COMMONEST else common)
     values = series.values[start:stop]
     low, high = number(values.min()), number(values.max())
     if low == high:

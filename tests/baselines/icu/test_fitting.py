@@ -38,7 +38,7 @@ def spy(monkeypatch, tmp_path):
 
     def predict(model, task, cohort, rows):
         seen.append(rows.columns)
-        return model.weights.arrays["w"][0]
+        return model.arrays["w"][0]
 
     trainer = SimpleNamespace(VERSION=1, defaults=constant.defaults, train=train, predict=predict)
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path / "cache"))

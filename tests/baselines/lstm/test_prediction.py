@@ -10,7 +10,7 @@ from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.baselines.icu.fitting import fitted
-from inspect_clinical.baselines.lstm import passes
+from inspect_clinical.baselines.lstm import batches
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import HOURLY_TASKS, TASKS
 
@@ -49,7 +49,7 @@ def test_padding_and_batch_order_change_no_prediction(model, cohort, task, monke
     together = fit.predict(task, cohort, rows)
     assert len(np.unique(together, axis=0)) > 6
     assert fit.predict(task, cohort, rows.reverse())[::-1] == pytest.approx(together, **CLOSE)
-    monkeypatch.setattr(passes, "_HOURS_AT_ONCE", 1)
+    monkeypatch.setattr(batches, "_HOURS_AT_ONCE", 1)
     assert fit.predict(task, cohort, rows) == pytest.approx(together, **CLOSE)
 
 

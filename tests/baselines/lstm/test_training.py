@@ -11,7 +11,7 @@ from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.baselines.icu.fitting import fitted
-from inspect_clinical.baselines.lstm import network, passes, records, training
+from inspect_clinical.baselines.lstm import batches, network, training
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import TASKS
 
@@ -33,9 +33,8 @@ def fresh(monkeypatch, tmp_path):
 
 
 def same(one, other):
-    ours, theirs = one.learnt.weights, other.learnt.weights
-    return ours.chosen == theirs.chosen and all(
-        np.array_equal(array, theirs.arrays[key]) for key, array in ours.arrays.items()
+    return one.card.chosen == other.card.chosen and all(
+        np.array_equal(array, other.model.arrays[key]) for key, array in one.model.arrays.items()
     )
 
 
@@ -113,8 +112,8 @@ def test_weights_come_from_the_training_split_and_their_choice_from_validation(t
     assert same(fit("test"), plain)
     assert not same(fit("train"), plain)
     assert validation.card.chosen["validation_loss"] != plain.card.chosen["validation_loss"]
-    for key, array in plain.learnt.weights.arrays.items():
-        assert np.array_equal(validation.learnt.weights.arrays[key], array)
+    for key, array in plain.model.arrays.items():
+        assert np.array_equal(validation.model.arrays[key], array)
 
 
 def test_it_stops_early_and_keeps_each_tasks_best_epoch(cohort, tiny, capsys):
@@ -160,31 +159,31 @@ def test_the_loss_is_the_papers_weighted_sum_with_labels_repeated(cohort, tiny):
 def test_a_batch_cut_up_for_memory_gives_the_same_update(cohort, tiny, fresh, monkeypatch):
     given = tiny | {"dropout": 0, "epochs": 2, "learning_rate": 0.05}
     whole = fitted("multitask-lstm", "mortality", cohort, given)
-    cache, sizes, padded = fresh(), [], records.Records.padded
+    cache, sizes, padded = fresh(), [], batches.Records.padded
 
     def watched(self, stays, lengths):
         sizes.append(len(stays) * lengths.max())
         assert self.file._rolled
         return padded(self, stays, lengths)
 
-    monkeypatch.setattr(passes, "_HOURS_AT_ONCE", 300)
-    monkeypatch.setattr(records, "_BYTES_IN_MEMORY", 1000)
-    monkeypatch.setattr(records.Records, "padded", watched)
+    monkeypatch.setattr(batches, "_HOURS_AT_ONCE", 300)
+    monkeypatch.setattr(batches, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(batches.Records, "padded", watched)
     parts = fitted("multitask-lstm", "mortality", cohort, given)
     assert max(sizes) <= 300
     assert not list(cache.glob("**/*.scratch"))
-    for key, array in whole.learnt.weights.arrays.items():
-        assert parts.learnt.weights.arrays[key] == pytest.approx(array, abs=1e-3)
+    for key, array in whole.model.arrays.items():
+        assert parts.model.arrays[key] == pytest.approx(array, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", ["lstm", "lstm-ds", "channel-lstm-ds", MULTITASK])
 def test_a_causal_model_reads_a_stay_once_an_epoch(cohort, tiny, fresh, monkeypatch, model):
     made, read = [], []
-    discretized, padded = records.iter_discretized, records.Records.padded
+    discretized, padded = batches.iter_discretized, batches.Records.padded
     monkeypatch.setattr(
-        records, "iter_discretized", lambda *a: made.extend(a[1]["stay"]) or discretized(*a)
+        batches, "iter_discretized", lambda *a: made.extend(a[1]["stay"]) or discretized(*a)
     )
-    monkeypatch.setattr(records.Records, "padded", lambda *a: read.extend(a[1]) or padded(*a))
+    monkeypatch.setattr(batches.Records, "padded", lambda *a: read.extend(a[1]) or padded(*a))
     fitted(model, "decompensation", cohort, tiny | {"epochs": 2})
     assert sorted(made) == sorted(cohort.stays.filter(pl.col("split") != "test")["stay"])
     assert len(read) == 2 * len(made)
@@ -194,9 +193,9 @@ def test_batches_hold_every_stay_once_and_little_padding():
     random = np.random.default_rng(0)
     hours = np.ceil(random.lognormal(4, 0.9, 3000))
     rows = pl.DataFrame({"stay": [f"{n:04}" for n in range(3000)], "hours": hours})
-    batches = passes.Passes({"phenotyping": rows}, causal=True).shuffled(8, 3000, random)
-    assert sorted(np.concatenate(batches)) == list(range(3000))
-    assert sum(len(batch) * hours[batch].max() for batch in batches) < 1.25 * hours.sum()
+    epoch = batches.Passes({"phenotyping": rows}, causal=True).shuffled(8, 3000, random)
+    assert sorted(np.concatenate(epoch)) == list(range(3000))
+    assert sum(len(batch) * hours[batch].max() for batch in epoch) < 1.25 * hours.sum()
 
 
 def test_nothing_is_left_on_the_processor_when_the_model_is_elsewhere(cohort, tiny, monkeypatch):

@@ -5,8 +5,7 @@ import pytest
 from support.icu_sources import charted, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build.run import build_cohort
-from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.load import build_cohort, load_cohort
 from inspect_clinical.icu.sources import challenge_2012
 
 RECORD = (

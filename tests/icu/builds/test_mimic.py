@@ -10,8 +10,8 @@ from support.icu_sources import as_csv, charted, edit
 from inspect_clinical import ClinicalError
 from inspect_clinical.icu.build import readings
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.export import export_cohort
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.sources import mimic_iii
 from inspect_clinical.icu.sources.mimic_iii.verify import verify_cohort
 

@@ -5,8 +5,8 @@ from support.icu_sources import as_csv, charted, own_cohort
 from inspect_clinical import ClinicalError
 from inspect_clinical.data.tables import _read
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.export import export_cohort
+from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.terms import TASKS
 
 STAYS = """stay,patient,split,age,sex,admitted,discharged,mortality,death_time,phenotype_sepsis

@@ -9,10 +9,10 @@ import pytest
 from support.icu_sources import contents, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import run
+from inspect_clinical.icu import load
 from inspect_clinical.icu.build.draft import Options
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.load import build_cohort
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_an_interruption_harms_nothing(edge_input, earlier, monkeypatch, step):
         raise KeyboardInterrupt
 
     before = contents(earlier)
-    monkeypatch.setattr(run, step, interrupt)
+    monkeypatch.setattr(load, step, interrupt)
     with pytest.raises(KeyboardInterrupt):
         build_cohort(edge_input, earlier)
     assert (contents(earlier), folders(earlier)) == (before, ["cohort"])
@@ -73,8 +73,9 @@ def test_a_write_that_the_system_refuses_is_reported(earlier):
 def test_a_killed_build_is_cleared_by_the_next(edge_input, earlier):
     before = Cohort(earlier).origin
     code = (
-        "import os, sys, pathlib; from inspect_clinical.icu.build import run;"
-        "run.identify = lambda *_: os._exit(9); run.build_cohort(*map(pathlib.Path, sys.argv[1:]))"
+        "import os, sys, pathlib; from inspect_clinical.icu import load;"
+        "load.identify = lambda *_: os._exit(9);"
+        "load.build_cohort(*map(pathlib.Path, sys.argv[1:]))"
     )
     process = python(code, edge_input, earlier)
     process.communicate()

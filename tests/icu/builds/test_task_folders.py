@@ -6,9 +6,9 @@ from support.icu_sources import charted, contents, edit
 from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build.run import build_cohort
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.export import export_cohort
+from inspect_clinical.icu.load import build_cohort
 
 SERIES = "train/900001_episode1_timeseries.csv"
 HOURLY = "decompensation/train_listfile.csv"

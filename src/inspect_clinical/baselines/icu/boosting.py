@@ -3,7 +3,7 @@
 The trees are stored as plain arrays, which outlive its versions and need no pickle.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,12 @@ from inspect_clinical.baselines.icu.tabular import (
     lone_class_logit,
     predict_in_parts,
 )
-from inspect_clinical.baselines.icu.trainer import Job, Learnt, Weights
+from inspect_clinical.baselines.icu.trainer import Arrays, TrainedModel, TrainingSetup, Weights
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.icu.window import Floats
 
 VERSION = 1
-Forest = Mapping[str, NDArray[Any]]
 
 _CHECKED_ROWS = 500
 
@@ -47,30 +46,30 @@ class BoostingSettings(TabularSettings):
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> BoostingSettings:
-    """The same for every task."""
+    """The settings for a user who gives none, which are the same for every task."""
     return BoostingSettings()
 
 
-def train(job: Job[BoostingSettings]) -> Weights:
+def train(setup: TrainingSetup[BoostingSettings]) -> Weights:
     """Add trees until the validation loss stops falling, and keep those up to its lowest."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    hours = job.tasks == ("length_of_stay",)
-    learning, held = examples(job, "train"), examples(job, "validation")
+    hours = setup.tasks == ("length_of_stay",)
+    learning, held = examples(setup, "train"), examples(setup, "validation")
     columns = _informative(learning.x)
     # In the precision that scikit-learn works in, or it would copy them for every output.
     x, held_x = (part.x[:, columns].astype(np.float64) for part in (learning, held))
     y, held_y = (np.log1p(np.maximum(p.y, 0)) if hours else p.y for p in (learning, held))
     del learning, held
     kind = HistGradientBoostingRegressor if hours else HistGradientBoostingClassifier
-    settings = job.settings.model_dump(exclude={"rows", "seed"})
+    settings = setup.settings.model_dump(exclude={"rows", "seed"})
     arrays, counts = {"columns": columns}, []
-    with progress("Growing trees", y.shape[1] * job.settings.max_iter) as advance:
+    with progress("Growing trees", y.shape[1] * setup.settings.max_iter) as advance:
         for output, labels in enumerate(y.T):
             fixed = None if hours else lone_class_logit(labels)
-            forest: Forest = {"baseline": np.asarray(fixed)}
+            forest: Arrays = {"baseline": np.asarray(fixed)}
             if fixed is None:
-                model = _reporting(kind, advance)(**settings, random_state=job.settings.seed)
+                model = _reporting(kind, advance)(**settings, random_state=setup.settings.seed)
                 model.set_params(early_stopping=bool(len(held_x)))
                 validation = {"X_val": held_x, "y_val": held_y[:, output]} if len(held_x) else {}
                 model.fit(x, labels, **validation)
@@ -85,9 +84,9 @@ def train(job: Job[BoostingSettings]) -> Weights:
     return Weights(arrays, {"trees": counts if len(counts) > 1 else counts[0]})
 
 
-def predict(model: Learnt[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+def predict(model: TrainedModel[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
     """A probability from the log odds, or hours from their logarithm."""
-    arrays = model.weights.arrays
+    arrays = model.arrays
     forests: dict[int, dict[str, Any]] = {}
     for key in arrays.keys() - {"columns"}:
         output, _, name = key.partition(".")
@@ -121,7 +120,7 @@ def _reporting(kind: type, advance: Callable[[float], None]) -> Any:
     return Reporting
 
 
-def forest_of(model: Any, x: NDArray[Any], trees: int) -> Forest:
+def forest_of(model: Any, x: NDArray[Any], trees: int) -> Arrays:
     """A fitted model's first trees.
 
     The trees are private to scikit-learn, so the copy is checked against it on some of `x`.
@@ -142,7 +141,7 @@ def forest_of(model: Any, x: NDArray[Any], trees: int) -> Forest:
     )
 
 
-def raw_scores(forest: Forest, x: NDArray[Any]) -> Floats:
+def raw_scores(forest: Arrays, x: NDArray[Any]) -> Floats:
     """The sum of the trees: log odds, or the regression's target. All trees step down at once."""
     scores = np.full(len(x), forest["baseline"], np.float64)
     if "roots" not in forest:
@@ -156,7 +155,7 @@ def raw_scores(forest: Forest, x: NDArray[Any]) -> Floats:
     return np.asarray(scores + forest["value"][nodes].sum(axis=1))
 
 
-def _flattened(trees: Sequence[NDArray[Any]], baseline: float) -> Forest:
+def _flattened(trees: Sequence[NDArray[Any]], baseline: float) -> Arrays:
     sizes = [len(tree) for tree in trees]
     roots = np.cumsum(sizes) - sizes
     nodes, offsets = np.concatenate(trees), np.repeat(roots, sizes)

@@ -1,8 +1,13 @@
 """The ICU baselines by name. This module loads no heavy library."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
 from inspect_clinical.icu.terms import TASKS, Task
+
+if TYPE_CHECKING:
+    from inspect_clinical.baselines.icu.trainer import Trainer
 
 IMPORTED = "predictions"
 """The baseline that replays a file, and so has no trainer."""
@@ -22,6 +27,10 @@ class Baseline:
     tasks: tuple[Task, ...] = TASKS
     multitask: bool = False
     quick: tuple[Task, ...] = ()
+
+    def trainer(self) -> "Trainer[Any]":
+        """Import its module, which loads NumPy and polars but no PyTorch."""
+        return cast("Trainer[Any]", import_module(f"inspect_clinical.baselines.{self.module}"))
 
 
 BASELINES = {
@@ -46,3 +55,8 @@ def names_for(task: Task, quick: bool = False) -> list[str]:
         for name, baseline in BASELINES.items()
         if task in baseline.tasks and (task in baseline.quick or not quick)
     ]
+
+
+def trainer_version(name: str) -> int:
+    """For a key of `BASELINES`, the number that rises whenever what it learns changes."""
+    return BASELINES[name].trainer().VERSION

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from inspect_clinical.baselines.icu.trainer import Job, Learnt, Settings, Weights
+from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.icu.window import Floats
@@ -20,17 +20,19 @@ def best_constant(task: Task, samples: pl.DataFrame) -> Floats:
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> Settings:
-    """There are none."""
+    """Empty settings, since a constant has nothing to tune."""
     return Settings()
 
 
-def train(job: Job[Settings]) -> Weights:
-    """Find the answer."""
-    (task,) = job.tasks
-    return Weights({"answer": best_constant(task, job.samples(task, "train"))})
+def train(setup: TrainingSetup[Settings]) -> Weights:
+    """Store the best fixed answer for the training split."""
+    (task,) = setup.tasks
+    return Weights({"answer": best_constant(task, setup.samples(task, "train"))})
 
 
-def predict(model: Learnt[Settings], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
-    """Repeat it."""
-    answer = model.weights.arrays["answer"]
+def predict(
+    model: TrainedModel[Settings], task: Task, cohort: Cohort, rows: pl.DataFrame
+) -> Floats:
+    """The stored answer, once for each of `rows`."""
+    answer = model.arrays["answer"]
     return np.broadcast_to(answer, (len(rows), *answer.shape))

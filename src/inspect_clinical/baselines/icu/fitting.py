@@ -1,42 +1,121 @@
-"""From a baseline's name to a model: fitted once and cached, or loaded from a folder."""
+"""From a baseline's name to a model: fitted once and cached, or loaded from a folder.
 
+The folder holds `model.json` and `weights.safetensors`, so loading runs no code.
+"""
+
+import hashlib
 import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
 
 from inspect_clinical import _settings
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._files import digest, locked
+from inspect_clinical._files import atomic_folder, digest, locked, read_versioned, write_versioned
 from inspect_clinical._progress import notice
-from inspect_clinical.baselines.icu import store
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
-from inspect_clinical.baselines.icu.trainer import Job, Learnt, Trainer, Weights, overridden
+from inspect_clinical.baselines.icu.trainer import (
+    Arrays,
+    TrainedModel,
+    Trainer,
+    TrainingSetup,
+    overridden,
+)
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.predictions import write_predictions
+from inspect_clinical.icu.subsample import samples_to_score
+from inspect_clinical.icu.terms import Split, Task, Variable
 from inspect_clinical.icu.window import Floats
+
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+FORMAT = "inspect_clinical ICU baseline"
+VERSION = 1
 
 # As in the reference's files. Rounding here makes a reply and a prediction file agree exactly.
 _DECIMALS = 6
 
 
 @dataclass(frozen=True)
+class Card:
+    """What a model is, and what it was fitted on.
+
+    Attributes:
+        trainer_version: Its trainer's `VERSION`.
+        chosen: What was chosen on validation.
+        cohort: The name of the training cohort's source.
+        fingerprint: That cohort's fingerprint.
+        seconds: How long the fit took.
+    """
+
+    name: str
+    trainer_version: int
+    tasks: tuple[Task, ...]
+    settings: dict[str, Any]
+    chosen: dict[str, Any]
+    cohort: str
+    fingerprint: str
+    synthetic: bool
+    variables: tuple[Variable, ...]
+    phenotypes: tuple[str, ...]
+    seconds: float
+
+
+def _is_model(folder: Path) -> bool:
+    """Whether a folder was written as a model, sound or not."""
+    return (folder / CARD).is_file()
+
+
+def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
+    """Replace the folder, whole or not at all. The caller holds `locked(folder)`."""
+    # Safetensors writes memory as it lies, so a transposed array would come back scrambled.
+    content = safetensors.save({key: np.asarray(a, order="C") for key, a in arrays.items()})
+    checksum = hashlib.sha256(content).hexdigest()
+    body = {"sha256": checksum, **TypeAdapter(Card).dump_python(card, mode="json")}
+    with atomic_folder(folder) as scratch:
+        (scratch / WEIGHTS).write_bytes(content)
+        write_versioned(scratch / CARD, FORMAT, VERSION, body)
+
+
+def _read_model(folder: Path) -> tuple[Card, Arrays]:
+    """A model stored by this or an earlier version."""
+    if not _is_model(folder):
+        raise ClinicalError(
+            f"{folder} is not a saved baseline: it has no {CARD}. "
+            "Make one with `inspect-clinical icu train ... --save FOLDER`."
+        )
+    try:
+        body = read_versioned(folder / CARD, FORMAT, VERSION, "model")
+        content = (folder / WEIGHTS).read_bytes()
+        if hashlib.sha256(content).hexdigest() != body["sha256"]:
+            raise ValueError
+        return TypeAdapter(Card).validate_python(body), safetensors.load(content)
+    except (OSError, ValueError, KeyError, SafetensorError):
+        raise ClinicalError(
+            f"The model in {folder} is unreadable, cut short or changed. Copy it again, or "
+            "delete that folder and fit it again."
+        ) from None
+
+
+@dataclass(frozen=True)
 class Fitted:
     """A model that is ready to predict."""
 
-    card: store.Card
+    card: Card
     trainer: Trainer[Any]
-    learnt: Learnt[Any]
+    model: TrainedModel[Any]
 
     def predict(self, task: Task, cohort: Cohort, samples: pl.DataFrame) -> Floats:
         """Each sample's probability, hours left, or row of probabilities. It sees no label."""
-        values = self.trainer.predict(self.learnt, task, cohort, samples.select("stay", "hours"))
+        values = self.trainer.predict(self.model, task, cohort, samples.select("stay", "hours"))
         if not np.isfinite(values).all():
             raise ClinicalError(
                 f"baseline/{self.card.name} predicted something that is not a number. Look for "
@@ -46,14 +125,14 @@ class Fitted:
 
     def save(self, folder: Path) -> None:
         """Write a copy that `-M load=FOLDER` can use, on this cohort or another."""
-        check_save_folder(folder)
+        _check_save_folder(folder)
         with locked(folder.resolve()):
-            store.write_model(folder.resolve(), self.card, dict(self.learnt.weights.arrays))
+            _write_model(folder.resolve(), self.card, self.model.arrays)
 
 
-def check_save_folder(folder: Path) -> None:
+def _check_save_folder(folder: Path) -> None:
     """Stop if saving a model there would replace anything but a model."""
-    ours = {folder / store.CARD, folder / store.WEIGHTS}
+    ours = {folder / CARD, folder / WEIGHTS}
     if folder.exists() and not (folder.is_dir() and set(folder.iterdir()) in (set(), ours)):
         raise ClinicalError(f"{folder} holds other things. Save the model to a new folder.")
 
@@ -70,11 +149,10 @@ def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | Non
     if name not in names_for(task):
         raise ClinicalError(f"{name} cannot be fitted for {task}. Use {listed(names_for(task))}.")
     given = dict(given or {})
-    baseline = BASELINES[name]
-    trainer = cast(Trainer[Any], import_module(f"inspect_clinical.baselines.{baseline.module}"))
+    trainer = BASELINES[name].trainer()
     if "load" in given:
         folder = as_path(given.pop("load"))
-        card, arrays = store.read_model(folder)
+        card, arrays = _read_model(folder)
         _check_suits(card, folder, name, task, cohort)
     else:
         if cohort.samples(task, "train").is_empty():
@@ -82,13 +160,13 @@ def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | Non
                 f"The cohort has no training samples for {task}. Build it with some stays marked "
                 "train, or use a model fitted elsewhere with -M load=FOLDER."
             )
-        tasks = cohort.tasks if baseline.multitask else (task,)
-        card, arrays = store.read_model(_cached(name, trainer, tasks, cohort, given))
+        tasks = cohort.tasks if BASELINES[name].multitask else (task,)
+        card, arrays = _read_model(_cached(name, trainer, tasks, cohort, given))
     settings = overridden(trainer.defaults(name, card.tasks), card.settings | given, name)
     for key, value in settings.model_dump(mode="json").items():
         if key in given and value != card.settings.get(key):
             raise ClinicalError(f"-M {key} cannot change a model that is loaded. Leave one out.")
-    return Fitted(card, trainer, Learnt(name, card.tasks, settings, Weights(arrays, card.chosen)))
+    return Fitted(card, trainer, TrainedModel(name, card.tasks, settings, arrays))
 
 
 def as_path(value: object) -> Path:
@@ -105,14 +183,14 @@ def _cached(
     key = digest([trainer.VERSION, tasks, stated])[:12]
     home = _settings.cache_folder() / "baselines" / origin.fingerprint[:16]
     folder = home / f"{name}-{subject}-{key}"
-    if store.is_model(folder):
+    if _is_model(folder):
         return folder
     with locked(folder):
-        if not store.is_model(folder):
+        if not _is_model(folder):
             notice(f"Fitting baseline/{name} for {listed(tasks, 'and')} on {origin.name}, once.")
             started, scratch = time.monotonic(), home / f".{folder.name}.scratch"
-            weights = trainer.train(Job(name, tasks, cohort, settings, scratch))
-            card = store.Card(
+            weights = trainer.train(TrainingSetup(name, tasks, cohort, settings, scratch))
+            card = Card(
                 name=name,
                 trainer_version=trainer.VERSION,
                 tasks=tasks,
@@ -125,12 +203,12 @@ def _cached(
                 phenotypes=cohort.phenotypes,
                 seconds=round(time.monotonic() - started, 1),
             )
-            store.write_model(folder, card, dict(weights.arrays))
+            _write_model(folder, card, weights.arrays)
             shutil.rmtree(scratch, ignore_errors=True)
     return folder
 
 
-def _check_suits(card: store.Card, folder: Path, name: str, task: Task, cohort: Cohort) -> None:
+def _check_suits(card: Card, folder: Path, name: str, task: Task, cohort: Cohort) -> None:
     if card.name != name or task not in card.tasks:
         raise ClinicalError(
             f"{folder} holds baseline/{card.name} for {listed(card.tasks, 'and')}, not "
@@ -146,7 +224,7 @@ def _check_suits(card: store.Card, folder: Path, name: str, task: Task, cohort: 
         notice(f"baseline/{name} was fitted on {kind}, whose patients must not be tested here.")
 
 
-def _difference(card: store.Card, cohort: Cohort) -> str | None:
+def _difference(card: Card, cohort: Cohort) -> str | None:
     theirs, ours = ({v.name: v for v in each} for each in (card.variables, cohort.variables))
     if absent := [name for name in theirs if name not in ours]:
         return f"this cohort lacks {absent[0]}"
@@ -158,3 +236,25 @@ def _difference(card: store.Card, cohort: Cohort) -> str | None:
         if variable.levels != theirs[name].levels:
             return f"{name} has other categories"
     return None if list(theirs) == list(ours) else "their order differs"
+
+
+def train_baseline(
+    name: str,
+    task: Task,
+    cohort: Cohort,
+    settings: Mapping[str, str],
+    split: Split,
+    predictions: Path | None,
+    save: Path | None,
+) -> Card:
+    """`icu train`: fit or find the model, and write it or its predictions where the user asks."""
+    # A fit can take hours, so what could stop the rest is checked first.
+    if save:
+        _check_save_folder(save)
+    samples = samples_to_score(cohort, task, split) if predictions else pl.DataFrame()
+    model = fitted(name.removeprefix("baseline/"), task, cohort, settings)
+    if save:
+        model.save(save)
+    if predictions:
+        write_predictions(predictions, task, samples, model.predict(task, cohort, samples))
+    return model.card

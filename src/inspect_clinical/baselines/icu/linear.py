@@ -1,7 +1,6 @@
 """`logistic` and `linear`: penalised regressions on the standardised summary features."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +18,7 @@ from inspect_clinical.baselines.icu.tabular import (
     lone_class_logit,
     predict_in_parts,
 )
-from inspect_clinical.baselines.icu.trainer import Job, Learnt, Weights
+from inspect_clinical.baselines.icu.trainer import Arrays, TrainedModel, TrainingSetup, Weights
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.icu.window import Floats
@@ -35,8 +34,6 @@ BIN_HOURS = (
 
 _BLOCK_COLUMNS = 32
 _ITERATIONS = 1000
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 class LogisticSettings(TabularSettings):
@@ -60,25 +57,25 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> LogisticSettings | LinearSet
     return LogisticSettings() if name == "logistic" else LinearSettings()
 
 
-def train(job: Job[Any]) -> Weights:
+def train(setup: TrainingSetup[Any]) -> Weights:
     """Standardise on the training rows, then fit each candidate."""
-    learning, held = examples(job, "train"), examples(job, "validation")
+    learning, held = examples(setup, "train"), examples(setup, "validation")
     mean, scale = _standardisation(learning.x)
     for part in (learning, held):
         _standardise(part.x, mean, scale)
-    if job.name == "linear":
-        arrays, chosen = _ridge(learning, held, job.settings)
-    elif job.tasks == ("length_of_stay",):
-        arrays, chosen = _logistic(_binned(learning), _binned(held), job.settings)
+    if setup.name == "linear":
+        arrays, chosen = _ridge(learning, held, setup.settings)
+    elif setup.tasks == ("length_of_stay",):
+        arrays, chosen = _logistic(_binned(learning), _binned(held), setup.settings)
         arrays = {**arrays, "bin_hours": np.array(BIN_HOURS)}
     else:
-        arrays, chosen = _logistic(learning, held, job.settings)
+        arrays, chosen = _logistic(learning, held, setup.settings)
     return Weights({"mean": mean, "scale": scale, **arrays}, chosen)
 
 
-def predict(model: Learnt[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+def predict(model: TrainedModel[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
     """A probability, the hours of the likeliest bin, or the regression's hours."""
-    arrays = model.weights.arrays
+    arrays = model.arrays
 
     def apply(x: Features) -> Floats:
         z = _standardise(x.astype(np.float64), arrays["mean"], arrays["scale"])

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import PositiveInt
 
-from inspect_clinical.baselines.icu.trainer import Job, Settings
+from inspect_clinical.baselines.icu.trainer import Settings, TrainingSetup
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.features import features, iter_features
 from inspect_clinical.icu.subsample import subsample
@@ -43,14 +43,14 @@ class Examples:
     y: Floats
 
 
-def examples(job: Job[T], split: Literal["train", "validation"]) -> Examples:
+def examples(setup: TrainingSetup[T], split: Literal["train", "validation"]) -> Examples:
     """A seeded part of a split, small enough to hold."""
-    (task,) = job.tasks
-    rows = job.settings.rows or (_SYNTHETIC_ROWS if job.cohort.origin.synthetic else _ROWS)
-    samples = subsample(job.samples(task, split), rows if split == "train" else rows // 2)
-    width = len(job.cohort.phenotypes) if task == "phenotyping" else 1
+    (task,) = setup.tasks
+    rows = setup.settings.rows or (_SYNTHETIC_ROWS if setup.cohort.origin.synthetic else _ROWS)
+    samples = subsample(setup.samples(task, split), rows if split == "train" else rows // 2)
+    width = len(setup.cohort.phenotypes) if task == "phenotyping" else 1
     labels = samples["label"].to_numpy().reshape(len(samples), width).astype(np.float64)
-    return Examples(_finite(features(job.cohort, samples)), labels)
+    return Examples(_finite(features(setup.cohort, samples)), labels)
 
 
 def predict_in_parts(

@@ -22,15 +22,16 @@ class Settings(BaseModel):
     the model, such as a device: it is then neither keyed nor stored.
     """
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
 
 
 S = TypeVar("S", bound=Settings)
+Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Job(Generic[S]):
-    """One fit.
+class TrainingSetup(Generic[S]):
+    """What a trainer is asked to fit.
 
     Attributes:
         tasks: One task, or for a multitask model all that the cohort has.
@@ -58,18 +59,18 @@ class Weights:
         chosen: JSON values that say what was chosen on validation. Users are shown them.
     """
 
-    arrays: Mapping[str, NDArray[Any]]
+    arrays: Arrays
     chosen: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Learnt(Generic[S]):
+class TrainedModel(Generic[S]):
     """A stored fit, as its trainer gets it back."""
 
     name: str
     tasks: tuple[Task, ...]
     settings: S
-    weights: Weights
+    arrays: Arrays
 
 
 class Trainer(Protocol[S]):
@@ -85,10 +86,12 @@ class Trainer(Protocol[S]):
     def defaults(self, name: str, tasks: tuple[Task, ...]) -> S:
         """The settings for a user who gives none."""
 
-    def train(self, job: Job[S]) -> Weights:
+    def train(self, setup: TrainingSetup[S]) -> Weights:
         """Learn from the training split, choosing on validation alone."""
 
-    def predict(self, model: Learnt[S], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+    def predict(
+        self, model: TrainedModel[S], task: Task, cohort: Cohort, rows: pl.DataFrame
+    ) -> Floats:
         """For each of `rows`, a probability, the hours left, or a probability for each phenotype.
 
         `rows` has only the columns `stay` and `hours`. There may be 500,000, in any order.
@@ -99,17 +102,16 @@ def overridden(defaults: S, given: Mapping[str, Any], name: str) -> S:
     """Settings with the user's values, which may be text or whatever YAML made of it."""
     values = dict(defaults)
     for key, value in given.items():
-        if key not in values:
-            raise ClinicalError(
-                f"baseline/{name} has no setting {key}. "
-                f"-M takes {listed([*values, 'load'], 'and')} on this task."
-            )
-        if isinstance(values[key], tuple) and not isinstance(value, list | tuple):
+        if isinstance(values.get(key), tuple) and not isinstance(value, list | tuple):
             value = str(value).split(",")
         values[key] = value
     try:
         return type(defaults).model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        setting = f"-M {fault['loc'][0]}" if fault["loc"] else "-M"
-        raise ClinicalError(f"baseline/{name}, {setting}: {fault['msg']}. Correct it.") from None
+        key = str(fault["loc"][0])
+        problem = f", -M {key}: {fault['msg']}. Correct it."
+        if fault["type"] == "extra_forbidden":
+            known = listed([*dict(defaults), "load"], "and")
+            problem = f" has no setting {key}. -M takes {known} on this task."
+        raise ClinicalError(f"baseline/{name}{problem}") from None

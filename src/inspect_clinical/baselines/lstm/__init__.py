@@ -1,17 +1,123 @@
 """The six LSTMs of Harutyunyan et al. (2019), as one `Trainer`. Importing it loads no PyTorch."""
 
+from dataclasses import dataclass
 from importlib import import_module
+from typing import Any, Literal
 
 import polars as pl
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.baselines.icu.trainer import Job, Learnt, Weights
-from inspect_clinical.baselines.lstm.settings import LstmSettings, paper_settings
+from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.terms import HOURLY_TASKS, TASKS, Task
 from inspect_clinical.icu.window import Floats
 
 VERSION = 1
+
+
+class LstmSettings(Settings):
+    """What `-M` may set.
+
+    Attributes:
+        dim: The units of a layer, or of one channel's layer. Two directions share them.
+        size: A channel-wise model's joint layers have `size * dim` units.
+        alpha: The share of the mortality or phenotyping loss that is spread over every hour.
+        weights: Of each task's loss in a multitask model, in the order of `TASKS`.
+        stay_output: Whether the remaining stay is one of ten bins, or a number of hours.
+        patience: Training stops after this many epochs without a lower validation loss.
+        epoch_batches: The most batches in an epoch of a model that reads each prefix anew.
+    """
+
+    dim: int = Field(ge=2)
+    depth: PositiveInt = 1
+    size: float = Field(1, ge=1)
+    dropout: float = Field(ge=0, lt=1)
+    alpha: float = Field(0, ge=0, le=1)
+    weights: tuple[PositiveFloat, ...] = Field((1, 1, 1, 1), min_length=4, max_length=4)
+    stay_output: Literal["bins", "hours"] = "bins"
+    batch_size: PositiveInt
+    learning_rate: float = Field(0.001, gt=0, le=1)
+    epochs: PositiveInt = 100
+    patience: PositiveInt = 10
+    epoch_batches: PositiveInt = 2000
+    seed: int = Field(0, ge=0)
+    device: str = Field("auto", exclude=True)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The structure that a model's name stands for.
+
+    Attributes:
+        bidirectional: Whether the layers below the last also read backwards.
+        causal: Whether the state at an hour depends on no later hour, so that one pass over a stay
+            serves all its samples. Otherwise each sample is a pass, cut off at its own hour.
+    """
+
+    channels: bool
+    bidirectional: bool
+    causal: bool
+
+
+# `dim`, `size`, `dropout` and `batch_size`, for each task in the order of `TASKS`.
+_SINGLE_TASK = {
+    "lstm": ((16, 1, 0.3, 8), (128, 1, 0, 8), (64, 1, 0.3, 8), (256, 1, 0.3, 8)),
+    "lstm-ds": ((32, 1, 0.3, 8), (128, 1, 0.3, 8), (128, 1, 0.3, 8), (256, 1, 0.3, 8)),
+    "channel-lstm": ((8, 4, 0.3, 8), (16, 4, 0, 64), (16, 8, 0, 64), (16, 8, 0.3, 64)),
+    "channel-lstm-ds": ((16, 4, 0.3, 8), (16, 8, 0, 32), (16, 8, 0, 32), (16, 8, 0, 8)),
+}
+# The paper has other settings for each task. One fit serves all four here, so it takes one set.
+_MULTITASK = {"multitask-lstm": (512, 1, 0.3, 16), "multitask-channel-lstm": (16, 8, 0.3, 64)}
+_TASK_WEIGHTS = (0.2, 1.0, 1.5, 1.0)
+
+
+def paper_settings(name: str, tasks: tuple[Task, ...]) -> LstmSettings:
+    """The settings of the authors' chosen model."""
+    row = _MULTITASK.get(name) or _SINGLE_TASK[name][TASKS.index(tasks[0])]
+    values: dict[str, Any] = dict(zip(("dim", "size", "dropout", "batch_size"), row, strict=True))
+    if (name, tasks) == ("lstm", ("mortality",)):
+        values["depth"] = 2
+    if _repeats_labels(name, tasks):
+        values["alpha"] = 0.5
+    if name in _MULTITASK:
+        values["weights"] = _TASK_WEIGHTS
+    return LstmSettings(**values)
+
+
+def architecture(name: str, tasks: tuple[Task, ...], settings: LstmSettings) -> Architecture:
+    """The structure of a model with these settings."""
+    channels = "channel" in name
+    forward_only = name in _MULTITASK or (name.endswith("-ds") and tasks[0] in HOURLY_TASKS)
+    return Architecture(
+        channels, not forward_only, forward_only or not (channels or settings.depth > 1)
+    )
+
+
+def check_settings(name: str, tasks: tuple[Task, ...], settings: LstmSettings) -> None:
+    """Refuse a setting that this model would ignore, or that would make it another model."""
+    shape, usual = architecture(name, tasks, settings), paper_settings(name, tasks)
+    limits = {
+        "size": (shape.channels, "channel-wise models"),
+        "alpha": (
+            _repeats_labels(name, tasks),
+            "-ds and multitask models, on mortality and phenotyping",
+        ),
+        "weights": (name in _MULTITASK, "multitask models"),
+        "stay_output": ("length_of_stay" in tasks, "length of stay"),
+        "epoch_batches": (
+            tasks[0] in HOURLY_TASKS and not shape.causal,
+            "bidirectional models on the hourly tasks",
+        ),
+    }
+    for key, (applies, where) in limits.items():
+        if not applies and getattr(settings, key) != getattr(usual, key):
+            raise ClinicalError(f"baseline/{name}: -M {key} is only for {where}. Leave it out.")
+
+
+def _repeats_labels(name: str, tasks: tuple[Task, ...]) -> bool:
+    supervised = name in _MULTITASK or name.endswith("-ds")
+    return supervised and any(task not in HOURLY_TASKS for task in tasks)
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> LstmSettings:
@@ -26,15 +132,17 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> LstmSettings:
     return paper_settings(name, tasks)
 
 
-def train(job: Job[LstmSettings]) -> Weights:
-    """Fit, or go on from the job's checkpoint."""
+def train(setup: TrainingSetup[LstmSettings]) -> Weights:
+    """Fit, or go on from the checkpoint in `setup.scratch`."""
     from inspect_clinical.baselines.lstm.training import fit
 
-    return fit(job)
+    return fit(setup)
 
 
-def predict(model: Learnt[LstmSettings], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+def predict(
+    model: TrainedModel[LstmSettings], task: Task, cohort: Cohort, rows: pl.DataFrame
+) -> Floats:
     """Predict with the weights of the epoch that was chosen for this task."""
-    from inspect_clinical.baselines.lstm.prediction import predictions
+    from inspect_clinical.baselines.lstm.training import predictions
 
     return predictions(model, task, cohort, rows)

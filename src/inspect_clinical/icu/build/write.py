@@ -14,9 +14,8 @@ import pyarrow.parquet as pq
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._progress import progress
-from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft, conform
-from inspect_clinical.icu.cohort import EVENTS, STAYS
-from inspect_clinical.icu.manifest import Count, FileChecksum, Manifest
+from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft
+from inspect_clinical.icu.cohort import EVENTS, STAYS, Count, FileChecksum, Manifest
 from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
@@ -50,7 +49,7 @@ _DECIMALS = 6
 
 def write_cohort(draft: Draft, folder: Path) -> Manifest:
     """Write every file into an empty folder, and return what the manifest is to say."""
-    stays = conform(draft.stays, STAY_COLUMNS)
+    stays = _conform(draft.stays, STAY_COLUMNS)
     places = _write_events(draft, stays, folder / EVENTS)
     stays = stays.with_row_index("number").join(places, on="number").sort("file")
     if stays.is_empty():
@@ -108,7 +107,7 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
     )
     with writer, progress("Writing stays", len(stays)) as advance:
         for batch in draft.events:
-            batch = conform(batch, EVENT_COLUMNS)
+            batch = _conform(batch, EVENT_COLUMNS)
             inside = (batch["hours"] > -EPS) & (batch["hours"] < ends.gather(batch["number"]))
             draft.skipped.count("outside the stay", names.gather(batch["variable"].filter(~inside)))
             batch = batch.filter(inside).sort("number", "hours", "variable", "value", "level")
@@ -202,3 +201,9 @@ def _hourly(stays: pl.DataFrame, end: pl.Expr) -> pl.DataFrame:
     stays = stays.drop_nulls("los").filter(start < stop)
     rows = stays.select("number", "los", "mortality", "death", hours=pl.int_ranges(start, stop))
     return rows.explode("hours").cast({"hours": pl.Float64})
+
+
+def _conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Exactly these columns and types, with nulls for those that are absent."""
+    absent = (pl.lit(None).alias(name) for name in schema if name not in frame.columns)
+    return frame.with_columns(absent).select(schema.names()).cast(schema)

@@ -11,7 +11,7 @@ from inspect_clinical.data import sources as registry
 from inspect_clinical.data.locate import is_pinned, locate, source_folders
 from inspect_clinical.data.origin import Origin, in_restricted_source
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
-from inspect_clinical.icu.manifest import is_cohort
+from inspect_clinical.icu.cohort import is_cohort
 from inspect_clinical.icu.sources import challenge_2012, mimic_iii, own, sample, task_folders
 
 SOURCES = (mimic_iii.SOURCE, task_folders.SOURCE, own.SOURCE, challenge_2012.SOURCE, sample.SOURCE)

@@ -21,10 +21,9 @@ from inspect_clinical.icu.build.draft import (
     Files,
     Options,
     Skipped,
-    hold_out,
-    stored_age,
 )
 from inspect_clinical.icu.build.readings import encode, plain_number
+from inspect_clinical.icu.build.stays import hold_out, stored_age
 from inspect_clinical.icu.reference import FILE_SUFFIX
 from inspect_clinical.icu.terms import MORTALITY_HOURS, Level, Variable
 

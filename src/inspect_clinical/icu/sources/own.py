@@ -12,19 +12,9 @@ from inspect_clinical._progress import notice, notice_once, progress
 from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, refuse
 from inspect_clinical.data.names import ids, splits, words
 from inspect_clinical.data.tables import Table, iter_table
-from inspect_clinical.icu.build.draft import (
-    OWN,
-    CohortSource,
-    Draft,
-    Files,
-    Options,
-    Skipped,
-    crossing,
-    hold_out,
-    hours_between,
-    stored_age,
-)
+from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector
+from inspect_clinical.icu.build.stays import crossing, hold_out, hours_between, stored_age
 from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.reference import FILE_SUFFIX
 from inspect_clinical.icu.terms import Task
@@ -167,9 +157,8 @@ def _survey(
                 advance(1)
 
     # The commonest spelling comes last, and so wins.
-    return dict(
-        zip(counts["variable"].str.to_lowercase(), counts["variable"], strict=True)
-    ), again()
+    spelt = counts["variable"]
+    return dict(zip(spelt.str.to_lowercase(), spelt, strict=True)), again()
 
 
 def _readings(
@@ -293,9 +282,8 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
     """A draft's stays. An outcome that the table does not allow has no column."""
     names = ids(table, "stay")
     refuse(table, ~names.is_first_distinct(), "this stay is on an earlier row too. Remove one.")
-    if unused := [
-        c for c in table.frame.columns if c not in (*_COLUMNS["stays"], *_phenotype_columns(table))
-    ]:
+    used = (*_COLUMNS["stays"], *_flag_columns(table))
+    if unused := [column for column in table.frame.columns if column not in used]:
         notice(
             f"{table.path}: not using {listed(unused, 'or')}. To use one, map it with --columns."
         )
@@ -317,9 +305,7 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
 
 def _phenotype_names(table: Table) -> tuple[str, ...]:
     """The phenotypes' names for a reader, in the order of each stay's flags."""
-    return tuple(
-        name.removeprefix(_PHENOTYPE).replace("_", " ") for name in _phenotype_columns(table)
-    )
+    return tuple(name.removeprefix(_PHENOTYPE).replace("_", " ") for name in _flag_columns(table))
 
 
 def _allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
@@ -350,7 +336,7 @@ def _allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
     return tuple(task for task, names in lacks.items() if not names)
 
 
-def _phenotype_columns(table: Table) -> list[str]:
+def _flag_columns(table: Table) -> list[str]:
     return sorted(name for name in table.frame.columns if name.startswith(_PHENOTYPE))
 
 
@@ -385,7 +371,7 @@ def _outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
             if (undated := death.is_null() & (died == 1)).any():
                 notice(f"{undated.sum():,} deaths have no time: decompensation omits those stays.")
             outcomes["death"] = death.set(undated, float("nan"))
-    if names := _phenotype_columns(table):
+    if names := _flag_columns(table):
         each = pl.DataFrame({name: flags(table, name) for name in names})
         outcomes["phenotypes"] = each.select(pl.concat_list(pl.all())).to_series()
     return outcomes

@@ -11,17 +11,9 @@ from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import Cells, flags, refuse
 from inspect_clinical.data.tables import Table, iter_table, open_bytes, open_text, read_table
-from inspect_clinical.icu.build.draft import (
-    OWN,
-    CohortSource,
-    Draft,
-    Files,
-    Options,
-    Skipped,
-    crossing,
-    stored_age,
-)
+from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector, plain_number
+from inspect_clinical.icu.build.stays import crossing, stored_age
 from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, LISTFILES, VARIABLES
 from inspect_clinical.icu.sources.mimic_iii import MIMIC
 from inspect_clinical.icu.sources.mimic_iii.stays import split_of

@@ -11,14 +11,7 @@ from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import Cells
 from inspect_clinical.data.origin import Origin
-from inspect_clinical.icu.build.draft import (
-    CohortSource,
-    Draft,
-    Files,
-    Options,
-    Skipped,
-    hours_between,
-)
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import (
     STAYS_IN_GROUP,
     Spill,
@@ -26,6 +19,7 @@ from inspect_clinical.icu.build.readings import (
     plain_number,
     stream_csv,
 )
+from inspect_clinical.icu.build.stays import hours_between
 from inspect_clinical.icu.reference import CLEAN_VARIABLES, PHENOTYPES, VARIABLES
 from inspect_clinical.icu.sources.mimic_iii.stays import read_stays
 from inspect_clinical.icu.sources.mimic_iii.values import (

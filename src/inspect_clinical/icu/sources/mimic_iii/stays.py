@@ -10,7 +10,8 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical.data.cells import Cells, flags, refuse
 from inspect_clinical.data.locate import locate
 from inspect_clinical.data.tables import open_text, read_table
-from inspect_clinical.icu.build.draft import Files, hours_between, stored_age
+from inspect_clinical.icu.build.draft import Files
+from inspect_clinical.icu.build.stays import hours_between, stored_age
 from inspect_clinical.icu.reference import FILE_SUFFIX, PHENOTYPES, RESOURCES
 
 _IDS = ("subject_id", "hadm_id", "icustay_id")

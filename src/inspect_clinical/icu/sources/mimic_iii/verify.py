@@ -58,15 +58,15 @@ def verify_cohort(cohort: Cohort) -> list[Check]:
             "is not that. Build such a cohort to verify your copy of the database."
         )
     early, whole = _published("ihm.csv"), _published("pheno.csv")
-    groups = {True: (Check("mortality series"), early), False: (Check("whole-stay series"), whole)}
+    first_days, whole_stays = Check("mortality series"), Check("whole-stay series")
     for name, tasks, rows in iter_series(cohort, "Checking series"):
-        check, published = groups[tasks == ["mortality"]]
+        check, published = (first_days, early) if tasks == ["mortality"] else (whole_stays, whole)
         check.add(name, table_hash(rows), published.pop(name, None))
-    checks = {key: check for key, (check, _) in groups.items() if check.matched or check.faults}
+    checks = [check for check in (first_days, whole_stays) if check.matched or check.faults]
     if cohort.origin.name == DEMO:
-        return list(checks.values())
-    for key, check in checks.items():
-        for name, published_hash in groups[key][1].items():
+        return checks
+    for check in checks:
+        for name, published_hash in (early if check is first_days else whole).items():
             if not name.endswith("listfile.csv"):
                 check.add(name, None, published_hash)
     lists = Check("listfiles")
@@ -78,7 +78,7 @@ def verify_cohort(cohort: Cohort) -> list[Check]:
             if (name := f"{side}/listfile.csv") in hashes:
                 found = table_hash(list(listfile(cohort, task, side_samples(cohort, task, side))))
                 lists.add(f"{FOLDERS[task]}/{name}", found, hashes[name])
-    return [*checks.values(), lists]
+    return [*checks, lists]
 
 
 def table_hash(rows: Sequence[Sequence[str]]) -> str:

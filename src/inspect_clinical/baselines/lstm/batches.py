@@ -1,21 +1,90 @@
-"""From samples to batches. A pass is one reading of a stay, from its first hour to some hour."""
+"""From samples to padded batches, read from a temporary file of discretized stays.
 
+A pass is one reading of a stay, from its first hour to some hour.
+"""
+
+import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from inspect_clinical.baselines.lstm.records import Records
+from inspect_clinical._files import write_errors
+from inspect_clinical._progress import progress
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.discretize import iter_discretized, standardization
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
-from inspect_clinical.icu.window import Indices, ranges
+from inspect_clinical.icu.window import Floats, Indices, ranges
 
+# In deviations. Gates saturate far below this, and it keeps an absurd reading finite.
+_LIMIT = 1e4
+# `standardization` gives 1e-7 to a column that never varies.
+_LEAST_DEVIATION = 2e-7
+_BYTES_IN_MEMORY = 8 << 20
 # Padded hours in the network at once. This, and not the batch size, bounds its memory.
 _HOURS_AT_ONCE = 4096
 # Lengths are sorted among this many batches, so that a stay's companions change each epoch.
 _BATCHES_SORTED = 32
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What is subtracted from each column, and what it is then divided by."""
+
+    mean: Floats
+    deviation: Floats
+
+
+def scale_of(cohort: Cohort, stays: pl.DataFrame) -> Scale:
+    """From all hours of these stays. A number that never varies in them will always be 0."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, deviation = standardization(cohort, stays)
+    return Scale(mean, np.where(deviation < _LEAST_DEVIATION, np.inf, deviation))
+
+
+@dataclass(frozen=True)
+class Records:
+    """The hours of some stays. `firsts` says at which hour of the file each stay begins."""
+
+    file: IO[bytes]
+    firsts: Indices
+    width: int
+
+    def padded(self, stays: Indices, lengths: Indices) -> NDArray[np.float32]:
+        """The first `lengths` hours of these stays, as (hours, stays, columns), zero after."""
+        x = np.zeros((lengths.max(), len(stays), self.width), np.float32)
+        size = self.width * x.itemsize
+        for place, (first, hours) in enumerate(zip(self.firsts[stays], lengths, strict=True)):
+            # Read and not mapped, since mapped pages would count towards a job's memory.
+            self.file.seek(first * size)
+            content = self.file.read(hours * size)
+            x[:hours, place] = np.frombuffer(content, np.float32).reshape(hours, self.width)
+        return x
+
+
+@contextmanager
+def records(cohort: Cohort, stays: pl.DataFrame, scale: Scale, folder: Path) -> Iterator[Records]:
+    """The record of each `stay` up to its `hours`. The file goes even if the process is killed.
+
+    It lies in `folder` because the system's temporary folder is often held in memory.
+    """
+    firsts, written = np.zeros(len(stays), np.intp), 0
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(folder)) as file:
+        with write_errors(folder), progress("Discretizing stays", len(stays)) as advance:
+            folder.mkdir(parents=True, exist_ok=True)
+            for row, grid in iter_discretized(cohort, stays, np.float64):
+                scaled = ((grid - scale.mean) / scale.deviation).clip(-_LIMIT, _LIMIT)
+                file.write(scaled.astype(np.float32).tobytes())
+                firsts[row] = written
+                written += len(grid)
+                advance(1)
+            file.flush()
+        yield Records(file, firsts, len(scale.mean))
 
 
 @dataclass(frozen=True)
@@ -36,7 +105,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Batch:
+class PaddedBatch:
     """Some passes: `x` is (hours, passes, columns), and zero beyond each one's length."""
 
     x: NDArray[np.float32]
@@ -90,7 +159,7 @@ class Passes:
             batches += _cut(pool[np.argsort(-self.lengths[pool], kind="stable")], size)
         return [batches[index] for index in random.permutation(len(batches))]
 
-    def batches(self, hours: Records, passes: Indices, alpha: float = 0) -> Iterator[Batch]:
+    def batches(self, hours: Records, passes: Indices, alpha: float = 0) -> Iterator[PaddedBatch]:
         """These passes by falling length, in as many parts as memory asks for.
 
         Args:
@@ -106,7 +175,7 @@ class Passes:
                 task: self._targets(task, part, 0 if task in HOURLY_TASKS else alpha)
                 for task in self.counts
             }
-            yield Batch(hours.padded(self._record[part], lengths), lengths, targets)
+            yield PaddedBatch(hours.padded(self._record[part], lengths), lengths, targets)
 
     def _targets(self, task: Task, passes: Indices, alpha: float) -> Targets:
         starts, order, bins = self._index[task]
