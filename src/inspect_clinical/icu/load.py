@@ -19,7 +19,7 @@ from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, si
 from inspect_clinical.icu.terms import SPLITS, TASKS, Task
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
-_BUILD = 1
+_BUILD = 2
 # With the files that a file manager leaves behind.
 _REPLACEABLE = {MANIFEST, STAYS, EVENTS, *(f"{t}.parquet" for t in TASKS), ".DS_Store", "Thumbs.db"}
 

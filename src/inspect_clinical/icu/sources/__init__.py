@@ -60,11 +60,13 @@ def site_copy(data: str | Path) -> str | Path:
 
 def identify(origin: Origin, stays: Iterable[str], files: Files) -> Origin:
     """Settle a cohort's origin, from its draft's, each stay's `file`, and the source's files."""
-    if any(map(in_restricted_source, list(files.values())[:1])):
+    if any(map(in_restricted_source, files.values())):
         return replace(origin, access="restricted", credentialed=True)
     checksum = digest(sorted(stays))
     for source in SOURCES:
-        if name := source.open_stays.get(checksum):
+        name = source.open_stays.get(checksum)
+        # An extract of a credentialed source may hold more of the same stays than its demo does.
+        if name and (origin.name in source.names or not origin.credentialed):
             known = {file.name: file for file in registry.source(name).files}
             pinned = all(
                 (file := known.get(path.name) or known.get(path.stem)) and is_pinned(file, path)

@@ -11,6 +11,7 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice, notice_once, progress
 from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, refuse
 from inspect_clinical.data.names import ids, splits, words
+from inspect_clinical.data.own import is_mimic
 from inspect_clinical.data.tables import Table, iter_table
 from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector
@@ -48,6 +49,7 @@ _COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
         "unit": ("units", "valueuom"),
     },
 }
+_MIMIC_IDS = ("subject_id", "hadm_id", "icustay_id")
 _NUMBERS = ("age", "los_hours", "los_days", "death_hours")
 _TIMES = ("admitted", "discharged", "death_time")
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
@@ -93,7 +95,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     )
     _require(table, "stay")
     cells.learn(table, _NUMBERS, _TIMES)
-    spellings, events = _survey(events_path, options, cells, scratch)
+    spellings, last_batch, events = _survey(events_path, options, cells, scratch)
     stays = _read_stays(table, cells, options.seed)
     tasks = _allowed_tasks(stays, table)
     left = {"in the table of stays": len(stays)}
@@ -115,7 +117,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
             "stays' ids alike, leading zeros included, and that values are numbers or categories."
         )
     return Draft(
-        origin=OWN,
+        origin=replace(OWN, credentialed=_has_mimic_ids(table, last_batch)),
         variables=tuple(variables.values()),
         stays=stays,
         events=(rows.drop_nulls("value").drop("text") for rows in collector.events(variables)),
@@ -126,10 +128,16 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     )
 
 
+def _has_mimic_ids(*tables: Table) -> bool:
+    """By the files' own headers, so that no mapping hides them, and whichever table has each."""
+    had = {name for name in _MIMIC_IDS for table in tables if table.had(name)}
+    return ("subject_id" in had and len(had) > 1) or any(map(is_mimic, tables))
+
+
 def _survey(
     path: Path, options: Options, cells: Cells, scratch: Path
-) -> tuple[dict[str, str], Iterator[Table]]:
-    """The spelling to use for each lower-cased variable, and the batches over again."""
+) -> tuple[dict[str, str], Table, Iterator[Table]]:
+    """The spelling to use for each lower-cased variable, one batch, and all of them over again."""
     names = []
     saved: list[Path] = []
     with progress(f"Reading rows of {path.name}") as advance:
@@ -158,7 +166,7 @@ def _survey(
 
     # The commonest spelling comes last, and so wins.
     spelt = counts["variable"]
-    return dict(zip(spelt.str.to_lowercase(), spelt, strict=True)), again()
+    return dict(zip(spelt.str.to_lowercase(), spelt, strict=True)), table, again()
 
 
 def _readings(
@@ -229,7 +237,7 @@ def _require(table: Table, *choices: str) -> None:
 
 
 def _clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
-    """Times that are good to the hour."""
+    """A column of times. It is refused if none has a time of day."""
     _require_clock(table, column, cells)
     # Some programs save midnight as a bare date, so these cannot be refused.
     if cells.some_dates_only(table, column) and column != "death_time":
