@@ -2,6 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from inspect_clinical.cli import main
+from inspect_clinical.icu.sources import NAMES
 
 
 @pytest.fixture
@@ -55,3 +56,9 @@ def test_a_mistake_gets_a_message(run, line, message):
     result = run(line)
     assert result.exit_code != 0
     assert message in result.output
+
+
+def test_the_help_lists_every_source_with_its_options(run):
+    text = " ".join(run("build --help").output.split())
+    assert all(name in text for name in NAMES)
+    assert "Options: --clean, --partial, --decimal and --date-order." in text

@@ -2,11 +2,14 @@ import pytest
 from support.icu_sources import edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.load import load_cohort
+from inspect_clinical._errors import MissingDataError, NoLabelsError
+from inspect_clinical.icu.load import build_cohort, load_cohort
 
 
 def test_with_no_data_the_open_choices_are_named():
-    with pytest.raises(ClinicalError, match=r"physionet.*challenge_2012.*mimic_iii_demo.*sample"):
+    with pytest.raises(
+        MissingDataError, match=r"physionet.*challenge_2012.*mimic_iii_demo.*sample"
+    ):
         load_cohort()
 
 
@@ -26,7 +29,7 @@ def test_own_tables_are_built_with_the_users_columns(tmp_path):
     (tmp_path / "events.csv").write_text("stay,hours,variable,value\nx,1,HR,80\n")
     cohorts = [load_cohort(str(tmp_path), {"mortality": column}) for column in "ab"]
     assert [cohort.samples("mortality")["label"].item() for cohort in cohorts] == [1, 0]
-    with pytest.raises(ClinicalError, match="no samples for phenotyping, only for mortality"):
+    with pytest.raises(NoLabelsError, match="no samples for phenotyping, only for mortality"):
         cohorts[0].samples("phenotyping")
 
 
@@ -44,3 +47,8 @@ def test_a_wrong_name_or_folder_says_what_would_do(tmp_path):
         load_cohort("challenge2012")
     with pytest.raises(ClinicalError, match="holds nothing to build a cohort from"):
         load_cohort(tmp_path)
+
+
+def test_a_source_that_is_never_downloaded_is_missing_for_a_build_too(tmp_path):
+    with pytest.raises(MissingDataError, match="MIMIC-III is not on this machine"):
+        build_cohort("mimic_iii", tmp_path / "cohort")

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._errors import ClinicalError, NoLabelsError, listed
 from inspect_clinical._files import read_versioned, write_versioned
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
@@ -71,7 +71,7 @@ class Manifest:
     files: dict[str, FileChecksum]
 
     def write(self, folder: Path) -> None:
-        """Save it in a cohort's folder."""
+        """Write `manifest.json`, which is what makes a folder a cohort."""
         body = TypeAdapter(Manifest).dump_python(self, mode="json")
         write_versioned(folder / MANIFEST, FORMAT, VERSION, body)
 
@@ -148,7 +148,7 @@ class Cohort:
             flags in the order of `phenotypes`.
         """
         if task not in self.tasks:
-            raise ClinicalError(
+            raise NoLabelsError(
                 f"The cohort {self.origin.name} has no samples for {task}, only for "
                 f"{listed(self.tasks, 'and')}. Use a cohort with that outcome, such as `sample`."
             )

@@ -34,7 +34,7 @@ class Columns:
 
 
 def columns(variables: Sequence[Variable]) -> Columns:
-    """The layout for these variables."""
+    """The names and roles of the columns that `discretize` gives for these variables."""
     names: list[str] = []
     groups = []
     for variable in variables:

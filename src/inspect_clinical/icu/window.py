@@ -39,7 +39,7 @@ class Readings:
 
     @classmethod
     def joined(cls, parts: Sequence["Readings"]) -> Self:
-        """A copy of several, end to end."""
+        """The readings of all the parts, end to end, in new arrays."""
         return cls(
             np.concatenate([part.hours for part in parts]),
             np.concatenate([part.variable for part in parts]),

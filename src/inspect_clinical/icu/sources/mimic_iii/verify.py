@@ -35,7 +35,7 @@ class Check:
     faults: list[str] = field(default_factory=list)
 
     def add(self, file: str, found: str | None, published: str | None) -> None:
-        """Compare one file's hashes."""
+        """Count a file as matched, or note its fault. None stands for no hash."""
         if found == published:
             self.matched += 1
         else:
