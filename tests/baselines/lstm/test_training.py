@@ -275,7 +275,9 @@ def test_without_pytorch_the_error_names_the_extra(name, cohort, monkeypatch):
         fitted(name, "mortality", cohort)
 
 
-def test_the_catalog_and_the_trainer_import_no_pytorch():
-    modules = "inspect_clinical.baselines.icu.catalog, inspect_clinical.baselines.lstm"
-    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+def test_a_trainers_version_is_known_without_pytorch():
+    code = (
+        "import sys; from inspect_clinical.baselines.icu.catalog import BASELINES, trainer_version;"
+        "assert min(map(trainer_version, BASELINES)) >= 1; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
