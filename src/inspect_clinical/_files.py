@@ -1,12 +1,14 @@
-"""Writing files whole or not at all, and fingerprinting them."""
+"""Writing files and folders whole or not at all, and fingerprinting them."""
 
 import hashlib
 import json
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from inspect_clinical._errors import ClinicalError
 
@@ -70,3 +72,65 @@ def file_sha256(path: Path) -> str:
 def digest(value: object) -> str:
     """A checksum of any JSON value, the same on every machine and in every key order."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that replaces `path` only if the block succeeds.
+
+    The caller holds `locked(path)`, so any scratch found here is that of a killed process.
+    """
+    scratch, earlier = (path.with_name(f".{path.name}.{end}") for end in ("part", "old"))
+    with write_errors(path):
+        _settle(path, scratch, earlier)
+        try:
+            scratch.mkdir(parents=True)
+            if path.is_dir():
+                shutil.copymode(path, scratch)  # The user may have closed it to others.
+            yield scratch
+            for file in filter(Path.is_file, scratch.iterdir()):
+                with file.open("rb+") as handle:
+                    os.fsync(handle.fileno())
+            if path.exists():
+                path.rename(earlier)
+            scratch.rename(path)
+        finally:
+            _settle(path, scratch, earlier)
+
+
+def _settle(path: Path, scratch: Path, earlier: Path) -> None:
+    if earlier.exists() and not path.exists():
+        earlier.rename(path)
+    for leftover in (scratch, earlier):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def write_versioned(path: Path, format: str, version: int, body: Mapping[str, Any]) -> None:
+    """Write a JSON object under the format and version that `read_versioned` checks."""
+    write_text(path, json.dumps({"format": format, "version": version, **body}, indent=1) + "\n")
+
+
+def read_versioned(path: Path, format: str, version: int, noun: str) -> dict[str, Any]:
+    """The JSON object that describes a stored `noun`, of this version or an earlier one.
+
+    Raises:
+        ValueError: If the file is not such an object. The caller knows how to make it again.
+    """
+    try:
+        body = json.loads(path.read_bytes())
+    except OSError as error:
+        raise unreadable(path, error) from None
+    match body:
+        case {"format": stated, "version": int(found)} if stated == format:
+            if found <= version:
+                return dict(body)
+            raise ClinicalError(
+                f"{path.parent} is a version {found} {noun}, and this release reads up to "
+                f"version {version}. Upgrade inspect_clinical, or make the {noun} again."
+            )
+    raise ValueError(f"{path} is not in the format {format}.")
+
+
+def unreadable(path: Path | str, error: OSError) -> ClinicalError:
+    """The error for a path that the system would not let us read."""
+    return ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.")

@@ -11,6 +11,7 @@ from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.export import iter_series, listfile, side_samples
 from inspect_clinical.icu.reference import FOLDERS, RESOURCES
+from inspect_clinical.icu.sources.mimic_iii import DEMO, SOURCE
 from inspect_clinical.icu.terms import Task
 
 # The hourly tasks' training lists are shuffled, so only their test lists can be checked.
@@ -34,7 +35,7 @@ class Check:
     faults: list[str] = field(default_factory=list)
 
     def add(self, file: str, found: str | None, published: str | None) -> None:
-        """Compare one file's hashes."""
+        """Count a file as matched, or note its fault. None stands for no hash."""
         if found == published:
             self.matched += 1
         else:
@@ -51,21 +52,21 @@ class Check:
 
 def verify_cohort(cohort: Cohort) -> list[Check]:
     """Check every series. For the full database, also that none is missing, and the labels."""
-    if cohort.manifest.clean or not cohort.origin.name.startswith("mimic_iii"):
+    if cohort.manifest.clean or cohort.origin.name not in SOURCE.names:
         raise ClinicalError(
             f"The authors' hashes describe MIMIC-III built without --clean, and {cohort.folder} "
             "is not that. Build such a cohort to verify your copy of the database."
         )
     early, whole = _published("ihm.csv"), _published("pheno.csv")
-    groups = {True: (Check("mortality series"), early), False: (Check("whole-stay series"), whole)}
+    first_days, whole_stays = Check("mortality series"), Check("whole-stay series")
     for name, tasks, rows in iter_series(cohort, "Checking series"):
-        check, published = groups[tasks == ["mortality"]]
+        check, published = (first_days, early) if tasks == ["mortality"] else (whole_stays, whole)
         check.add(name, table_hash(rows), published.pop(name, None))
-    checks = {key: check for key, (check, _) in groups.items() if check.matched or check.faults}
-    if cohort.origin.name == "mimic_iii_demo":
-        return list(checks.values())
-    for key, check in checks.items():
-        for name, published_hash in groups[key][1].items():
+    checks = [check for check in (first_days, whole_stays) if check.matched or check.faults]
+    if cohort.origin.name == DEMO:
+        return checks
+    for check in checks:
+        for name, published_hash in (early if check is first_days else whole).items():
             if not name.endswith("listfile.csv"):
                 check.add(name, None, published_hash)
     lists = Check("listfiles")
@@ -77,7 +78,7 @@ def verify_cohort(cohort: Cohort) -> list[Check]:
             if (name := f"{side}/listfile.csv") in hashes:
                 found = table_hash(list(listfile(cohort, task, side_samples(cohort, task, side))))
                 lists.add(f"{FOLDERS[task]}/{name}", found, hashes[name])
-    return [*checks.values(), lists]
+    return [*checks, lists]
 
 
 def table_hash(rows: Sequence[Sequence[str]]) -> str:
