@@ -1,25 +1,43 @@
 """Everything that we take from Inspect beyond its documented interface. Tests pin each part."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partialmethod, wraps
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 
+from inspect_ai import Task, eval
+from inspect_ai._eval.loader import (
+    _load_task_specs,
+    load_task_spec,
+    resolve_task_args,
+    resolve_tasks,
+)
+from inspect_ai._eval.task.log import plan_to_eval_plan
+from inspect_ai._eval.task.run import resolve_plan
+from inspect_ai._eval.task.task import PreviousTask, resolve_scorer_metrics
 from inspect_ai._util.error import PrerequisiteError
+from inspect_ai._util.path import chdir_python
+from inspect_ai._util.registry import registry_add, registry_info, registry_lookup, registry_params
 from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
-from inspect_ai.model import Model
+from inspect_ai.log._log import EvalScorer
+from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.model._model_config import model_args_for_log
+from inspect_ai.scorer import Metric, Scorer
 from inspect_ai.util import sample_limits
 from rich import get_console
 from rich.markup import escape
 
 from inspect_clinical._errors import ClinicalError
 
-__all__ = ["PrerequisiteError", "active_generate_config", "mid_run", "plain_errors"]
+__all__ = ["EvalScorer", "PrerequisiteError", "active_generate_config"]
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _PlainError(ClinicalError, PrerequisiteError):
@@ -48,7 +66,9 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except ClinicalError as error:
-        raise _plain(type(error))(str(error)) from None
+        raise _plain(type(error))(  # type: ignore[arg-type]
+            str(error)
+        ) from None
 
 
 def mid_run() -> bool:
@@ -58,6 +78,93 @@ def mid_run() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def replaces(registered: Callable[..., Any]) -> Callable[[F], F]:
+    """Have a function stand for a task or a scorer in Inspect's registry."""
+
+    def register(function: F) -> F:
+        registry_add(wraps(registered)(function), registry_info(registered))
+        return function
+
+    return register
+
+
+def with_metric(scorer: Scorer, metric: Metric) -> Scorer:
+    """Give one scorer its metric, which `@scorer` would fix for all of that name."""
+    resolve_scorer_metrics([scorer], [metric])
+    return scorer
+
+
+def takes_frames(function: Callable[..., Task]) -> Callable[..., Task]:
+    """Inspect logs an argument by its `name`, which in a pandas frame may be a column's values."""
+
+    def unnamed(value: Any) -> Any:
+        if not hasattr(value, "iloc") or "name" not in getattr(value, "columns", ()):
+            return value
+        frame = value.copy(deep=False)
+        object.__setattr__(frame, "name", None)
+        return frame
+
+    @replaces(function)
+    def create(*args: Any, **kwargs: Any) -> Task:
+        return function(*map(unnamed, args), **{k: unnamed(v) for k, v in kwargs.items()})
+
+    return create
+
+
+def tasks_in_file(path: Path) -> dict[str, Any]:
+    """Load a Python file as `inspect eval` does, and give its `@task` functions by name."""
+    file = path.absolute()
+    with chdir_python(file.parent.as_posix()):
+        return {name: registry_lookup("task", name) for name in _load_task_specs(file)}
+
+
+def create_task(spec: str, arguments: Mapping[str, Any]) -> Task:
+    """Build a task as `inspect eval` does, so that its log can be retried."""
+    return load_task_spec(spec, dict(arguments))[0]
+
+
+def scorer_options(task: Task) -> dict[str, dict[str, Any]]:
+    """The arguments of each of a task's scorers, by its name without the package."""
+    return {
+        registry_info(scorer).name.rpartition("/")[2]: registry_params(scorer)
+        for scorer in task.scorer or ()
+    }
+
+
+def logged_plan(task: Task, config: GenerateConfig) -> EvalPlan:
+    """The solvers and the decoding, as a task's log will hold them."""
+    return plan_to_eval_plan(resolve_plan(task, None), config)
+
+
+def logged_model_args(model_args: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's arguments as its log will hold them."""
+    return model_args_for_log(dict(model_args))
+
+
+def eval_from(starts: Sequence[tuple[Task, EvalLog | None]], **options: Any) -> list[Path]:
+    """Run tasks that have their models, each keeping the finished samples of a log, if it has one.
+
+    `eval_set` and `eval_retry` carry on only from a log of the very same arguments.
+    """
+    tasks: list[Any] = []
+    for task, log in starts:
+        assert task.model
+        (fresh,) = resolve_tasks(task, {}, task.model, None, None, None)
+        if log:
+            log.eval.task_file, arguments = fresh.task_file, resolve_task_args(task)
+        tasks.append(
+            PreviousTask(log.eval.task_id, task, arguments, task.model, None, None, log, None)
+            if log
+            else fresh
+        )
+    logs = eval(tasks, model=starts[0][0].model, max_tasks=len(tasks), **options)
+    # Inspect keeps Ctrl-C to itself.
+    if len(logs) < len(tasks) or any(log.status == "cancelled" for log in logs):
+        raise KeyboardInterrupt
+    paths = {log.eval.task_id: Path(log.location) for log in logs}
+    return [paths[task.id] for task in tasks]
 
 
 @contextmanager

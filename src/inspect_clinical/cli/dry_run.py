@@ -7,10 +7,10 @@ import click
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.cli.output import print_table
-from inspect_clinical.study.estimate import TokenEstimate, Estimate, estimate
-from inspect_clinical.study.resume import RunOptions
-from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.solvers.render import prompt_of
+from inspect_clinical.study.estimate import Estimate, TokenEstimate, estimate
+from inspect_clinical.study.plan import Plan, PlannedTask
+from inspect_clinical.study.resume import RunOptions
 
 # In a record, these could rewrite what the terminal has shown.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -47,9 +47,7 @@ def _tasks(plan: Plan, options: RunOptions) -> None:
         samples = options.samples(planned.task)
         baselines = [e.name.removeprefix("baseline/") for e in planned.candidates if e.is_baseline]
         name = f"{data['name']} (synthetic)" if data["synthetic"] else data["name"]
-        lines.append(
-            (planned.name, name, data["access"], f"{samples:,}", ", ".join(baselines))
-        )
+        lines.append((planned.name, name, data["access"], f"{samples:,}", ", ".join(baselines)))
     print_table(("task", "data", "access", "samples", "baselines"), lines)
     for name, reason in plan.not_run.items():
         click.echo(f"Not run: {name}: {reason}.")

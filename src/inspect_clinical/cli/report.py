@@ -35,8 +35,8 @@ def make_report(
     alert_budgets: Sequence[float] = (),
 ) -> None:
     """Write the report, print its verdicts, and name its page."""
-    from inspect_clinical.report import wording
     from inspect_clinical.compare.analysis import ALERT_BUDGETS, analyse
+    from inspect_clinical.report import wording
     from inspect_clinical.report.files import write_report
 
     found = analyse(logs, not_run, alert_budgets or ALERT_BUDGETS)

@@ -108,15 +108,17 @@ def run(
     from inspect_clinical.cli.dry_run import show_dry_run
     from inspect_clinical.study.choice import choose
     from inspect_clinical.study.execute import execute
-    from inspect_clinical.study.resume import RunOptions
     from inspect_clinical.study.models import candidates
     from inspect_clinical.study.plan import make_plan
+    from inspect_clinical.study.resume import RunOptions
 
     if "://" in log_dir:
         raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
     options = RunOptions(Path(log_dir).expanduser(), limit, epochs)
     chosen = choose(names, task_arguments)
-    plan = make_plan(chosen, candidates(models, model_arguments, GenerateConfig(**settings), prices))
+    plan = make_plan(
+        chosen, candidates(models, model_arguments, GenerateConfig(**settings), prices)
+    )
     if not plan.tasks:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
         raise ClinicalError(f"Nothing could run.{reasons}")

@@ -49,7 +49,7 @@ class Analysis:
         return f"{title} [SYNTHETIC]" if section.synthetic else title
 
     def leader(self, arms: Sequence[Arm] | None = None) -> Arm:
-        """Of the arms that none beats, the one that beats most; then the one with the best figure."""
+        """Of the arms that none beats, the one that beats most; then the best figure decides."""
         arms = arms or self.section.arms
         decided = [p for p in self.headline_pairs if p.winner and p.a in arms and p.b in arms]
 

@@ -94,7 +94,9 @@ class Section:
 def sections_of(logs: Iterable[Log]) -> list[Section]:
     """The sections, in the order in which the tasks are listed."""
     sections = []
-    for of_task in _grouped(sorted(logs, key=lambda log: log.age), lambda log: log.metadata["task"]):
+    for of_task in _grouped(
+        sorted(logs, key=lambda log: log.age), lambda log: log.metadata["task"]
+    ):
         comparable = _grouped(of_task, lambda log: [log.identity.items, _shared_rules(log)])
         groups = [pair for group in comparable for pair in _by_scoring(_in_step(group))]
         variants = _variants([log for _, group in groups for log in group])
@@ -223,7 +225,9 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
         servers.setdefault(place := address(log), []).append(log)
         for result in log.results:
             if result.row.status is not Status.ERRORED:
-                replies.setdefault((result.row.id, result.row.epoch), set()).add((place, result.uuid))
+                replies.setdefault((result.row.id, result.row.epoch), set()).add(
+                    (place, result.uuid)
+                )
     # A retry elsewhere holds the earlier replies too, and they are still the same replies.
     if any(a[0] != b[0] and a[1] != b[1] for by in replies.values() for a in by for b in by):
         return list(servers.items())

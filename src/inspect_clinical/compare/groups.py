@@ -65,7 +65,9 @@ def breakdowns(section: Section, summaries: Sequence[ArmSummary]) -> list[Breakd
     return found
 
 
-def _by_group(section: Section, kind: str, arms: list[list[Row]], resampler: Resampler) -> Breakdown:
+def _by_group(
+    section: Section, kind: str, arms: list[list[Row]], resampler: Resampler
+) -> Breakdown:
     answer, headline = section.answer, section.answer.headline
     members: dict[str, list[list[Row]]] = {}
     for index, rows in enumerate(arms):

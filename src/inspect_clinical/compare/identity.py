@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalPlan, EvalScorer, EvalSpec
+from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
 from inspect_ai.model import GenerateConfig
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest
+from inspect_clinical._inspect import EvalScorer
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.scorer import SCORERS
 from inspect_clinical.tasks.index import TASKS
@@ -104,7 +105,9 @@ def identity(
             _as_logged({k: v for k, v in settings.items() if not _TRANSPORT.fullmatch(k)}),
             metadata.get("server"),
         ),
-        _as_logged({**answer.rules(), "version": version, "task_version": metadata["task_version"]}),
+        _as_logged(
+            {**answer.rules(), "version": version, "task_version": metadata["task_version"]}
+        ),
     )
 
 

@@ -208,7 +208,9 @@ def _is_whole(summary: EvalSampleSummary) -> bool:
     )
 
 
-def _result(sample: EvalSample | EvalSampleSummary, model: str | None, texts: bool) -> Result | None:
+def _result(
+    sample: EvalSample | EvalSampleSummary, model: str | None, texts: bool
+) -> Result | None:
     """A sample's result. `model` names the evaluated one if others were called too."""
     score = next(filter(is_ours, reversed((sample.scores or {}).values())), None)
     if score is None:
@@ -238,7 +240,6 @@ def _own_usage(sample: EvalSample, model: str) -> Iterator[ModelUsage]:
     def is_solving(event: object) -> bool:
         return not (isinstance(event, SpanBeginEvent) and event.name == "scorers")
 
-    for event in takewhile(is_solving, sample.events):
-        if isinstance(event, ModelEvent) and event.model == model and not event.role:
-            if event.output.usage and event.cache != "read":
-                yield event.output.usage
+    for call in (x for x in takewhile(is_solving, sample.events) if isinstance(x, ModelEvent)):
+        if (call.model, call.role) == (model, None) and call.cache != "read" and call.output.usage:
+            yield call.output.usage

@@ -46,12 +46,14 @@ def scores(*logs: Logs | Iterable[Logs]) -> pl.DataFrame:
             "There are no scores: no log of an inspect_clinical task with a scored sample was "
             "found. Give the .eval files, or the folder that --log-dir named."
         )
-    parts = zip(*(_parts(section, arm) for section in sections for arm in section.arms), strict=True)
+    parts = zip(
+        *(_parts(section, arm) for section in sections for arm in section.arms), strict=True
+    )
     first, groups, stats, last = (pl.concat(part, how="diagonal_relaxed") for part in parts)
     # The user names the groups, so one may be called `status` or `label`.
     taken = {*_FIRST, *_LAST, *stats.columns}
     groups = groups.rename({name: f"group({name})" for name in groups.columns if name in taken})
-    return pl.concat([first, groups.drop(""), stats, last], how="horizontal")
+    return pl.DataFrame([*first, *groups.drop(""), *stats, *last])
 
 
 def _paths(logs: Iterable[Any]) -> Iterator[Path]:

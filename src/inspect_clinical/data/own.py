@@ -138,6 +138,8 @@ def identifies_people(table: Table, besides: Collection[str] = ()) -> bool:
         table: Its columns count under the names that they were saved with.
         besides: The names that are known to mean something else here.
     """
-    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", x) for x in table.saved_as)
+    spaced = (
+        re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", x) for x in table.saved_as
+    )
     keys = {*map(column_key, (name.replace("#", " no") for name in (*spaced, *table.saved_as)))}
     return any(map(_IDENTIFIES.search, keys - set(besides)))

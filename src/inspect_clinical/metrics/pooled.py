@@ -10,7 +10,9 @@ BINS = 10
 CONFIDENT = 0.8
 
 
-def ratios(parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, clusters: int) -> Statistic:
+def ratios(
+    parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, clusters: int
+) -> Statistic:
     """For each name, the sum of its numerators over the sum of its denominators."""
     total = _summer(
         np.column_stack([x for pair in parts.values() for x in pair]), indices, clusters

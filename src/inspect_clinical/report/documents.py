@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from inspect_clinical.report import wording
 from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.report.methods import methods
-from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.compare.arms import Arm
 from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.report import wording
+from inspect_clinical.report.methods import methods
 from inspect_clinical.report.tables import TextTable, section_tables
+from inspect_clinical.scorers.figures import Figure
 
 SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
 

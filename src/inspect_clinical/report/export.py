@@ -63,7 +63,9 @@ def _workbook(table: pl.DataFrame, path: Path) -> None:
         if not isinstance(value, str):
             return value
         # XML cannot hold a control character, and Excel reads this form back as one.
-        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value))
+        made = WriteOnlyCell(
+            sheet, ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value)
+        )
         made.data_type, made.number_format = "s", "@"
         return made
 

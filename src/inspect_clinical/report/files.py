@@ -85,7 +85,9 @@ def _comparisons(report: Comparison) -> Iterator[list[object]]:
 
 def _listed(pair: Difference) -> list[tuple[Listing, Listing]]:
     """A pair stands under each signature that both arms have, and otherwise once."""
-    shared = [(a, b) for a in pair.a.listings for b in pair.b.listings if a.signature == b.signature]
+    shared = [
+        (a, b) for a in pair.a.listings for b in pair.b.listings if a.signature == b.signature
+    ]
     return shared or [(pair.a.listings[-1], pair.b.listings[-1])]
 
 
@@ -115,4 +117,9 @@ def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tu
 
 def _labels(analysis: Analysis, variant: str, signature: str) -> tuple[str, ...]:
     section = analysis.section
-    return variant, section.facts["data"]["name"], "SYNTHETIC" if section.synthetic else "", signature
+    return (
+        variant,
+        section.facts["data"]["name"],
+        "SYNTHETIC" if section.synthetic else "",
+        signature,
+    )

@@ -28,7 +28,7 @@ def methods(report: Comparison) -> list[str]:
     ]
     if followed := dict.fromkeys(TASKS[s.task].citation for s in sections if s.task in TASKS):
         sentences.append(
-            f"The tasks follow {'; '.join(followed)}. The benchmarks themselves are in English only."
+            f"The tasks follow {'; '.join(followed)}. The benchmarks are in English only."
         )
     if own := dict.fromkeys(s.task for s in sections if s.task not in TASKS):
         sentences.append(f"Defined by the site, and not a published benchmark: {', '.join(own)}.")
@@ -84,7 +84,7 @@ def _section(analysis: Analysis) -> str:
 
 
 def _asked(facts: Mapping[str, Any]) -> dict[str, Any]:
-    return {x: facts[x] for x in ("prompt_version", "signature")} | facts["settings"]
+    return {**{x: facts[x] for x in ("prompt_version", "signature")}, **facts["settings"]}
 
 
 def _shown(settings: Mapping[str, Any]) -> list[str]:
@@ -103,7 +103,9 @@ def _languages(analysis: Analysis) -> str:
 def _arm(summary: ArmSummary, shared: Mapping[str, Any]) -> str:
     arm = summary.arm
     settings = {**_asked(arm.logs[-1].metadata), **arm.generation.settings}
-    unread = ("max_tokens", "temperature", *_asked(arm.logs[-1].metadata)) if arm.is_baseline else ()
+    unread = (
+        ("max_tokens", "temperature", *_asked(arm.logs[-1].metadata)) if arm.is_baseline else ()
+    )
     asked = _shown({k: v for k, v in settings.items() if k not in (*shared, *unread)})
     model = model_name(arm.generation.model)
     if names := [name for name in summary.usage.served_by if not model.endswith(name)]:

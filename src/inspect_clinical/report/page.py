@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from inspect_clinical.report import plots, tables, wording
 from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.views import STAY_BINS
 from inspect_clinical.compare.groups import SMALLEST_GROUP
+from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.compare.views import STAY_BINS
+from inspect_clinical.report import plots, tables, wording
 from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
-from inspect_clinical.compare.summary import ArmSummary
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspect_clinical.compare.analysis import Analysis
+from inspect_clinical.compare.groups import SMALLEST_GROUP, Breakdown, count_text
+from inspect_clinical.compare.pairs import Difference
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
-from inspect_clinical.compare.analysis import Analysis
-from inspect_clinical.compare.pairs import Difference
-from inspect_clinical.compare.groups import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.rows import count_clusters
 

@@ -6,6 +6,7 @@ from inspect_clinical._errors import listed
 from inspect_clinical.compare.analysis import Analysis
 from inspect_clinical.scorers.figures import Figure
 
+
 def number(value: float) -> str:
     """Three decimals for a share, and fewer as the number grows."""
     if math.isnan(value):

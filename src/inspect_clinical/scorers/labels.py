@@ -77,7 +77,9 @@ class Labelled(Discrete):
         from inspect_clinical.scorers.figures import estimates
 
         result: dict[str, float] = {}
-        for label in sorted({x for row in rows for x in row.stats["gold"] + row.stats["predicted"]}):
+        for label in sorted(
+            {x for row in rows for x in row.stats["gold"] + row.stats["predicted"]}
+        ):
             found = estimates(rows, label_estimator(label))
             found["n"] = count(row for row in rows if label in row.stats["gold"])
             result |= {name + of_group("label", label): value for name, value in found.items()}
@@ -122,7 +124,9 @@ class Label(Labelled):
         predicted, correct = [answer] if answer else [], float(answer == case.target)
         stats = {"correct": correct, "predicted": predicted, "gold": [case.target]}
         if self.negative is not None:
-            stats |= tally({*predicted} - {self.negative}, {case.target} - {self.negative})._asdict()
+            stats |= tally(
+                {*predicted} - {self.negative}, {case.target} - {self.negative}
+            )._asdict()
         return Mark(answer, correct, stats)
 
     @cached_property

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from inspect_ai.log import EvalSpec
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
@@ -28,9 +29,8 @@ from inspect_clinical.scorers.rows import Row, make_score, rows_of
 
 logger = logging.getLogger(__name__)
 
-log_metadata: ContextVar[dict[str, Any]] = ContextVar("log_metadata")
-"""The metadata of the log that is being made. A figure can only be a number, so words go here."""
-
+running_log: ContextVar[EvalSpec | None] = ContextVar("running_log", default=None)
+"""The log that is being made. A figure can only be a number, so reasons go in its metadata."""
 
 on_score: ContextVar[Callable[[], None]] = ContextVar("on_score", default=lambda: None)
 """Called when a sample has been scored, for whoever started the work and shows its progress."""
@@ -62,7 +62,8 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
         if mid_run():
             return live_figures(answer, rows)
         figures, reasons = log_figures(answer, rows, excluded), answer.undefined(rows)
-        log_metadata.get({})["undefined"] = reasons
+        if log := running_log.get():
+            log.metadata = {**(log.metadata or {}), "undefined": reasons}
         for reason in dict.fromkeys(reasons.values()):
             names = ", ".join(name for name in reasons if reasons[name] == reason)
             logger.warning(f"Undefined, because {reason}: {names}.")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from inspect_clinical._progress import notice_once
 from inspect_clinical.data.items import Item
@@ -44,7 +44,7 @@ class Summary(Answer):
     """
 
     baselines = ("constant", "lead", "nearest")
-    flags = ("capped",)
+    flags: ClassVar[tuple[str, ...]] = ("capped",)
 
     noun: str = field(default="summary", compare=False)
 
@@ -153,7 +153,7 @@ class LmEvalSummary(Summary):
 
     def grade(self, answer: Any, case: Case) -> Mark:
         # lm-eval goes by length alone, so it scores a blank reply of five spaces too.
-        stats = {**dict.fromkeys(self.metrics), "clipped": [], "failures": {}}
+        stats: dict[str, Any] = {**dict.fromkeys(self.metrics), "clipped": [], "failures": {}}
         mark = Mark(case.reply.text, dict.fromkeys(self.metrics, math.nan), stats)
         for name in self._due(mark, case):
             if not METRICS[name].weights:

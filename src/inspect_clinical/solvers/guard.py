@@ -88,7 +88,7 @@ def check_known_models() -> None:
     if run := _run.get():
         steps = [step.params for step in run.plan.steps]
         scorers = [scorer.options for scorer in run.spec.scorers or []]
-        for model in _models_in([{"models": list(model_roles().values())}, steps, scorers]):
+        for model in models_in([{"models": list(model_roles().values())}, steps, scorers]):
             check(model, "restricted")
 
 
@@ -131,13 +131,13 @@ def _line_to_add(missing: list[str]) -> str:
     return f"add this line to .env:\n\n{_settings.ALLOW_HOSTS}={entries}\n\n"
 
 
-def _models_in(value: Any, named: bool = False) -> Iterator[Model]:
+def models_in(value: Any, named: bool = False) -> Iterator[Model]:
     """The models in logged arguments. Any that cannot be made here is checked when it is called."""
     if isinstance(value, Model):
         yield value
     elif isinstance(value, list):
         for item in value:
-            yield from _models_in(item, named)
+            yield from models_in(item, named)
     elif isinstance(value, str) and named:
         yield from _cheap_model(value)
     elif isinstance(value, dict) and {"model", "base_url", "model_args"} <= value.keys():
@@ -146,7 +146,7 @@ def _models_in(value: Any, named: bool = False) -> Iterator[Model]:
         # Beside an address of its own, a name does not tell where the model is.
         has_url = any("url" in str(key) and item for key, item in value.items())
         for key, item in value.items():
-            yield from _models_in(item, bool(_MODEL_ARGUMENT.fullmatch(str(key))) and not has_url)
+            yield from models_in(item, bool(_MODEL_ARGUMENT.fullmatch(str(key))) and not has_url)
 
 
 def _cheap_model(name: str, **arguments: Any) -> list[Model]:

@@ -15,12 +15,13 @@ from pydantic import JsonValue
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._inspect import without_traceback
 from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.scorer import running_log
 from inspect_clinical.solvers import guard
 
 ERRORS_IN_A_ROW = 25
 
-on_sample: ContextVar[Callable[[], None]] = ContextVar("on_sample", default=lambda: None)
-"""Called when a sample ends, for whoever started the run and shows its progress."""
+on_start: ContextVar[Callable[[], None]] = ContextVar("on_start", default=lambda: None)
+"""Called in the run's event loop as it starts, for whoever shows its progress."""
 
 
 @dataclass
@@ -49,8 +50,10 @@ class Supervisor:
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         _streak.set(_Streak())
+        on_start.get()()
         with without_traceback():
             task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
+            running_log.set(task)
             guard.check_known_models()
         return "inspect_clinical"
 
@@ -72,7 +75,6 @@ class Supervisor:
         statuses = [(score.score.metadata or {}).get("status") for score in scores.values()]
         streak = _streak.get()
         streak.errors = streak.errors + 1 if Status.ERRORED in statuses else 0
-        on_sample.get()()
 
     async def complete_task(self) -> dict[str, JsonValue]:
         guard.raise_if_refused()

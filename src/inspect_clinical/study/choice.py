@@ -118,7 +118,9 @@ def _in_file(path: Path, name: str) -> list[ChosenTask]:
     with _errors_in(path):
         functions = tasks_in_file(path)
     if not functions or (name and name not in functions):
-        raise ClinicalError(f"{path} has no @task {name}".strip() + f". It has {listed(functions)}.")
+        raise ClinicalError(
+            f"{path} has no @task {name}".strip() + f". It has {listed(functions)}."
+        )
     return [
         ChosenTask(each, list(inspect.signature(functions[each]).parameters), file=path)
         for each in ([name] if name else functions)

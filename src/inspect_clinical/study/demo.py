@@ -5,12 +5,12 @@ from pathlib import Path
 
 from inspect_ai.model import GenerateConfig
 
+from inspect_clinical.scorers.text_metrics import METRICS
 from inspect_clinical.study.choice import choose
 from inspect_clinical.study.execute import Outcome, execute
-from inspect_clinical.study.resume import RunOptions
 from inspect_clinical.study.models import candidates
 from inspect_clinical.study.plan import make_plan
-from inspect_clinical.scorers.text_metrics import METRICS
+from inspect_clinical.study.resume import RunOptions
 from inspect_clinical.tasks.index import TASKS
 
 # Inspect's own work on each sample is most of the demo's time.

@@ -64,7 +64,9 @@ class Estimate:
 def estimate(plan: Plan, options: RunOptions) -> Estimate:
     """Go on past a refusal or a missing key, so that the user sees them all."""
     found = Estimate()
-    candidates = {candidate.name: candidate for planned in plan.tasks for candidate in planned.candidates}
+    candidates = {
+        candidate.name: candidate for planned in plan.tasks for candidate in planned.candidates
+    }
     models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
     for planned in plan.tasks:
         task, sizes = planned.task, _sizes(planned.task, options)

@@ -71,7 +71,9 @@ def make_plan(chosen: Sequence[ChosenTask], candidates: Sequence[Candidate]) -> 
     return plan
 
 
-def _build(chosen: ChosenTask, declared: Declaration, plan: Plan, among: int) -> ClinicalTask | None:
+def _build(
+    chosen: ChosenTask, declared: Declaration, plan: Plan, among: int
+) -> ClinicalTask | None:
     """The task; or None, with the reason in the plan, if the fault is not in the command."""
     try:
         return chosen.build()

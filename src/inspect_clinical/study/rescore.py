@@ -17,7 +17,7 @@ from inspect_clinical.compare.identity import current_version, our_scorer, score
 from inspect_clinical.compare.logs import Log, log_errors, read_header
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
-from inspect_clinical.scorers.scorer import SCORERS, log_metadata, on_score
+from inspect_clinical.scorers.scorer import SCORERS, on_score, running_log
 from inspect_clinical.tasks.index import TASKS
 from inspect_clinical.tasks.provenance import scored_under
 
@@ -66,7 +66,7 @@ def score_again(log: EvalLog, scorers: Sequence[Scorer], model: Model | str) -> 
     with progress("Scoring again", len(log.samples or ())) as advance:
         context = copy_context()
         context.run(on_score.set, lambda: advance(1))
-        context.run(log_metadata.set, log.eval.metadata or {})
+        context.run(running_log.set, log.eval)
         # A metric that is set on the whole log would replace each scorer's own.
         log.eval.metrics = None
         return context.run(

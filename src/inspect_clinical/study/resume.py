@@ -19,9 +19,9 @@ from inspect_ai.model import Model, ModelUsage
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, write_errors
-from inspect_clinical._inspect import logged_parts, scorer_names
+from inspect_clinical._inspect import logged_model_args, logged_plan, scorer_options
 from inspect_clinical._progress import notice, notice_once
-from inspect_clinical.compare.identity import Identity, identity, scorer_name
+from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.compare.logs import Log, log_errors, read_header
 from inspect_clinical.solvers import guard
 from inspect_clinical.study.models import Candidate
@@ -83,7 +83,7 @@ class Run:
         task, name, arguments = self.task, self.candidate.name, self.candidate.arguments
         server = server_facts(task.declaration, name, arguments, guard.endpoint(self.model))
         config = task.config_for(self.model).merge(self.candidate.config)
-        logged, plan = logged_parts(task, arguments, config)
+        logged, plan = logged_model_args(arguments), logged_plan(task, config)
         metadata = {**(task.metadata or {}), "server": server}
         answer = task.content.answer
         return identity(metadata, answer, name, logged, self.candidate.config, plan, self.epochs)
@@ -105,7 +105,9 @@ class Run:
         # A later log that carried on from one of format 1 has said whose server that was.
         claimed = {log.header.eval.task_id for log in logs if log.identity.generation.server}
         found = [log for log in logs if self._can_use(log, claimed)]
-        return sorted(found, key=lambda log: (log.path.parent == self.folder, log.age), reverse=True)
+        return sorted(
+            found, key=lambda log: (log.path.parent == self.folder, log.age), reverse=True
+        )
 
     def _can_use(self, log: Log, claimed: set[str]) -> bool:
         ours, theirs = self.identity.generation, log.identity.generation
@@ -140,8 +142,8 @@ class Run:
         )
 
     def _is_scored_alike(self, log: Log) -> bool:
-        names = [scorer_name(scorer) for scorer in log.header.eval.scorers or ()]
-        same_scorers = {*names} >= {*scorer_names(self.task)}
+        names = [scorer.name.rpartition("/")[2] for scorer in log.header.eval.scorers or ()]
+        same_scorers = {*names} >= {*scorer_options(self.task)}
         return same_scorers and log.identity.scoring == self.identity.scoring
 
     def answered(self, logs: list[Log]) -> set[Key]:

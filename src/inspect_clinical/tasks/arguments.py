@@ -94,6 +94,8 @@ class Arguments(BaseModel):
         value = rejoined(given[name])
         shown = f"{name}={value[:80]}" if isinstance(value, str) else name
         if "expected" in context:
-            raise ClinicalError(f"{shown} is not a choice. Use {context['expected']}.".replace("'", ""))
+            raise ClinicalError(
+                f"{shown} is not a choice. Use {context['expected']}.".replace("'", "")
+            )
         problem = context.get("error") or fault["msg"].removeprefix("Input ").partition(",")[0]
         raise ClinicalError(f"{shown} {problem}.")

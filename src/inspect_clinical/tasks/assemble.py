@@ -13,7 +13,13 @@ from inspect_ai.viewer import ViewerConfig
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import mid_run, plain_errors, takes_frames
+from inspect_clinical._inspect import (
+    logged_plan,
+    mid_run,
+    plain_errors,
+    scorer_options,
+    takes_frames,
+)
 from inspect_clinical._progress import notice_once
 from inspect_clinical.baselines.provider import BaselineAPI, message_metadata
 from inspect_clinical.data.items import Item
@@ -24,7 +30,7 @@ from inspect_clinical.solvers.budget import budget_note, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Arguments
-from inspect_clinical.tasks.declaration import Content, Declaration
+from inspect_clinical.tasks.declaration import Declaration
 from inspect_clinical.tasks.provenance import server_facts, signed, task_metadata
 
 # Past this share of errored samples the log is marked as failed; its figures are still there.
@@ -93,7 +99,10 @@ class ClinicalTask(Task):
         self._key = digest([*key, content.answer.dump(), len(content.items)])[:16]
         places = arguments.shard.of(len(content.items))
         samples = [self._sample(content.items[place]) for place in places]
-        dataset, setup = MemoryDataset(samples, name=content.origin.name), [guard.guard(self.access)]
+        dataset, setup = (
+            MemoryDataset(samples, name=content.origin.name),
+            [guard.guard(self.access)],
+        )
         if content.prompt and content.describe:
             place_of = {sample.id: place for sample, place in zip(samples, places, strict=True)}
             dataset = LazyDataset(
@@ -143,7 +152,9 @@ class ClinicalTask(Task):
 
     def other_models(self) -> dict[str, Model]:
         """The models that its roles, solvers and scorers name, each under a label."""
-        return {f"{model} ({use})": model for use, model in guard.named_models(self)}
+        steps = [step.params for step in logged_plan(self, self.config).steps]
+        named = {**(self.model_roles or {}), "solver": steps, "scorer": scorer_options(self)}
+        return {f"{x} ({use})": x for use, where in named.items() for x in guard.models_in(where)}
 
     def check(self, model: Model) -> dict[str, Any]:
         """Stop unless a model may and can run this task. Return what the log should say of it."""

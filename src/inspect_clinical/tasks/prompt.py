@@ -114,7 +114,11 @@ def shuffled(items: Iterable[Item]) -> list[Item]:
 
 
 def draw_examples(
-    pool: Sequence[Item], shots: int, key: str, allowed: Callable[[Item], bool], fix: str = _MORE_ROWS
+    pool: Sequence[Item],
+    shots: int,
+    key: str,
+    allowed: Callable[[Item], bool],
+    fix: str = _MORE_ROWS,
 ) -> list[Item]:
     """Examples that depend on `key` and the pool alone, and not on which other items run."""
     if not shots:

@@ -82,7 +82,7 @@ def _by_test_ids(items: list[Item], path: Path) -> Splits:
 
 
 def _cxr_reports(tree: Path, split_file: Path, split: str) -> Splits:
-    """One split of MIMIC-CXR's reports, and a fixed draw of the training reports that are in the tree."""
+    """One split of MIMIC-CXR, and a fixed draw of the training reports that are in the tree."""
     table = read_table(split_file, _COLUMNS)
     table.require(*_COLUMNS)
     # The file has a row for each image, and a study may have several.

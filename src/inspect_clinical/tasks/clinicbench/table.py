@@ -13,18 +13,17 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
 from inspect_clinical.data import own
-from inspect_clinical.tasks.clinicbench import cells
-from inspect_clinical.tasks.clinicbench.dataset import Column, Dataset
-from inspect_clinical.scorers.choice import Choice
-from inspect_clinical.scorers.entities import Drugs, Entities
-from inspect_clinical.scorers.labels import Label, LabelSet
-from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.data.items import OPTIONS, Item, Splits
 from inspect_clinical.data.sections import without_heading
 from inspect_clinical.data.tables import Table, column_key, read_table
 from inspect_clinical.metrics.matching import mention_key
 from inspect_clinical.replies.writing import write_list
-
+from inspect_clinical.scorers.choice import Choice
+from inspect_clinical.scorers.entities import Drugs, Entities
+from inspect_clinical.scorers.labels import Label, LabelSet
+from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.tasks.clinicbench import cells
+from inspect_clinical.tasks.clinicbench.dataset import Column, Dataset
 
 _OPTIONS = ("options", "choices")
 # Only as far as R, since names match without their underscores: `option_s` would be `options`.

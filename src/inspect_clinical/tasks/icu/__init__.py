@@ -107,7 +107,8 @@ DECLARATIONS = (
     _declare(
         "mortality",
         "From a stay's first 48 hours, the risk of death in hospital",
-        _SO_FAR + "What is the probability that this patient dies before discharge from hospital?\n",
+        _SO_FAR
+        + "What is the probability that this patient dies before discharge from hospital?\n",
     ),
     _declare(
         "decompensation",
@@ -118,7 +119,8 @@ DECLARATIONS = (
     _declare(
         "length_of_stay",
         "At each hour, the hours left in the ICU",
-        _SO_FAR + "How many more hours will this patient stay in the ICU, until discharge or death?\n",
+        _SO_FAR
+        + "How many more hours will this patient stay in the ICU, until discharge or death?\n",
         rows=5_000,
     ),
     _declare(

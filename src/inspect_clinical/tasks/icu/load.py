@@ -143,7 +143,9 @@ def _item(task: Task, cohort: Cohort, groups: Sequence[str], row: Mapping[str, A
     bands = (band for end, band in _AGE_BANDS.items() if age is not None and age < end)
     known = {"age": next(bands, None), "sex": row["sex"]}
     fields = {"stay": row["stay"], "hours": row["hours"]}
-    return Item(row["id"], fields, target, row["patient"], {x: known[x] or "unknown" for x in groups})
+    return Item(
+        row["id"], fields, target, row["patient"], {x: known[x] or "unknown" for x in groups}
+    )
 
 
 def _example(task: Task, row: Mapping[str, Any]) -> Item:

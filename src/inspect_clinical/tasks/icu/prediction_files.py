@@ -55,9 +55,7 @@ def score_file(
             advance(len(draws))
             return statistic(draws)
 
-        replicates = bootstrap.resample(
-            watched, bootstrap.draw_counts(clusters, answer.replicates)
-        )
+        replicates = bootstrap.resample(watched, bootstrap.draw_counts(clusters, answer.replicates))
     undefined = answer.undefined_on(labels, found.values)
     if clusters < 2:
         replicates = {name: np.full_like(drawn, np.nan) for name, drawn in replicates.items()}

@@ -100,7 +100,7 @@ def _tables(data: Any, columns: Mapping[str, str]) -> tuple[dict[str, Table], Or
     if isinstance(data, str):
         return _tables(_hub_folder(), {})[0], Origin(data, "", "restricted", credentialed=True)
     if isinstance(data, Path) and data.is_dir():
-        tables = {s: table for s in hub.SPLITS if (table := hub.read_split(data, s, _COLUMNS))}
+        tables = {s: part for s in hub.SPLITS if (part := hub.read_split(data, s, _COLUMNS))}
         if not tables or columns:
             raise ClinicalError(
                 f"{data} is a folder. Give a table's own path, or, without columns=, a folder "
