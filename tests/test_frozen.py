@@ -1,0 +1,40 @@
+"""Every task still asks and measures what release b5fc67a did."""
+
+import json
+
+import pytest
+from support import frozen
+from support.needs import FIXTURES
+
+
+def expected(data, task, arguments):
+    stored = json.loads((FIXTURES / "frozen" / f"{data}.json").read_text("utf-8"))
+    return stored[frozen.name_of(task, arguments)]
+
+
+def cases(answered_only, quick=()):
+    """On the samples and on the real data. Only the former can be quick."""
+    for data in ("sample", "real"):
+        for task, arguments, answered in frozen.cases(data == "real"):
+            slow = data == "real" or (answered_only and task not in quick)
+            if answered or not answered_only:
+                name = f"{data} {frozen.name_of(task, arguments)}"
+                marks = [pytest.mark.slow] if slow else []
+                yield pytest.param(data, task, arguments, id=name, marks=marks)
+
+
+@pytest.mark.parametrize(("data", "task", "arguments"), list(cases(answered_only=False)))
+def test_prompts_ids_and_fingerprints(data, task, arguments, request):
+    if data == "real":
+        request.getfixturevalue("real_data")
+    assert frozen.asked(task, arguments) == expected(data, task, arguments)["asked"]
+
+
+@pytest.mark.parametrize(
+    ("data", "task", "arguments"),
+    list(cases(answered_only=True, quick=("clinicbench_hoc", "clinicbench_iu_xray"))),
+)
+def test_scores_figures_and_reports(data, task, arguments, request, tmp_path):
+    if data == "real":
+        request.getfixturevalue("real_data")
+    assert frozen.measured(task, arguments, tmp_path) == expected(data, task, arguments)["measured"]
