@@ -17,7 +17,7 @@ from inspect_ai import Task, eval_retry, eval_set, score, task_with
 from inspect_ai import eval as run_eval
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
-from inspect_ai.model import get_model
+from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.scorer import model_graded_qa
 from inspect_ai.solver import generate, self_critique, solver
 from support.runs import scripted
@@ -84,7 +84,8 @@ def task(access="restricted", **changes):
 
 
 def far(name=FAR, **arguments):
-    return get_model(name, base_url=os.environ["FAR_BASE_URL"], api_key="x", **arguments)
+    url, config = os.environ["FAR_BASE_URL"], GenerateConfig(max_retries=0, max_tokens=9)
+    return get_model(name, base_url=url, api_key="x", config=config, **arguments)
 
 
 def assert_refused(log):

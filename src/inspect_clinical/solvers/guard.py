@@ -230,7 +230,10 @@ async def _calling(model: Model) -> AsyncIterator[None]:
             call.cancel()  # The SDK would take the error for a lost connection, and try for ever.
             raise
 
-    raise_if_refused()
+    if run.refusal:
+        # Inspect prints every running sample's error, so only the first and the run's are long.
+        with _inspect.without_traceback():
+            raise GuardError(run.refusal.partition("\n")[0])
     try:
         if ModelName(model).api.startswith("vllm"):
             check(model, "restricted")
@@ -238,7 +241,7 @@ async def _calling(model: Model) -> AsyncIterator[None]:
         run.record(model, check(model, "restricted"))
     except GuardError as error:
         run.refusal = str(error)
-    raise_if_refused()
+        raise_if_refused()
     if not destinations.in_process(model):
         _inspect.before_redirects(_redirected)
     token = _on_redirect.set(redirected)
