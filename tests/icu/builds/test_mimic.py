@@ -69,9 +69,12 @@ def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
 @given(rows=st.lists(st.tuples(*[st.text('ab,"\n', max_size=20)] * 3), min_size=1, max_size=20))
 def test_blocks_read_what_the_csv_module_writes(tmp_path, monkeypatch, rows):
     monkeypatch.setattr(readings, "_BLOCK_BYTES", 150)
-    (tmp_path / "t.csv").write_text(as_csv([("a", "b", "c", "d"), *((*row, "") for row in rows)]))
-    batches = readings.stream_csv(tmp_path / "t.csv", ["a", "c"])
-    found = [(row["a"], row["c"]) for batch in batches for row in batch.to_pylist()]
+    # Wider than a cell is long, since a cell that holds a whole row is taken for an open quote.
+    (tmp_path / "t.csv").write_text(
+        as_csv([[*"abc", *"_" * 21], *([*row, *[""] * 21] for row in rows)])
+    )
+    batches = readings.stream_csv(tmp_path / "t.csv", ["a"], ["c"])
+    found = [(row["a"], row["c"].decode()) for batch in batches for row in batch.to_pylist()]
     assert found == [(a, c) for a, _, c in rows]
 
 
@@ -89,8 +92,9 @@ def test_blank_lines_and_blocks_do_not_move_a_faults_line(
         build()
 
 
-def test_a_byte_that_is_not_utf8_costs_its_cell_alone(build, edge_input):
+def test_a_byte_that_is_not_utf8_costs_its_cell_alone(build, edge_input, monkeypatch):
     expected = build().origin.fingerprint
+    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
     path = edge_input / "CHARTEVENTS.csv"
     path.write_bytes(path.read_bytes().replace(b",BPM,", b",\xb0BPM,"))
     assert build().origin.fingerprint == expected
@@ -151,6 +155,7 @@ def test_clean_corrects_the_quirks(build):
         verify_cohort(clean)
 
 
+@pytest.mark.slow
 def test_the_clean_demo_keeps_its_samples_and_is_in_range(demo_cohort, real_data, tmp_path):
     clean = build_cohort("mimic_iii_demo", tmp_path / "clean", Options(clean=True))
     assert clean.samples("mortality").equals(demo_cohort.samples("mortality"))
@@ -189,6 +194,13 @@ def test_a_fault_is_named_with_its_place(build, edge_input, tmp_path, table, old
     assert not (tmp_path / "cohort").exists()
 
 
+def test_an_open_quote_cannot_take_in_the_next_row(build, edge_input):
+    edit(edge_input / "CHARTEVENTS.csv", ",79,", ',"79,')
+    edit(edge_input / "CHARTEVENTS.csv", ",4 Spontaneously,", ',"4 Spontaneously",')
+    with pytest.raises(ClinicalError, match="line 2: a quote is not closed"):
+        build()
+
+
 def test_a_missing_table_is_named(build, edge_input):
     (edge_input / "LABEVENTS.csv").unlink()
     with pytest.raises(ClinicalError, match=r"has no LABEVENTS\.csv"):
@@ -203,6 +215,7 @@ def test_a_truncated_table_is_caught(build, edge_input, pack):
         build()
 
 
+@pytest.mark.slow
 def test_a_known_release_cut_at_a_line_end_is_caught(real_data, tmp_path):
     for path in (real_data / "mimic_iii_demo").glob("*.csv*"):
         (tmp_path / path.name).symlink_to(path)

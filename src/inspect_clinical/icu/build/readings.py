@@ -1,6 +1,5 @@
 """From a source's readings to a draft's events: their values, levels and variables."""
 
-import codecs
 import csv
 import re
 from collections import Counter, defaultdict
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from inspect_clinical._errors import ClinicalError, listed
@@ -187,50 +187,61 @@ def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
     return tuple(Level(text, number, text) for text, number in zip(texts, numbers, strict=True))
 
 
-def stream_csv(path: Path, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    """Some columns of a database's dump, named in lower case, as text with each row's `line`.
+def stream_csv(path: Path, keys: Sequence[str], texts: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Some columns of a database's dump, named in lower case, with each row's `line`.
 
     The table reader is too slow for 300 million rows, and polars fills a short row in silence.
     A blank line gives a row of empty cells, so that the lines after it keep their numbers.
+
+    Args:
+        path: A comma-separated file, plain or gzipped.
+        keys: The columns to give as strings.
+        texts: Those to give as bytes, for `decoded`, since what was typed may not be UTF-8.
     """
-    problem = ": the rows are not CSV"
-
-    def refuse(row: arrow_csv.InvalidRow) -> str:
-        nonlocal problem
-        problem = f", line {row.number}: the row has {row.actual_columns} fields, not {len(names)}"
-        return "error"
-
-    with open_bytes(path) as handle:
+    with open_bytes(path) as handle, path.open("rb") as raw:
         header = handle.readline(10_000).decode("utf-8-sig", "replace").splitlines()
-        names = [name.strip().lower() for name in next(csv.reader(header[:1]), [])]
-        if missing := [name.upper() for name in columns if name not in names]:
-            raise ClinicalError(
-                f"{path}, line 1: there is no column {listed(missing)}. "
-                "Use the comma-separated table as PhysioNet publishes it."
-            )
-        handle.seek(0)
-        types, line = dict.fromkeys([*columns, names[-1]], pa.string()), 2
-        try:
-            for batch in arrow_csv.open_csv(
-                codecs.EncodedFile(handle, "utf-8", errors="replace"),
-                # With threads, a faulty row would have no number.
-                arrow_csv.ReadOptions(
-                    use_threads=False, block_size=_BLOCK_BYTES, skip_rows=1, column_names=names
-                ),
-                arrow_csv.ParseOptions(
-                    newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
-                ),
-                arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
-            ):
-                # Elsewhere an open quote changes the row's width. Here it would hide later rows.
-                unclosed = pl.Series(batch[names[-1]]).str.contains(r"\n.*,.*,").arg_true()
-                if len(unclosed):
-                    problem = f", line {line + unclosed[0]}: a quote is not closed"
-                    raise pa.ArrowInvalid
-                lines = pa.array(np.arange(line, line + len(batch)))
-                yield batch.select(columns).append_column("line", lines)
-                line += len(batch)
-        except pa.ArrowInvalid:  # Its message would quote the record.
-            raise ClinicalError(
-                f"{path}{problem}. The file is cut short or corrupt. Copy or download it again."
-            ) from None
+        compression = "gzip" if raw.read(2) == b"\x1f\x8b" else None
+    names = [name.strip().lower() for name in next(csv.reader(header[:1]), [])]
+    if missing := [name.upper() for name in (*keys, *texts) if name not in names]:
+        raise ClinicalError(
+            f"{path}, line 1: there is no column {listed(missing)}. "
+            "Use the comma-separated table as PhysioNet publishes it."
+        )
+    types = dict.fromkeys([*texts, names[-1]], pa.binary()) | dict.fromkeys(keys, pa.string())
+    line = 2
+    try:
+        # Nothing here may be Python's: Arrow's threads would abort the process as it exits.
+        for batch in arrow_csv.open_csv(
+            pa.input_stream(path, compression),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=1, column_names=names
+            ),
+            arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+        ):
+            # An open quote can take in whole rows, and still leave the right number of fields.
+            for cells in batch.select([*texts, names[-1]]).columns:
+                for row in pc.indices_nonzero(pc.match_substring(cells, "\n")).to_pylist():
+                    if pc.count_substring(cells[row], ",").as_py() >= len(names) - 1:
+                        raise _corrupt(path, f"line {line + row}: a quote is not closed")
+            lines = pa.array(np.arange(line, line + len(batch)))
+            yield batch.select([*keys, *texts]).append_column("line", lines)
+            line += len(batch)
+    except (pa.ArrowInvalid, OSError) as error:
+        # Only the numbers are passed on, since the message quotes the record.
+        problem = f"after line {line - 1}: the rows cannot be read"
+        if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error)):
+            problem = found.expand(r"line \1: the row has \3 fields, not \2")
+        raise _corrupt(path, problem) from None
+
+
+def decoded(cells: pl.Series) -> pl.Series:
+    """Bytes as text, with a replacement character for whatever is not UTF-8."""
+    distinct = cells.unique()
+    texts = [cell.decode(errors="replace") for cell in distinct]
+    return cells.replace_strict(distinct, texts, return_dtype=pl.String).cast(pl.String)
+
+
+def _corrupt(path: Path, problem: str) -> ClinicalError:
+    advice = "The file is cut short or corrupt. Copy or download it again."
+    return ClinicalError(f"{path}, {problem}. {advice}")

@@ -15,6 +15,7 @@ from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options
 from inspect_clinical.icu.build.readings import (
     STAYS_IN_GROUP,
     Spill,
+    decoded,
     encode,
     plain_number,
     stream_csv,
@@ -36,7 +37,8 @@ DEMO = "mimic_iii_demo"
 _EVENTS = ("CHARTEVENTS.csv", "LABEVENTS.csv")
 _SMALL = ("PATIENTS", "ADMISSIONS", "ICUSTAYS", "DIAGNOSES_ICD", "D_ICD_DIAGNOSES")
 TABLES = (*(f"{name}.csv" for name in _SMALL), *_EVENTS)
-_COLUMNS = ("itemid", "subject_id", "hadm_id", "charttime", "value", "valueuom")
+_KEYS = ("itemid", "subject_id", "hadm_id", "charttime")
+_TEXTS = ("value", "valueuom")
 # A file cut at the end of a line looks whole, so a release that is known by its number of stays
 # is held to its number of rows: the demo, and version 1.4.
 _RELEASES = {
@@ -92,11 +94,11 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
 
 def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl.DataFrame]:
     """The rows of these items, from a table that should have `expected` rows, if that is known."""
-    columns = [*_COLUMNS, "icustay_id"] if name == "CHARTEVENTS.csv" else _COLUMNS
+    keys = [*_KEYS, "icustay_id"] if name == "CHARTEVENTS.csv" else _KEYS
     held: list[pa.RecordBatch] = []
     rows = 0
     with progress(f"Reading rows of {path.name}", expected) as advance:
-        for batch in stream_csv(path, columns):
+        for batch in stream_csv(path, keys, _TEXTS):
             item = pl.Series(batch["itemid"])
             rows += int((item != "").sum())
             advance(len(batch))
@@ -120,6 +122,7 @@ def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl
 def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
     """Events with their times and ids parsed, less any blank lines."""
     rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
+    rows = rows.with_columns(decoded(rows[name]) for name in _TEXTS)
     rows = rows.filter(pl.any_horizontal(pl.exclude("line") != ""))
     times = rows["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
     problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
