@@ -11,6 +11,7 @@ def run(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(main, ["icu", *line.split()], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_build_verify_and_export_the_demo(run, real_data, tmp_path):
     built = run("build mimic_iii_demo cohort").output
     for expected in ("126  with no transfer", "41 (24.4% positive)", "unreadable: Glucose 163"):

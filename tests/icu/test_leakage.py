@@ -34,6 +34,7 @@ def inputs(cohort, task, stay, until):
     }
 
 
+@pytest.mark.slow
 @few
 @given(
     hour=st.sampled_from([5, 6, 23, 48]),
@@ -68,6 +69,7 @@ def test_mimic_inputs_ignore_later_events_and_labels(edge_input, tmp_path, hour,
         assert inputs(after, task, stay, hour) == inputs(before, task, stay, hour)
 
 
+@pytest.mark.slow
 @few
 @given(
     events=st.lists(st.tuples(st.integers(0, 6000), st.sampled_from("ab"), values, values)),

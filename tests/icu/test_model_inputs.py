@@ -50,6 +50,7 @@ def check(cohort, samples):
         np.testing.assert_array_equal(grid, plain_grid(window))
 
 
+@pytest.mark.slow
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     events=st.lists(

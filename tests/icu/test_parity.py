@@ -36,6 +36,7 @@ def differences(ours, theirs):
     return found
 
 
+@pytest.mark.slow
 def test_the_demo_exports_to_the_references_bytes(demo_cohort, demo_folders, tmp_path):
     export_cohort(demo_cohort, tmp_path)
     assert differences(tmp_path, demo_folders) == set()
@@ -47,7 +48,7 @@ def test_the_demo_exports_to_the_references_bytes(demo_cohort, demo_folders, tmp
     assert origin.pinned
 
 
-@pytest.mark.parametrize("resources", ["stand-ins", "real"])
+@pytest.mark.parametrize("resources", ["stand-ins", pytest.param("real", marks=pytest.mark.slow)])
 def test_the_edge_cases_match_but_for_one(edge_input, edge_expected, tmp_path, request, resources):
     if resources == "real":
         request.getfixturevalue("real_data")
@@ -60,11 +61,13 @@ def test_the_edge_cases_match_but_for_one(edge_input, edge_expected, tmp_path, r
     assert cohort.origin.credentialed
 
 
+@pytest.mark.slow
 def test_the_demo_matches_every_published_hash(demo_cohort, real_data):
     checks = verify.verify_cohort(demo_cohort)
     assert [(check.matched, check.faults) for check in checks] == [(57, []), (113, [])]
 
 
+@pytest.mark.slow
 def test_the_full_database_must_have_every_series_and_label(demo_cohort, real_data):
     cohort = Cohort(demo_cohort.folder)
     cohort.origin = replace(cohort.origin, name="mimic_iii")
@@ -73,6 +76,7 @@ def test_the_full_database_must_have_every_series_and_label(demo_cohort, real_da
     assert totals == [(57, 21_139), (113, 41_902), (0, 6)]
 
 
+@pytest.mark.slow
 def test_listfiles_hash_as_the_references_do(demo_cohort, real_oracle):
     lines = (real_oracle / "icu/demo/hashes_listfiles.csv").read_text().split()
     published = dict(line.split(",") for line in lines)
@@ -82,6 +86,7 @@ def test_listfiles_hash_as_the_references_do(demo_cohort, real_oracle):
             assert verify.table_hash(rows) == published[f"./{FOLDERS[task]}/{side}/listfile.csv"]
 
 
+@pytest.mark.slow
 def test_features_and_discretizer_equal_the_references(demo_cohort, real_oracle):
     packed = (real_oracle / "icu/demo/features_and_discretizer.json.gz").read_bytes()
     oracle = json.loads(gzip.decompress(packed))
@@ -100,6 +105,7 @@ def test_features_and_discretizer_equal_the_references(demo_cohort, real_oracle)
         np.testing.assert_array_equal(grid, case["discretized"])
 
 
+@pytest.mark.slow
 def test_importing_the_references_folders_gives_the_same_cohort(
     demo_cohort, demo_folders, tmp_path
 ):
@@ -110,6 +116,7 @@ def test_importing_the_references_folders_gives_the_same_cohort(
     assert imported.origin.access == "open"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_one_task_folder_is_enough(demo_cohort, demo_folders, tmp_path, task):
     imported = build_cohort(demo_folders / FOLDERS[task], tmp_path / "cohort")

@@ -112,6 +112,7 @@ def test_any_stay_fits_the_least_budget(hours, seed, scale):
     assert len(render(window(hours, readings), "hourly", budget)) <= budget
 
 
+@pytest.mark.slow
 def test_a_prompt_shows_what_the_discretizer_gives_the_baselines(real_data):
     cohort = load_cohort("mimic_iii_demo")
     samples, layout = cohort.samples("mortality", "test"), columns(cohort.variables)

@@ -168,6 +168,7 @@ def test_absurd_readings_give_finite_predictions(tmp_path):
         assert predictions(name, "length_of_stay", cohort).max() < 200
 
 
+@pytest.mark.slow
 def test_logistic_on_the_challenge(real_data):
     cohort = load_cohort("challenge_2012")
     labels = cohort.samples("mortality", "test")["label"]

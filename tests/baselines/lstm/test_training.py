@@ -275,6 +275,7 @@ def test_without_pytorch_the_error_names_the_extra(name, cohort, monkeypatch):
         fitted(name, "mortality", cohort)
 
 
+@pytest.mark.slow
 def test_a_trainers_version_is_known_without_pytorch():
     code = (
         "import sys; from inspect_clinical.baselines.icu.catalog import BASELINES, trainer_version;"

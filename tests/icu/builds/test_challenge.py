@@ -33,6 +33,7 @@ def folder(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_the_real_sets_build_by_name(real_data):
     cohort = load_cohort("challenge_2012")
     assert (cohort.origin.name, cohort.origin.access) == ("challenge_2012", "open")

@@ -57,6 +57,7 @@ def test_a_failed_swap_puts_the_earlier_cohort_back(edge_input, earlier, monkeyp
     assert (contents(earlier), folders(earlier)) == (before, ["cohort"])
 
 
+@pytest.mark.slow
 def test_a_write_that_the_system_refuses_is_reported(earlier):
     pytest.importorskip("resource")
     before = contents(earlier)
@@ -70,6 +71,7 @@ def test_a_write_that_the_system_refuses_is_reported(earlier):
     assert (contents(earlier), folders(earlier)) == (before, ["cohort"])
 
 
+@pytest.mark.slow
 def test_a_killed_build_is_cleared_by_the_next(edge_input, earlier):
     before = Cohort(earlier).origin
     code = (
@@ -85,6 +87,7 @@ def test_a_killed_build_is_cleared_by_the_next(edge_input, earlier):
     assert folders(earlier) == ["cohort"]
 
 
+@pytest.mark.slow
 def test_processes_that_want_one_cohort_build_it_once(tmp_path, monkeypatch):
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path))
     code = "from inspect_clinical.icu.load import load_cohort; print(load_cohort('sample').origin)"

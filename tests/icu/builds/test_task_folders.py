@@ -43,6 +43,7 @@ def test_other_variables_survive_a_round_trip(tmp_path):
         assert charted(back, "p3_episode1", name) == charted(cohort, "C", name)
 
 
+@pytest.mark.slow
 def test_the_sample_is_still_synthetic_after_a_round_trip(sample_cohort, tmp_path):
     [mortality, *_] = export_cohort(sample_cohort, tmp_path / "out")
     origin = build_cohort(mortality, tmp_path / "back").origin
