@@ -1,5 +1,6 @@
 """Everything that we take from Inspect beyond its documented interface. Tests pin each part."""
 
+import ast
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
@@ -116,6 +117,7 @@ def takes_frames(function: Callable[..., Task]) -> Callable[..., Task]:
 def tasks_in_file(path: Path) -> dict[str, Any]:
     """Load a Python file as `inspect eval` does, and give its `@task` functions by name."""
     file = path.absolute()
+    ast.parse(file.read_bytes(), file)  # Inspect would take a syntax error for a file of no tasks.
     with chdir_python(file.parent.as_posix()):
         return {name: registry_lookup("task", name) for name in _load_task_specs(file)}
 

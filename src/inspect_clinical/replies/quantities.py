@@ -89,6 +89,7 @@ _EVENT = Cues(
     opening=_PROBABILITY.opening,
     tiers=_PROBABILITY.tiers,
 )
+_FROM_CHANCE = pattern(rf"(?:\b\w{{1,20}}(?<!ed) )?\b{_CHANCE}\b.*")
 _NOT_THE_EVENT = pattern(rf"{_BACKGROUND}|\b(?:no|not|non|never|without|avoid\w*|free)\b|n't")
 _NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|estimated?|predict\w*
     |final|best|overall|therefore|thus|about|around|approximately|roughly|that|this|will|would
@@ -170,8 +171,10 @@ def read_event_probability(reply: str, question: str, *, cut_short: bool = False
         if not found:
             return None
         named = _NAMES_CHANCE.match(found.rest) or _MEANS_SURVIVAL.match(found.rest)
-        subject = _OWN_VIEW.sub("", before).rpartition(",")[2] + (named[0] if named else "")
-        foreign = _NOT_THE_EVENT.search(subject) or _stems(_NO_EVENT.sub(" ", subject)) - asked
+        subject = _OWN_VIEW.sub("", before).rpartition(",")[2]
+        event = "".join(_FROM_CHANCE.findall(subject) or ([] if named else [subject]))
+        event += named[0] if named else ""
+        foreign = _NOT_THE_EVENT.search(subject + event) or _stems(_NO_EVENT.sub("", event)) - asked
         return None if foreign else found
 
     return read_claims(without_confidence(plain(reply)), _EVENT, match, cut_short=cut_short)
