@@ -7,11 +7,9 @@ from dotenv import find_dotenv, load_dotenv
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.cli.data import fetch, list_tasks
-from inspect_clinical.cli.demo import demo
 from inspect_clinical.cli.icu import icu
 from inspect_clinical.cli.report import export, report
-from inspect_clinical.cli.rescore import rescore
-from inspect_clinical.cli.run import run
+from inspect_clinical.cli.run import demo, rescore, run
 
 
 class _Group(click.Group):

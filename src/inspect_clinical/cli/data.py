@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.cli.output import print_table
+from inspect_clinical.cli.output import FOLDER, print_table
 
 
 @click.command("list")
@@ -31,7 +31,7 @@ def list_tasks() -> None:
 @click.argument("names", nargs=-1)
 @click.option(
     "--to",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="A folder to fill, for use as INSPECT_CLINICAL_DATA. By default, the cache.",
 )
 def fetch(names: tuple[str, ...], to: Path | None) -> None:

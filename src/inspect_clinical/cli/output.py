@@ -1,8 +1,15 @@
 """What the commands share: options in, tables out."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import click
+
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -20,3 +27,9 @@ def pairs(
     if any("=" not in value for value in values):
         raise click.BadParameter("give NAME=VALUE")
     return dict(value.split("=", 1) for value in values)
+
+
+def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Any:
+    """A repeated `NAME=VALUE` option, which gives a dict."""
+    metavar = f"{scope}NAME=VALUE"
+    return click.option(flag, name, multiple=True, callback=pairs, metavar=metavar, help=help)

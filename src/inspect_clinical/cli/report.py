@@ -5,17 +5,13 @@ from pathlib import Path
 
 import click
 
-from inspect_clinical.cli.output import print_table
+from inspect_clinical.cli.output import FILE, FOLDER, PATH, print_table
 
 
 @click.command()
-@click.argument("logs", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("logs", nargs=-1, required=True, type=PATH)
 @click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="report",
-    show_default=True,
-    help="The folder to write.",
+    "--out", type=FOLDER, default="report", show_default=True, help="The folder to write."
 )
 @click.option(
     "--alert-budget",
@@ -65,13 +61,8 @@ def make_report(
 
 
 @click.command()
-@click.argument("logs", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write: .csv, .parquet or .xlsx.",
-)
+@click.argument("logs", nargs=-1, required=True, type=PATH)
+@click.option("--out", required=True, type=FILE, help="The file to write: .csv, .parquet or .xlsx.")
 def export(logs: tuple[Path, ...], out: Path) -> None:
     """Write the score table of LOGS, a row for each arm, item and epoch. It holds patient text."""
     from inspect_clinical.compare.table import scores

@@ -1,4 +1,4 @@
-"""`run`."""
+"""`run`, `demo` and `rescore`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,7 @@ import click
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._progress import notice
-from inspect_clinical.cli.output import pairs
+from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, pairs_option, print_table
 
 if TYPE_CHECKING:
     from inspect_clinical.study.execute import Outcome
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 # Inspect's own default is to retry for ever, even at a wrong address. Six take about 3 minutes.
 MAX_RETRIES = 6
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 _POSITIVE = click.IntRange(min=1)
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
@@ -38,23 +37,16 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     show_default=True,
     help="Where logs are kept, and found again to resume.",
 )
-@click.option("--out", type=_FOLDER, help="Where the report goes. By default, LOG_DIR/report.")
+@click.option("--out", type=FOLDER, help="Where the report goes. By default, LOG_DIR/report.")
 @click.option("--limit", type=_POSITIVE, metavar="N", help="Only each task's first N samples.")
-@click.option(
+@pairs_option(
     "-T",
     "task_arguments",
-    multiple=True,
-    callback=pairs,
-    metavar="[SCOPE:]NAME=VALUE",
-    help="An argument for the tasks that take it, or for one suite or task: icu:data=sample.",
+    "An argument for the tasks that take it, or for one suite or task: icu:data=sample.",
+    "[SCOPE:]",
 )
-@click.option(
-    "-M",
-    "model_arguments",
-    multiple=True,
-    callback=pairs,
-    metavar="[MODEL:]NAME=VALUE",
-    help="An argument for every model in --model, or for one.",
+@pairs_option(
+    "-M", "model_arguments", "An argument for every model in --model, or for one.", "[MODEL:]"
 )
 @click.option(
     "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
@@ -62,7 +54,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 @click.option(
     "--model-cost-config",
     "prices",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="Prices, in Inspect's YAML or JSON format.",
 )
 @click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
@@ -151,3 +143,41 @@ def conclude(outcome: "Outcome", out: Path) -> None:
         notice(str(error))
     if outcome.failed:
         raise ClinicalError(f"Not every run succeeded.\n{problems}")
+
+
+@click.command()
+@click.argument("log", type=EXISTING_FILE)
+@click.option(
+    "--out",
+    type=FILE,
+    help="Where to write; it may be LOG itself. By default, beside it as *-rescored.",
+)
+@pairs_option(
+    "-T",
+    "overrides",
+    "An argument that decides only the scoring, such as -T metrics=all or -T resample=row.",
+)
+def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
+    """Score a log's replies again, without calling or loading its model."""
+    from inspect_clinical.study.rescore import rescore as rescore_log
+
+    result, written = rescore_log(log, out, overrides)
+    figures = result.results.scores[0].metrics if result.results else {}
+    print_table(("figure", "value"), [(name, f"{m.value:.6g}") for name, m in figures.items()])
+    click.echo(f"\nWrote {written}")
+
+
+@click.command()
+@click.option("--model", help="A model to run beside the baselines, such as openai/gpt-4o-mini.")
+@click.option(
+    "--out",
+    type=FOLDER,
+    default="logs/demo",
+    show_default=True,
+    help="Where the report goes. The logs go in OUT/logs.",
+)
+def demo(model: str | None, out: Path) -> None:
+    """Run every suite on invented sample data, then report. It needs no key and no network."""
+    from inspect_clinical.study.demo import run_demo
+
+    conclude(run_demo(model, out / "logs", MAX_RETRIES), out)

@@ -1,6 +1,8 @@
 """`index.html`: one file, with no script and nothing to fetch."""
 
+import io
 import math
+import re
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.compare.groups import SMALLEST_GROUP
 from inspect_clinical.compare.summary import ArmSummary
-from inspect_clinical.compare.views import STAY_BINS
-from inspect_clinical.report import plots, tables, wording
+from inspect_clinical.compare.views import STAY_BINS, Plot
+from inspect_clinical.report import tables, wording
 from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
 
@@ -66,9 +68,48 @@ def page(report: Comparison) -> str:
         report=report,
         methods=methods(report),
         interval_plot=_interval_plot,
-        plots=plots,
+        svg=svg,
+        style=style,
         tables=tables,
         wording=wording,
         stay_bins=STAY_BINS,
         smallest=SMALLEST_GROUP,
     )
+
+
+# Okabe and Ito's colours; with the dashes they survive colour blindness and a grey printer.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ((), (5, 2), (1.5, 1.5), (6, 2, 1.5, 2))
+
+
+def style(index: int) -> tuple[str, tuple[float, ...]]:
+    """The colour and dashes of a section's arm."""
+    return COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]
+
+
+def svg(plot: Plot, name: str) -> str:
+    """Draw one plot, without model names. `name` keeps its ids apart from the others'."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure as Picture
+
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 9}):
+        figure = Picture(figsize=(3.1, 2.9))
+        axes = figure.add_axes((0.2, 0.16, 0.75, 0.74))
+        for guide in plot.guides:
+            axes.plot(*guide, color="#aab0b7", linewidth=0.9)
+        for index, (xs, ys) in sorted(plot.lines.items()):
+            colour, dashes = style(index)
+            marker = "o" if plot.marked and len(xs) < 40 else None
+            axes.plot(xs, ys, color=colour, dashes=dashes, linewidth=1.4, marker=marker, ms=3.5)
+        axes.set(xlabel=plot.x_label, ylabel=plot.y_label, title=plot.title)
+        low, high = plot.y_range
+        axes.set_ylim(low - 0.02 * high, 1.02 * high)
+        if not plot.guides:
+            axes.set_xlim(0, 1.02)
+        axes.spines[["top", "right"]].set_visible(False)
+        picture = io.StringIO()
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(picture, format="svg", metadata=blank)
+    text = picture.getvalue()
+    # Inline SVG needs no prologue or namespaces, and its groups' ids would repeat on the page.
+    return re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :])

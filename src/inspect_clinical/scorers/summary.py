@@ -22,9 +22,14 @@ from inspect_clinical.scorers.answer import (
     Measure,
     MissingRule,
 )
-from inspect_clinical.scorers.batcher import Batcher
 from inspect_clinical.scorers.rows import Mark, Row, column, count, floats
-from inspect_clinical.scorers.text_metrics import METRICS, ModelChoice, load_metric, plan_metrics
+from inspect_clinical.scorers.text_metrics import (
+    METRICS,
+    Batcher,
+    ModelChoice,
+    load_metric,
+    plan_metrics,
+)
 
 if TYPE_CHECKING:
     from inspect_clinical.metrics.bootstrap import Indices, Statistic

@@ -25,8 +25,7 @@ from inspect_clinical.baselines.provider import BaselineAPI, message_metadata
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.solvers import guard
-from inspect_clinical.solvers.answer import answer
-from inspect_clinical.solvers.budget import budget_note, starting_budget
+from inspect_clinical.solvers.answer import answer, budget_note, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Arguments

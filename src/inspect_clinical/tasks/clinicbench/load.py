@@ -18,11 +18,12 @@ from inspect_clinical.scorers.summary import Summary, has_words
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
 from inspect_clinical.tasks.clinicbench.release import (
     PUBMEDQA_TEST,
+    is_tagged,
     release_items,
+    tagged_items,
     with_four_options,
 )
 from inspect_clinical.tasks.clinicbench.table import open_table, table_items
-from inspect_clinical.tasks.clinicbench.tagged import is_tagged, tagged_items
 from inspect_clinical.tasks.repsum.reports import iu_xray_reports
 
 # Where a release has no validation split, one in this many of its pool's clusters is held out.

@@ -1,11 +1,14 @@
-"""From a table, in the release's layout or ours, to items."""
+"""From a table, in the release's layout or ours, to items: its lists, labels and options."""
 
+import ast
+import json
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from string import ascii_lowercase
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import polars as pl
@@ -17,12 +20,12 @@ from inspect_clinical.data.items import OPTIONS, Item, Splits
 from inspect_clinical.data.sections import without_heading
 from inspect_clinical.data.tables import Table, column_key, read_table
 from inspect_clinical.metrics.matching import mention_key
+from inspect_clinical.replies.vocabulary import Vocabulary
 from inspect_clinical.replies.writing import write_list
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.entities import Drugs, Entities
 from inspect_clinical.scorers.labels import Label, LabelSet
 from inspect_clinical.scorers.summary import Summary
-from inspect_clinical.tasks.clinicbench import cells
 from inspect_clinical.tasks.clinicbench.dataset import Column, Dataset
 
 _OPTIONS = ("options", "choices")
@@ -78,9 +81,9 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
         text = dataset.repair(record[dataset.text[0]]).strip()
         try:
             if not text and not isinstance(dataset.answer, Summary):
-                raise cells.BadCellError(f"{dataset.text[0]} is blank. Fill or remove the row.")
+                raise BadCellError(f"{dataset.text[0]} is blank. Fill or remove the row.")
             gold = _gold(dataset, record[dataset.gold[0]], options[index], first)
-        except cells.BadCellError as error:
+        except BadCellError as error:
             raise ClinicalError(f"{table.where(index)}: {error}") from None
         groups = {
             name: _one_spelling(dataset.repair(record[name]) or "unknown", spellings)
@@ -90,7 +93,7 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
         fields: dict[str, Any] = {dataset.text[0]: text}
         for name in dataset.evidence[:1]:
             separator = ", " if isinstance(dataset.answer, Drugs) else "\n"
-            fields[name] = dataset.repair(cells.passage_in(record.get(name, ""), separator))
+            fields[name] = dataset.repair(passage_in(record.get(name, ""), separator))
         if options[index]:
             fields[OPTIONS] = options[index]
         cluster = _cluster(labels, record.get("cluster", ""))
@@ -126,21 +129,21 @@ def _gold(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | No
         case Summary():
             return without_heading(cell)
         case Choice():
-            return cells.letter_in(cell, options, first)
+            return letter_in(cell, options, first)
         case Label(names=names):
-            return cells.label_in(cell, names, name)
+            return label_in(cell, names, name)
         case LabelSet(names=names):
             # No label has a comma, so here one can only separate two.
-            parts = cells.list_in(cell if cell.startswith("[") else cell.replace(",", ";"), name)
-            given = {cells.label_in(part, names, f"one of the {name}") for part in parts}
+            parts = list_in(cell if cell.startswith("[") else cell.replace(",", ";"), name)
+            given = {label_in(part, names, f"one of the {name}") for part in parts}
             return write_list(label for label in names.labels if label in given)
         case Drugs() if not cell:
-            raise cells.BadCellError(f"{name} is blank. Fill or remove the row.")
-    return write_list(cells.list_in(cell, name))
+            raise BadCellError(f"{name} is blank. Fill or remove the row.")
+    return write_list(list_in(cell, name))
 
 
 def _check_commas(table: Table, name: str, records: Sequence[Mapping[str, str]]) -> None:
-    index = cells.doubtful_comma([record[name] for record in records])
+    index = doubtful_comma([record[name] for record in records])
     if index is not None:
         raise ClinicalError(
             f"{table.where(index)}: a comma in {name} could separate two names or be part of one. "
@@ -161,17 +164,15 @@ def _all_options(
     found = []
     for index, record in enumerate(records):
         try:
-            texts = (
-                [record[name] for name in apart] if apart else cells.options_in(record["options"])
-            )
+            texts = [record[name] for name in apart] if apart else options_in(record["options"])
             while texts and not texts[-1]:
                 texts.pop()
             if not 2 <= len(texts) <= len(ascii_lowercase) or not all(texts):
-                raise cells.BadCellError(
+                raise BadCellError(
                     "a question needs 2 to 26 options, with no blank one among them. In one "
                     'cell, write them as ["first", "second"] or as first | second.'
                 )
-        except cells.BadCellError as error:
+        except BadCellError as error:
             raise ClinicalError(f"{table.where(index)}: {error}") from None
         found.append(tuple(dataset.repair(text).strip() for text in texts))
     return found
@@ -196,3 +197,108 @@ def _first_number(
             "0 or 1. Give them as letters."
         )
     return 0 if from_zero else 1
+
+
+_BINARY = {"1": "yes", "1.0": "yes", "y": "yes", "0": "no", "0.0": "no", "n": "no"}
+_NOTHING = ("none", "n/a", "#n/a", "nan", "null", "-")
+_SEPARATOR = re.compile(r"[;|\r\n]")
+# A comma after a space is a token of a mention, and one before a digit is part of a chemical name.
+_COMMA = re.compile(r"\S,(?!\d)")
+_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
+
+
+class BadCellError(Exception):
+    """What is wrong with a cell, and the fix. The reader of the table adds the place."""
+
+
+def list_in(cell: str, name: str) -> list[str]:
+    """A JSON or Python list, or items between semicolons, bars or lines. Never between commas."""
+    value = _structure(cell, name) if cell.startswith("[") else _SEPARATOR.split(cell)
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise BadCellError(f'{name} is not a list of texts. Write it as ["a", "b"] or as a; b.')
+    items = [" ".join(item.split()) for item in value if item.strip()]
+    is_empty = len(items) == 1 and items[0].lower() in _NOTHING
+    return [] if is_empty else list(dict.fromkeys(items))
+
+
+def doubtful_comma(cells: Sequence[str]) -> int | None:
+    """The first cell whose commas may separate items, since no cell shows another separator."""
+    if any(cell.startswith("[") or _SEPARATOR.search(cell) for cell in cells):
+        return None
+    return next((index for index, cell in enumerate(cells) if _COMMA.search(cell)), None)
+
+
+def passage_in(cell: str, separator: str) -> str:
+    """A text, which may come as a list of its parts."""
+    with suppress(BadCellError):
+        value = _structure(cell, "") if cell.startswith(("[", "{")) else None
+        value = value.get("contexts") if isinstance(value, dict) else value
+        if isinstance(value, list) and all(isinstance(part, str) for part in value):
+            return separator.join(value)
+    return cell
+
+
+def label_in(cell: str, vocabulary: Vocabulary, name: str) -> str:
+    """A label as the vocabulary spells it."""
+    if "yes" in vocabulary.labels and len(vocabulary.labels) == 2:
+        cell = _BINARY.get(cell.lower(), cell)
+    if found := vocabulary.pattern.fullmatch(cell.removesuffix(".")):
+        return vocabulary.label(found)
+    raise BadCellError(f"{name} is blank or unknown. Use {listed(vocabulary.labels)}.")
+
+
+def options_in(cell: str) -> list[str]:
+    """Options as a list, as an object keyed by letter, or between bars or lines."""
+    value = (
+        _structure(cell, "options")
+        if cell.startswith(("[", "{"))
+        else [part.strip() for part in re.split(r"[|\r\n]", cell) if part.strip()]
+    )
+    if isinstance(value, list) and all(isinstance(option, Mapping) for option in value):
+        value = {option.get("key"): option.get("value") for option in value}
+    if isinstance(value, dict):
+        keyed = {str(key).upper(): text for key, text in value.items() if text is not None}
+        value = [keyed.get(letter) for letter in ascii_uppercase[: len(keyed)]]
+    if not isinstance(value, list) or not all(isinstance(x, str | int | float) for x in value):
+        raise BadCellError(
+            'the options cannot be read. Write them as ["first", "second"], or in the columns '
+            "option_a, option_b and so on."
+        )
+    texts = [str(option).strip() for option in value]
+    lettered = [found for text in texts if (found := _LETTERED.fullmatch(text))]
+    if "".join(found[1].upper() for found in lettered) == ascii_uppercase[: len(texts)]:
+        return [found[2] for found in lettered]
+    return texts
+
+
+def letter_in(cell: str, options: tuple[str, ...], first: int | None) -> str:
+    """The key's letter. It is given as one, as the option's text, or as a number from `first`."""
+    letters = list(ascii_uppercase[: len(options)])
+    if first is not None:
+        found = [x for i, x in enumerate(letters) if cell.removesuffix(".0") == str(i + first)]
+    elif (letter := cell.upper().removeprefix("OPTION ").strip("().")) in letters:
+        found = [letter]
+    else:
+        both = _LETTERED.fullmatch(cell)
+        found = [
+            letter
+            for letter, text in zip(letters, options, strict=True)
+            if cell.casefold() == text.casefold()
+            or (both and (both[1].upper(), both[2].casefold()) == (letter, text.casefold()))
+        ]
+    if len(found) != 1:
+        raise BadCellError(
+            f"the answer does not name one option. Give a letter from A to {letters[-1]}. "
+            "Rows whose answer is hidden (blank or -1) cannot be scored."
+        )
+    return found[0]
+
+
+def _structure(cell: str, name: str) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    failures = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    # A stray backslash is only a warning, which says nothing useful here.
+    with warnings.catch_warnings(action="ignore"), suppress(*failures):
+        return ast.literal_eval(cell)
+    raise BadCellError(f'{name} starts like a list but is not one. Write it as ["a", "b"].')
