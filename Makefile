@@ -3,16 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Compiling every module of every package takes longer than the rest of the install.
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check -c constraints.txt
+# One thread for each worker, or they fight over the cores.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint models wheel benchmarks
+.PHONY: demo test test-slow lint models wheel benchmarks
 
 # Every suite on invented data. Add a real model with MODEL=openai/gpt-4o-mini.
 demo: $(VENV)/.core
 	$(BIN)/inspect-clinical demo $(if $(MODEL),--model $(MODEL))
 
-# One thread for each worker, or they fight over the cores.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from inspect import signature
 from pathlib import Path
 from unittest import mock
 
@@ -18,13 +17,12 @@ from support.needs import hub_model, missing
 from support.runs import run_repsum
 from support.server import Turn, model_server
 
-import inspect_clinical
 from inspect_clinical import _settings
 from inspect_clinical.baselines.icu.catalog import names_for
 from inspect_clinical.cli import main
 from inspect_clinical.data.fetch import fetchable
 from inspect_clinical.data.sources import sources
-from inspect_clinical.runs.choice import choose
+from inspect_clinical.study.choice import choose
 
 PROGRAMS = {"inspect": inspect, "inspect-clinical": main}
 DATA = os.environ.get(_settings.DATA)
@@ -58,6 +56,11 @@ def folder(tmp_path, monkeypatch):
     book.active.append(["MRN", "Body", "Conclusion"])
     book.active.append(["007", "The lungs are clear.", "Normal chest."])
     book.save("reports.xlsx")
+    rows = [f"{n},p{n},A,Case {n}.,{n % 2},{'train' if n > 3 else 'test'}\n" for n in range(9)]
+    Path("notes.csv").write_text("stay,mrn,ward,note,readmitted,split\n" + "".join(rows))
+    for language, text in (block for page in PAGES for block in manual.blocks(page)):
+        if language == "python" and (named := re.match(r"# (\w+\.py)\n", text)):
+            Path(named[1]).write_text(text)
     Path("logs").mkdir()
     Path("logs/RUN.eval").touch()
     return tmp_path
@@ -72,7 +75,7 @@ def subcommand(words):
 
 
 def check_make(words):
-    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert {word for word in words[1:] if "=" not in word} <= set(targets)
 
 
@@ -85,8 +88,8 @@ def check(words):
     given = command.make_context(words[0], list(rest)).params
     if words[:2] == ["inspect", "eval"]:
         for name in given["tasks"]:
-            task = getattr(inspect_clinical, name.removeprefix("inspect_clinical/"))
-            signature(task).bind(**dict(pair.split("=", 1) for pair in given["t"]))
+            (task,) = choose([name], {})
+            assert {pair.partition("=")[0] for pair in given["t"]} <= set(task.takes), words
     elif command.name == "run":
         assert choose(given["names"], given["task_arguments"])
     elif command.name == "fetch":
@@ -154,12 +157,13 @@ def test_every_command_fits_the_command_line(page, folder):
     assert variables <= {value for name, value in vars(_settings).items() if name.isupper()}
 
 
+@pytest.mark.slow
 @every_page
 def test_every_command_runs(page, folder, monkeypatch):
     Path("logs/RUN.eval").unlink()
     monkeypatch.delenv("INSPECT_LOG_DIR")
     monkeypatch.setenv(_settings.DATA, DATA or "")
-    monkeypatch.setattr("inspect_clinical.runs.demo.LIMIT", 2)
+    monkeypatch.setattr("inspect_clinical.study.demo.LIMIT", 2)
     # Inspect keeps each model, with the address of a server that may since have stopped.
     monkeypatch.setattr("inspect_ai.model._model._models", {})
     reply = Turn("Answer: A\nProbability: 0.2")

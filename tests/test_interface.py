@@ -3,11 +3,12 @@
 import csv
 import inspect
 import json
+from importlib import import_module
 
 import click
 import pytest
 from click.testing import CliRunner
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import read_eval_log, recompute_metrics
 from support.needs import FIXTURES
 from support.runs import LEXICAL, figures, run
 
@@ -15,7 +16,7 @@ import inspect_clinical
 from inspect_clinical import _registry, _settings
 from inspect_clinical.baselines.icu.catalog import BASELINES
 from inspect_clinical.cli import main
-from inspect_clinical.scorers.metric_models import METRICS
+from inspect_clinical.scorers.text_metrics import METRICS
 from inspect_clinical.tasks.index import TASKS
 
 PROMISED = json.loads((FIXTURES / "interface.json").read_text("utf-8"))
@@ -49,8 +50,25 @@ def figure_names(entry):
 
 
 def test_the_tasks_and_python_names_remain():
-    assert set(PROMISED["tasks"]) == set(_registry.__all__) == {entry.name for entry in TASKS}
+    assert set(PROMISED["tasks"]) == set(_registry.FUNCTIONS) == set(TASKS)
     assert issubclass(inspect_clinical.ClinicalError, Exception)
+
+
+@pytest.mark.parametrize("name", PROMISED["python"])
+def test_python_names_keep_their_parameters(name):
+    module, _, member = f"inspect_clinical.{name}".rpartition(".")
+    found = [
+        x.name
+        if x.default is x.empty
+        else f"{x.name}={getattr(x.default, '__name__', x.default)!r}"
+        for x in inspect.signature(getattr(import_module(module), member)).parameters.values()
+    ]
+    promised = PROMISED["python"][name].split()
+    assert found[: len(promised)] == promised
+
+
+def test_every_public_name_is_promised():
+    assert set(inspect_clinical.__all__) <= {"ClinicalError", *PROMISED["python"]}
 
 
 @pytest.mark.parametrize("task", PROMISED["tasks"])
@@ -59,7 +77,8 @@ def test_arguments_keep_their_order_and_defaults(task):
     assert arguments(task)[: len(promised)] == promised
 
 
-@pytest.mark.parametrize("entry", [e for e in TASKS if e.generates], ids=lambda e: e.name)
+@pytest.mark.slow
+@pytest.mark.parametrize("entry", [e for e in TASKS.values() if e.generates], ids=lambda e: e.name)
 def test_figures_keep_their_names(entry):
     found, promised = figure_names(entry), PROMISED["tasks"][entry.name]
     expected = [*PROMISED["every generating task"].split(), *promised["counts"].split()]
@@ -80,22 +99,33 @@ def test_commands_baselines_metrics_and_variables_remain():
     }
 
 
-def test_stored_logs_still_report_their_figures(tmp_path):
-    result = CliRunner().invoke(main, ["report", *map(str, STORED_LOGS), "--out", str(tmp_path)])
+@pytest.mark.parametrize(
+    "folder", sorted({path.parent for path in STORED_LOGS}), ids=lambda x: x.name
+)
+def test_stored_logs_still_report_their_figures(folder, tmp_path):
+    result = CliRunner().invoke(main, ["report", str(folder), "--out", str(tmp_path)])
     assert result.exit_code == 0
     with (tmp_path / "results.csv").open(encoding="utf-8") as handle:
         rows = {(row["task"], row["metric"]): row for row in csv.DictReader(handle)}
-    assert len(STORED_LOGS) >= 4
-    for log in map(read_eval_log, STORED_LOGS):
+    logs = list(map(read_eval_log, folder.glob("*.eval")))
+    assert len(logs) >= 4
+    for log in logs:
         stored, name = figures(log), log.eval.metadata["headline"]
         row = rows[log.eval.metadata["task"], name]
         expected = [stored[name + end] for end in ("", "_ci_low", "_ci_high")]
         assert [float(row[c]) for c in ("value", "ci_low", "ci_high")] == pytest.approx(expected)
+        assert row["signature"] == log.eval.metadata["signature"]
+    for name, columns in PROMISED["report columns"].items():
+        header = (tmp_path / name).read_text("utf-8").partition("\n")[0]
+        assert f"{header},".startswith(f"{columns},")
 
 
-@pytest.mark.parametrize("path", STORED_LOGS, ids=lambda path: path.stem)
-def test_stored_logs_still_rescore(path, tmp_path):
-    out = tmp_path / "again.eval"
+@pytest.mark.parametrize("path", STORED_LOGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_stored_logs_still_rescore_and_recompute(path, tmp_path):
+    log, out = read_eval_log(path), tmp_path / "again.eval"
+    # Format 1 kept the reasons for undefined figures as figures.
+    before = {name: x for name, x in figures(log).items() if " undefined: " not in name}
     assert CliRunner().invoke(main, ["rescore", str(path), "--out", str(out)]).exit_code == 0
-    before, after = figures(read_eval_log(path)), figures(read_eval_log(out))
-    assert {name: after[name] for name in before} == pytest.approx(before, nan_ok=True)
+    recompute_metrics(log)
+    for after in (figures(read_eval_log(out)), figures(log)):
+        assert {name: after[name] for name in before} == pytest.approx(before, nan_ok=True)

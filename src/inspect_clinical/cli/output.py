@@ -1,10 +1,12 @@
 """What the commands share: options in, tables out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -29,7 +31,7 @@ def pairs(
     return dict(value.split("=", 1) for value in values)
 
 
-def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Any:
+def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Callable[[F], F]:
     """A repeated `NAME=VALUE` option, which gives a dict."""
     metavar = f"{scope}NAME=VALUE"
     return click.option(flag, name, multiple=True, callback=pairs, metavar=metavar, help=help)
