@@ -122,7 +122,8 @@ def _check_url(model: Model, url: str | None, access: str, how: str = "send") ->
         "PhysioNet allows a hosted model only if you have verified that it does not keep the "
         f"data, train on it or show it to people: {RULE}\n"
         f"If you have, or your own institution has approved this host, {_line_to_add(missing)}"
-        f"Otherwise {remedy}. If the data is yours and holds nothing private, pass -T access=open."
+        f"Otherwise {remedy}. If the data is yours and holds nothing private, give the task "
+        "access=open."
     )
 
 

@@ -95,7 +95,7 @@ class ClinicalTask(Task):
         self._assumed_open = content.origin.name == "own" and arguments.access is None
         # The data's and the settings', so that neither a fit nor a cached reply outlives them.
         key = [declaration.name, content.origin.fingerprint, arguments.split, content.settings]
-        self._key = digest([*key, content.answer.dump(), len(content.items)])[:16]
+        self._key = digest([*key, content.answer.instruction(), len(content.items)])[:16]
         places = arguments.shard.of(len(content.items))
         samples = [self._sample(content.items[place]) for place in places]
         dataset, setup = (
