@@ -109,6 +109,7 @@ def test_a_folder_of_release_b5fc67a_is_carried_on_without_a_call(site, monkeypa
     shutil.copytree(FIXTURES / "stored" / "run_v1", site.logs)
     before = {path: path.read_bytes() for path in site.logs.rglob("*.eval")}
     replies = scores(site.logs).select("task", "arm", "id", "reply", "answer")
+    assert site.run(*STORED, "--limit", 2) == 0
     assert site.run(*STORED) == 0
     assert site.run(*STORED) == 0
     assert "kept" not in site.output

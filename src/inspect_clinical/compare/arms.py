@@ -9,7 +9,7 @@ from inspect_clinical._errors import listed
 from inspect_clinical._files import digest
 from inspect_clinical.compare import names
 from inspect_clinical.compare.identity import Generation, current_version
-from inspect_clinical.compare.logs import Log, Result, reread
+from inspect_clinical.compare.logs import Log, Result, known_servers, reread
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import Row
@@ -210,14 +210,12 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
     def host(log: Log) -> list[str | None]:
         return [log.header.eval.model_base_url, log.metadata.get("destination", {}).get("host")]
 
-    known = [log for log in logs if log.identity.generation.server]
-    # A log of format 1 names only its host. A later log that carried on from it knows more.
-    heirs = {log.header.eval.task_id: log.identity.generation.server for log in known}
+    known = known_servers(logs)
 
     def address(log: Log) -> str:
-        at_host = {digest(x.identity.generation.server) for x in known if host(x) == host(log)}
-        server = log.identity.generation.server or heirs.get(log.header.eval.task_id)
-        return digest([*host(log), server] if len(at_host) > 1 else host(log))[:6]
+        """The host, which is all that format 1 names, unless it is known to have two servers."""
+        at_host = {digest(known[x.path]) for x in logs if known[x.path] and host(x) == host(log)}
+        return digest([*host(log), known[log.path]] if len(at_host) > 1 else host(log))[:6]
 
     servers: dict[str, list[Log]] = {}
     replies: dict[tuple[str, int], set[tuple[str, str | None]]] = {}

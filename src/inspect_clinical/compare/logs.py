@@ -1,6 +1,6 @@
 """Reading logs into the rows of the score table. Text is read only where it is asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -150,6 +150,13 @@ def read_logs(paths: Sequence[Path], texts: bool = False) -> tuple[list[Log], in
     for sentence in passed_over:
         notice(f"Passed over: {sentence}")
     return logs, len(passed_over)
+
+
+def known_servers(logs: Sequence[Log]) -> dict[Path, Mapping[str, Any] | None]:
+    """Each log's server. One of format 1 has that of a later log which carried on from it."""
+    own = {log.path: log.identity.generation.server for log in logs}
+    heirs = {log.header.eval.task_id: own[log.path] for log in logs if own[log.path]}
+    return {log.path: own[log.path] or heirs.get(log.header.eval.task_id) for log in logs}
 
 
 def reread(log: Log, task_version: int) -> Log:

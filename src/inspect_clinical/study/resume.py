@@ -1,11 +1,12 @@
 """One model's run of one task: where its log goes, and which replies earlier logs already hold."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from inspect_ai.log import (
     EvalLog,
@@ -22,7 +23,7 @@ from inspect_clinical._files import digest, write_errors
 from inspect_clinical._inspect import logged_model_args, logged_plan, scorer_options
 from inspect_clinical._progress import notice, notice_once
 from inspect_clinical.compare.identity import Identity, identity
-from inspect_clinical.compare.logs import Log, log_errors, read_header
+from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
 from inspect_clinical.solvers import guard
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.rescore import score_again
@@ -102,28 +103,26 @@ class Run:
         """The logs whose replies can stand for this run's: its own folder's first, newest first."""
         pattern = f"{glob.escape(self.task.declaration.name)}-*/[!.]*.eval"
         logs = list(_headers(self.options.log_dir.glob(pattern)))
-        # A later log that carried on from one of format 1 has said whose server that was.
-        claimed = {log.header.eval.task_id for log in logs if log.identity.generation.server}
-        found = [log for log in logs if self._can_use(log, claimed)]
+        servers = known_servers(logs)
+        found = [log for log in logs if self._can_use(log, servers[log.path])]
         return sorted(
             found, key=lambda log: (log.path.parent == self.folder, log.age), reverse=True
         )
 
-    def _can_use(self, log: Log, claimed: set[str]) -> bool:
+    def _can_use(self, log: Log, server: Mapping[str, Any] | None) -> bool:
         ours, theirs = self.identity.generation, log.identity.generation
         if (log.identity.items, theirs.request) != (self.identity.items, ours.request):
             return False
         if not _planned(log) & self.wanted:
             return False
-        if theirs.server:
-            return theirs.server == ours.server
+        if server:
+            return server == ours.server
         # Format 1 has the host but not the whole address, and does not describe the model's files.
         host = guard.check(self.model, "open").host
         paths = model_paths(self.candidate.name, self.candidate.arguments)
         files = [file for path in paths for file in (path, *path.glob("*"))]
         return (
-            log.header.eval.task_id not in claimed
-            and log.metadata.get("destination", {}).get("host") in (host, self.candidate.provider)
+            log.metadata.get("destination", {}).get("host") in (host, self.candidate.provider)
             and log.header.eval.model_base_url == self.model.explicit_base_url
             and all(file.stat().st_ctime < log.age[0].timestamp() + 1 for file in files)
             and (ours.server or {})["version"] in (None, 1)
