@@ -201,6 +201,13 @@ def test_an_open_quote_cannot_take_in_the_next_row(build, edge_input):
         build()
 
 
+def test_a_table_may_have_no_item_in_use(build, edge_input):
+    path = edge_input / "LABEVENTS.csv"
+    header = path.read_text().splitlines()[0]
+    path.write_text(f"{header}\n1,900001,9000011,1,2150-01-01 09:00:00,7,\n")
+    assert at(build(), ONE, "Heart Rate", 0.25) == [79]
+
+
 def test_a_missing_table_is_named(build, edge_input):
     (edge_input / "LABEVENTS.csv").unlink()
     with pytest.raises(ClinicalError, match=r"has no LABEVENTS\.csv"):

@@ -20,7 +20,7 @@ from inspect_clinical.icu.terms import EPS, Level, Variable
 
 STAYS_IN_GROUP = 250
 _HELD_ROWS = 300_000
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 22
 MAX_LEVELS = 30
 MAX_VARIABLES = 2000
 # Such as >500, (3.5), 95% or 120/80: to be reported as unreadable, not made into a category.
