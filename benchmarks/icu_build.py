@@ -17,8 +17,7 @@ from _timing import target, timed
 from inspect_clinical.data.locate import locate
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import build_cohort
-from inspect_clinical.icu.sources.mimic_iii import TABLES
-from inspect_clinical.icu.sources.mimic_iii.values import read_items
+from inspect_clinical.icu.sources.mimic_iii import TABLES, read_items
 
 IDS = ("subject_id", "hadm_id", "icustay_id")
 STEP = 1_000_000

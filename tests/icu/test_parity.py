@@ -10,13 +10,13 @@ import pytest
 from polars.testing import assert_frame_equal
 from support.icu_sources import charted, contents
 
+from inspect_clinical.icu import verify
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.discretize import columns, discretize
 from inspect_clinical.icu.export import export_cohort, listfile, side_samples
 from inspect_clinical.icu.features import features
 from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.reference import FOLDERS
-from inspect_clinical.icu.sources.mimic_iii import verify
 from inspect_clinical.icu.terms import TASKS
 
 

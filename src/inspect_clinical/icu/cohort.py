@@ -2,22 +2,23 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from inspect_clinical._errors import ClinicalError, NoLabelsError, listed
 from inspect_clinical._files import read_versioned, write_versioned
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
-from inspect_clinical.icu.window import Batch, Readings, Window
 
 MANIFEST = "manifest.json"
 FORMAT = "inspect_clinical ICU cohort"
@@ -26,6 +27,9 @@ STAYS = "stays.parquet"
 EVENTS = "events.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,80 @@ def _damaged(path: Path) -> ClinicalError:
         f"{path} is missing, cut short or changed. Copy the cohort again, or delete "
         f"{path.parent} and build it again."
     )
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Readings as parallel arrays.
+
+    Attributes:
+        hours: Since admission to the unit.
+        variable: An index into the cohort's variables.
+        value: The number, or the number of a category's level.
+        level: An index into the variable's levels, or -1 for a number.
+    """
+
+    hours: Floats
+    variable: NDArray[np.int16]
+    value: Floats
+    level: NDArray[np.int16]
+
+    def __len__(self) -> int:
+        return len(self.hours)
+
+    def __getitem__(self, which: slice | Indices | NDArray[np.bool_]) -> "Readings":
+        return Readings(
+            self.hours[which], self.variable[which], self.value[which], self.level[which]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Readings"]) -> Self:
+        """The readings of all the parts, end to end, in new arrays."""
+        return cls(
+            np.concatenate([part.hours for part in parts]),
+            np.concatenate([part.variable for part in parts]),
+            np.concatenate([part.value for part in parts]),
+            np.concatenate([part.level for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Window:
+    """Everything that a model may know about one sample.
+
+    Attributes:
+        hours: The time of the prediction. No reading is later.
+        readings: In order of time.
+    """
+
+    variables: tuple[Variable, ...]
+    hours: float
+    readings: Readings
+
+    def series(self) -> list[tuple[Variable, Readings]]:
+        """Each variable with its readings, which may be none."""
+        return [
+            (variable, self.readings[self.readings.variable == index])
+            for index, variable in enumerate(self.variables)
+        ]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some samples, with each of their stays read once, as far as its latest sample.
+
+    Attributes:
+        rows: Each sample's position in the caller's table.
+        hours: Each sample's time of prediction.
+        stay: Each sample's stay, counted from 0 within the batch.
+        starts: Where each stay begins in `readings`, and then where the last one ends.
+    """
+
+    rows: Indices
+    hours: Floats
+    stay: Indices
+    starts: Indices
+    readings: Readings
 
 
 class Cohort:
@@ -237,3 +315,10 @@ class Cohort:
         except (OSError, KeyError):
             pass
         raise _damaged(self.folder / name)
+
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """The indices of many slices, end to end."""
+    indices = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    indices += np.arange(len(indices))
+    return indices

@@ -12,9 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Batch, Cohort, Floats, Indices
 from inspect_clinical.icu.terms import EPS, Variable
-from inspect_clinical.icu.window import Batch, Floats, Indices
 
 _BATCH_SAMPLES = 256
 

@@ -12,10 +12,9 @@ import polars as pl
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import atomic_folder, locked
 from inspect_clinical._progress import progress
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.reference import FOLDERS, LISTFILES
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, MORTALITY_HOURS, Task
-from inspect_clinical.icu.window import Floats
 
 _SIDES = {"train": ("train", "validation"), "test": ("test",)}
 

@@ -8,9 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from inspect_clinical._progress import progress
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Batch, Cohort, Floats, Indices, ranges
 from inspect_clinical.icu.terms import EPS, Variable
-from inspect_clinical.icu.window import Batch, Floats, Indices, ranges
 
 _PERCENTS = np.array([10, 25, 50])
 _PARTS = ("all", *(f"{end} {p}%" for end in ("first", "last") for p in _PERCENTS))

@@ -12,8 +12,8 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
 from inspect_clinical.data.cells import Cells, Decimal, flags, refuse
 from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
-from inspect_clinical.icu.window import Floats
 
 # Hours that went through single precision or a spreadsheet are still the same label.
 _LABEL_TOLERANCE = 0.01

@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from inspect_clinical.icu.cohort import Floats, Indices, Readings, Window
 from inspect_clinical.icu.terms import EPS, Variable
-from inspect_clinical.icu.window import Floats, Indices, Readings, Window
 
 Format = Literal["hourly", "summary"]
 

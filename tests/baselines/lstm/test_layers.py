@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.testing import assert_close
 
-from inspect_clinical.baselines.lstm.layers import ChannelLayer, Layer
+from inspect_clinical.baselines.lstm.network import ChannelLayer, Layer
 
 few = settings(max_examples=15)
 stays = st.lists(st.integers(1, 7), min_size=1, max_size=4)

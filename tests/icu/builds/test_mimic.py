@@ -13,7 +13,7 @@ from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.export import export_cohort
 from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.sources import mimic_iii
-from inspect_clinical.icu.sources.mimic_iii.verify import verify_cohort
+from inspect_clinical.icu.verify import verify_cohort
 
 ONE, TWO = "900001_episode1", "900002_episode1"
 

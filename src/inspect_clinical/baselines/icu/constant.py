@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.terms import Task
-from inspect_clinical.icu.window import Floats
 
 VERSION = 1
 

@@ -29,11 +29,10 @@ from inspect_clinical.baselines.icu.trainer import (
     TrainingSetup,
     overridden,
 )
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.predictions import write_predictions
 from inspect_clinical.icu.subsample import samples_to_score
 from inspect_clinical.icu.terms import Split, Task, Variable
-from inspect_clinical.icu.window import Floats
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"

@@ -19,9 +19,8 @@ from inspect_clinical.baselines.icu.tabular import (
     predict_in_parts,
 )
 from inspect_clinical.baselines.icu.trainer import Arrays, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.terms import Task
-from inspect_clinical.icu.window import Floats
 from inspect_clinical.metrics.length_of_stay import stay_bins
 
 VERSION = 1

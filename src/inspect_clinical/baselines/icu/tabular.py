@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from inspect_clinical.baselines.icu.trainer import Settings, TrainingSetup
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.features import features, iter_features
 from inspect_clinical.icu.subsample import subsample
 from inspect_clinical.icu.terms import Task
-from inspect_clinical.icu.window import Floats
 
 Features = NDArray[np.float32]
 

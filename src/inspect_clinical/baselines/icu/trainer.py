@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.terms import Task
-from inspect_clinical.icu.window import Floats
 
 
 class Settings(BaseModel):

@@ -9,9 +9,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.terms import HOURLY_TASKS, TASKS, Task
-from inspect_clinical.icu.window import Floats
 
 VERSION = 1
 

@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 
 from inspect_clinical._files import write_errors
 from inspect_clinical._progress import progress
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats, Indices, ranges
 from inspect_clinical.icu.discretize import iter_discretized, standardization
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
-from inspect_clinical.icu.window import Floats, Indices, ranges
 
 # In deviations. Gates saturate far below this, and it keeps an absurd reading finite.
 _LIMIT = 1e4

@@ -24,9 +24,8 @@ from inspect_clinical.baselines.icu.trainer import TrainedModel, TrainingSetup, 
 from inspect_clinical.baselines.lstm import LstmSettings, architecture, check_settings
 from inspect_clinical.baselines.lstm.batches import Passes, Records, Scale, records, scale_of
 from inspect_clinical.baselines.lstm.network import Network, seed_of, under
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, Floats, Indices
 from inspect_clinical.icu.terms import TASKS, Task
-from inspect_clinical.icu.window import Floats, Indices
 
 _CHECKPOINT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"

@@ -9,9 +9,9 @@ import polars as pl
 
 from inspect_clinical.data.origin import Origin
 from inspect_clinical.icu.build.draft import CohortSource, Draft
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.reference import CLEAN_VARIABLES, FILE_SUFFIX, PHENOTYPES
 from inspect_clinical.icu.terms import TASKS, Split, Variable
-from inspect_clinical.icu.window import Floats
 
 PATIENT_PREFIX = "synthetic"
 _SEED = 2019

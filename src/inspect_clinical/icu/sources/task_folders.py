@@ -15,8 +15,7 @@ from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Op
 from inspect_clinical.icu.build.readings import Collector, plain_number
 from inspect_clinical.icu.build.stays import crossing, stored_age
 from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, LISTFILES, VARIABLES
-from inspect_clinical.icu.sources.mimic_iii import MIMIC
-from inspect_clinical.icu.sources.mimic_iii.stays import split_of
+from inspect_clinical.icu.sources.mimic_iii import MIMIC, split_of
 from inspect_clinical.icu.sources.sample import PATIENT_PREFIX
 from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
 

@@ -1,0 +1,450 @@
+"""Raw MIMIC-III: one pass over the event tables, then a few hundred stays at a time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import yaml
+
+from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._progress import progress
+from inspect_clinical.data.cells import Cells, flags, refuse
+from inspect_clinical.data.locate import locate
+from inspect_clinical.data.origin import Origin
+from inspect_clinical.data.tables import open_text, read_table
+from inspect_clinical.icu.build.draft import (
+    UNREADABLE,
+    CohortSource,
+    Draft,
+    Files,
+    Options,
+    Skipped,
+)
+from inspect_clinical.icu.build.readings import (
+    STAYS_IN_GROUP,
+    Spill,
+    decoded,
+    encode,
+    names_of,
+    plain_number,
+    stream_csv,
+)
+from inspect_clinical.icu.build.stays import hours_between, stored_age
+from inspect_clinical.icu.reference import (
+    CLEAN_VARIABLES,
+    FILE_SUFFIX,
+    PHENOTYPES,
+    RESOURCES,
+    VARIABLES,
+)
+from inspect_clinical.icu.terms import TASKS, Variable
+
+MIMIC = Origin("mimic_iii", "", "restricted", credentialed=True)
+DEMO = "mimic_iii_demo"
+
+_EVENTS = ("CHARTEVENTS.csv", "LABEVENTS.csv")
+_SMALL = ("PATIENTS", "ADMISSIONS", "ICUSTAYS", "DIAGNOSES_ICD", "D_ICD_DIAGNOSES")
+TABLES = (*(f"{name}.csv" for name in _SMALL), *_EVENTS)
+_KEYS = ("itemid", "subject_id", "hadm_id", "charttime")
+_TEXTS = ("value", "valueuom")
+# A file cut at the end of a line looks whole, so a release that is known by its number of stays
+# is held to its number of rows: the demo, and version 1.4.
+_RELEASES = {
+    136: {"CHARTEVENTS.csv": 758_355, "LABEVENTS.csv": 76_074},
+    61_532: {"CHARTEVENTS.csv": 330_712_483, "LABEVENTS.csv": 27_854_055},
+}
+_BATCH_ROWS = 100_000
+_TIME = "%Y-%m-%d %H:%M:%S"
+
+_IDS = ("subject_id", "hadm_id", "icustay_id")
+_TIMES = ("dob", "dod", "admittime", "dischtime", "deathtime", "intime", "outtime")
+_NEVER_BLANK = (*_IDS, "dob", "admittime", "intime")
+_PLACES = ("first_careunit", "last_careunit", "first_wardid", "last_wardid")
+
+(
+    _REFILL, _DIASTOLIC, _OXYGEN, _EYES, _MOTOR, _TOTAL, _VERBAL, _GLUCOSE, _HEART_RATE, _HEIGHT,
+    _MEAN_PRESSURE, _SATURATION, _BREATHS, _SYSTOLIC, _TEMPERATURE, _WEIGHT, _PH,
+) = range(len(VARIABLES))  # fmt: skip
+_INDICES = {variable.name.lower(): index for index, variable in enumerate(VARIABLES)}
+_SCALES = [_EYES, _MOTOR, _VERBAL]
+# The reference carries these through as text.
+_UNTOUCHED = [*_SCALES, _TOTAL, _HEART_RATE, _MEAN_PRESSURE, _BREATHS]
+
+# What pandas 1.2 read as missing. `None` is not among them: it is a level of eye opening.
+_MISSING = [
+    "", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "-NaN", "-nan", "<NA>", "#NA", "#N/A",
+    "#N/A N/A", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN",
+]  # fmt: skip
+_REFILLS = {"Normal <3 secs": 0.0, "Brisk": 0.0, "Abnormal >3 secs": 1.0, "Delayed": 1.0}
+_PLAIN = r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)$"
+_SPELLINGS = pl.DataFrame(
+    [
+        (index, level.text, kept.text)
+        for index in _SCALES
+        for level in VARIABLES[index].levels
+        for kept in CLEAN_VARIABLES[index].levels
+        if kept.label == level.label
+    ],
+    {"variable": pl.Int16, "text": pl.String, "spelling": pl.String},
+    orient="row",
+)
+
+
+def _find(folder: Path, options: Options) -> Files:
+    """Those of the tables that a folder has, plain or gzipped, in any case."""
+    files = {path.name.upper(): path for path in folder.glob("*")}
+    found = {name: files.get(name.upper()) or files.get(f"{name.upper()}.GZ") for name in TABLES}
+    return {name: path for name, path in found.items() if path}
+
+
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
+    """Read the tables, keeping the benchmark's events in `scratch`."""
+    stays, left = _read_stays(paths, Cells(options.decimal, options.date_order))
+    items = read_items()
+    ranges = _read_ranges() if options.clean else None
+    # A patient's stays go together, because the reference lets them share readings.
+    group = pl.col("subject_id").rank("min") // STAYS_IN_GROUP
+    keys = stays.select("subject_id", "hadm_id", own_id="icustay_id", group=group)
+    skipped, spill = Skipped(), Spill(scratch)
+    expected = {} if options.partial else _RELEASES.get(left["in ICUSTAYS"], {})
+    for name in _EVENTS:
+        for events in _scan(paths[name], name, items["itemid"].to_list(), expected.get(name, 0)):
+            events = events.join(keys, on=["subject_id", "hadm_id"]).filter(
+                pl.col("icustay_id").fill_null(pl.col("own_id")) == pl.col("own_id")
+            )
+            events = _read_values(events.join(items, on="itemid"), skipped, clean=options.clean)
+            if ranges is not None:
+                events = _correct(events, ranges, skipped)
+            kept = ("subject_id", "own_id", "charttime", "variable", "value", "text", "group")
+            spill.add(events.select(kept), pl.col("group"))
+    stays = stays.drop_nulls(["phenotypes", "los"])
+    variables = CLEAN_VARIABLES if options.clean else VARIABLES
+    spans = stays.select("subject_id", "icustay_id", "intime", "outtime").with_row_index("number")
+    return Draft(
+        origin=MIMIC,
+        variables=variables,
+        stays=stays,
+        events=(_episodes(events, spans, variables, skipped) for events in spill),
+        tasks=TASKS,
+        exclusions=left,
+        phenotypes=PHENOTYPES,
+        skipped=skipped,
+        clean=options.clean,
+    )
+
+
+def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl.DataFrame]:
+    """The rows of these items, from a table that should have `expected` rows, if that is known."""
+    keys = [*_KEYS, "icustay_id"] if name == "CHARTEVENTS.csv" else _KEYS
+    held: list[pa.RecordBatch] = []
+    rows = 0
+    with progress(f"Reading rows of {path.name}", expected) as advance:
+        for batch in stream_csv(path, keys, _TEXTS):
+            item = pl.Series(batch["itemid"])
+            rows += int((item != "").sum())
+            advance(len(batch))
+            # A row without a plain number is kept too, for `_typed` to judge.
+            numbers = item.cast(pl.Int64, strict=False).fill_null(items[0]).to_numpy()
+            held.append(batch.take(np.flatnonzero(np.isin(numbers, items, kind="table"))))
+            if sum(map(len, held)) >= _BATCH_ROWS:
+                yield _typed(path, held)
+                held = []
+    if held:
+        yield _typed(path, held)
+    if not rows:
+        raise ClinicalError(f"{path} has no rows. Copy or download it again.")
+    if rows < expected:
+        raise ClinicalError(
+            f"{path} ends after {rows:,} rows, but this release of MIMIC-III has {expected:,}. "
+            "Copy or download it again. If rows were removed on purpose, add --partial."
+        )
+
+
+def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
+    """Events with their times and ids parsed, less any blank lines."""
+    rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
+    rows = rows.with_columns(decoded(rows[name]) for name in _TEXTS)
+    rows = rows.filter(pl.any_horizontal(pl.exclude("line") != ""))
+    times = rows["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
+    problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
+    _refuse(path, rows, times.is_null(), problem)
+    ids = {"icustay_id": pl.lit(None, pl.Int64)}
+    for name in [name for name in rows.columns if name.endswith("id")]:
+        # Pandas saves an id column that has gaps as 142345.0.
+        number = rows.select(plain_number(pl.col(name))).to_series()
+        whole = number.cast(pl.Int64, strict=False)
+        faulty = (whole != number).fill_null(True)
+        if name in ("hadm_id", "icustay_id"):
+            faulty &= ~rows[name].is_in(["", "NA", "NULL"])
+        _refuse(path, rows, faulty, f"{name.upper()} is not a number. Restore the row.")
+        ids[name] = pl.lit(whole)
+    return rows.select("valueuom", text="value", charttime=times, **ids)
+
+
+def _refuse(path: Path, rows: pl.DataFrame, faulty: pl.Series, problem: str) -> None:
+    if faulty.any():
+        raise ClinicalError(f"{path}, line {rows['line'].filter(faulty)[0]}: {problem}")
+
+
+def _episodes(
+    events: pl.DataFrame, spans: pl.DataFrame, variables: tuple[Variable, ...], skipped: Skipped
+) -> pl.DataFrame:
+    moment = ["subject_id", "charttime"]
+    # The largest of a moment's values. For those still held as text, `99` beats `101`.
+    values = events.group_by(*moment, "variable").agg(pl.col("value", "text").max())
+    values = values.with_columns(value=pl.coalesce("value", plain_number(pl.col("text"))))
+    rows = events.select(*moment, "own_id").unique().join(spans, on="subject_id")
+    rows = rows.filter(
+        (pl.col("own_id") == pl.col("icustay_id"))
+        | pl.col("charttime").is_between("intime", "outtime")
+    )
+    rows = rows.select(*moment, "number", hours=hours_between(rows["intime"], rows["charttime"]))
+    return encode(values, variables, skipped).join(rows, on=moment)
+
+
+def _read_stays(paths: Files, cells: Cells) -> tuple[pl.DataFrame, dict[str, int]]:
+    """The stays that pass the four exclusions, and how many were left after each.
+
+    A stay with no `los` or no `phenotypes` is in no task, but it uses up an episode number and
+    its readings can reach the patient's other stays.
+    """
+    patients = _load(paths["PATIENTS.csv"], cells, ("subject_id", "gender", "dob", "dod"))
+    admissions = _load(paths["ADMISSIONS.csv"], cells, ("hadm_id", "subject_id", *_TIMES[2:5]))
+    stays = _load(paths["ICUSTAYS.csv"], cells, (*_IDS[::-1], *_PLACES, "intime", "outtime", "los"))
+    left = {"in ICUSTAYS": len(stays)}
+
+    stays = stays.filter(
+        pl.col("first_careunit") == pl.col("last_careunit"),
+        pl.col("first_wardid") == pl.col("last_wardid"),
+        pl.col("first_wardid") != "",
+    )
+    left["with no transfer"] = len(stays)
+    stays = stays.join(admissions, on=["subject_id", "hadm_id"]).join(patients, on="subject_id")
+    left["with a known admission and patient"] = len(stays)
+    stays = stays.filter(pl.col("hadm_id").is_unique())
+    left["the only stay of its admission"] = len(stays)
+    age = hours_between(stays["dob"], stays["intime"]) / 24 / 365
+    age = age.set(age < 0, 90)
+    stays = stays.with_columns(age=stored_age(age)).filter(age >= 18)
+    left["aged 18 or over"] = len(stays)
+
+    stays = stays.join(_phenotypes(paths, cells), on=["subject_id", "hadm_id"], how="left")
+    left["with a diagnosis"] = len(stays.drop_nulls("phenotypes"))
+    left["with a length of stay"] = len(stays.drop_nulls(["phenotypes", "los"]))
+
+    stays = stays.sort("subject_id", "intime", "outtime", "icustay_id", nulls_last=True)
+    patient = pl.col("subject_id").cast(pl.String)
+    name = pl.format("{}_episode{}", patient, pl.int_range(1, pl.len() + 1).over("subject_id"))
+    deaths = (pl.col(c).is_between("admittime", "dischtime") for c in ("dod", "deathtime"))
+    return stays.with_columns(
+        stay=name,
+        file=name + FILE_SUFFIX,
+        patient=patient,
+        split=split_of(patient),
+        sex=pl.when(pl.col("gender").is_in(["F", "M"])).then("gender"),
+        los=pl.col("los") * 24,
+        mortality=pl.any_horizontal(deaths).fill_null(False),
+        death=hours_between(stays["intime"], stays["deathtime"]),
+    ), left
+
+
+def _phenotypes(paths: Files, cells: Cells) -> pl.DataFrame:
+    known = _load(paths["D_ICD_DIAGNOSES.csv"], cells, ("icd9_code",))
+    rows = _load(paths["DIAGNOSES_ICD.csv"], cells, ("icd9_code", "subject_id", "hadm_id"))
+    code = pl.col("icd9_code")
+    found = (code.is_in(codes).any().alias(str(i)) for i, codes in enumerate(_phenotype_codes()))
+    # The reference loses any code that the dictionary lacks.
+    rows = rows.filter(code != "").join(known, on="icd9_code", how="semi")
+    flags = pl.concat_list(pl.exclude(_IDS).cast(pl.Int8))
+    return rows.group_by(_IDS[:2]).agg(found).select(*_IDS[:2], phenotypes=flags)
+
+
+def _load(path: Path, cells: Cells, columns: Sequence[str]) -> pl.DataFrame:
+    """Typed columns. If the first is an id, it is the table's key."""
+    table = read_table(path, columns)
+    if missing := [name.upper() for name in columns if name not in table]:
+        raise ClinicalError(
+            f"{path} has no column {listed(missing)}. Use the table as PhysioNet publishes it."
+        )
+    cells.learn(table, times=_TIMES)
+    typed = {}
+    for name in columns:
+        if name in _TIMES:
+            typed[name] = cells.times(table, name).dt.replace_time_zone(None)
+        elif name in _IDS:
+            typed[name] = cells.numbers(table, name).cast(pl.Int64, strict=False)
+        elif name == "los":
+            typed[name] = cells.numbers(table, name)
+        else:
+            typed[name] = table.frame[name].str.strip_chars()
+        if name in _NEVER_BLANK:
+            refuse(table, typed[name].is_null(), f"{name.upper()} is blank. Restore the row.")
+    if columns[0] in _IDS:
+        repeated = ~typed[columns[0]].is_first_distinct()
+        refuse(table, repeated, f"this {columns[0].upper()} is on an earlier row too. Remove one.")
+    if "los" in typed:
+        backwards = (typed["outtime"] < typed["intime"]) | (typed["los"] < 0)
+        refuse(table, backwards, "the stay ends before it begins. Correct OUTTIME and LOS.")
+    return pl.DataFrame(typed)
+
+
+def split_of(patient: pl.Expr) -> pl.Expr:
+    """The reference's split. A patient whom it does not list is in training."""
+    test = _flagged(locate(RESOURCES, "mimic3benchmark/resources/testset.csv"))
+    validation = _flagged(locate(RESOURCES, "mimic3models/resources/valset.csv"))
+    return (
+        pl.when(patient.is_in(test))
+        .then(pl.lit("test"))
+        .when(patient.is_in(validation))
+        .then(pl.lit("validation"))
+        .otherwise(pl.lit("train"))
+    )
+
+
+def _phenotype_codes() -> list[list[str]]:
+    """The ICD-9 codes of each of `PHENOTYPES`."""
+    path = locate(RESOURCES, "mimic3benchmark/resources/hcup_ccs_2015_definitions.yaml")
+    try:
+        with open_text(path) as handle:
+            groups = yaml.load(handle, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return [[str(code) for code in groups[name]["codes"]] for name in PHENOTYPES]
+    except (yaml.YAMLError, KeyError, TypeError):
+        raise ClinicalError(
+            f"{path} does not define the 25 phenotypes. "
+            f"Replace it, with `inspect-clinical fetch {RESOURCES}`."
+        ) from None
+
+
+def _flagged(path: Path) -> list[str]:
+    table = read_table(path, ("subject", "flag"), headed=False)
+    return table.frame["subject"].filter(flags(table, "flag") == 1).to_list()
+
+
+def read_items() -> pl.DataFrame:
+    """`itemid`, `variable`, and the lower-cased `label` and `fluid` of every item in use."""
+    frame = _resource("itemid_to_variable_map.csv", "level2 status itemid mimic_label count fluid")
+    ready = (pl.col("status") == "ready") & (pl.col("count").cast(pl.Float64, strict=False) > 0)
+    return frame.filter(ready, pl.col("variable").is_not_null()).select(
+        pl.col("itemid").cast(pl.Int64),
+        "variable",
+        label=pl.col("mimic_label").str.to_lowercase(),
+        fluid=pl.col("fluid").str.to_lowercase(),
+    )
+
+
+def _read_ranges() -> pl.DataFrame:
+    """`variable`, with `outlier_low`, `valid_low`, `valid_high` and `outlier_high`."""
+    limits = "outlier_low valid_low valid_high outlier_high"
+    frame = _resource("variable_ranges.csv", f"level2 {limits}").drop_nulls("variable")
+    return frame.select("variable", pl.col(limits.split()).cast(pl.Float64))
+
+
+def _resource(name: str, columns: str) -> pl.DataFrame:
+    table = read_table(locate(RESOURCES, f"mimic3benchmark/resources/{name}"), columns.split())
+    table.require(*columns.split())
+    # The ranges spell heart rate in another case than the map does.
+    names = pl.col("level2").str.to_lowercase()
+    return table.frame.with_columns(
+        variable=names.replace_strict(_INDICES, default=None, return_dtype=pl.Int16)
+    )
+
+
+def _read_values(events: pl.DataFrame, skipped: Skipped, *, clean: bool) -> pl.DataFrame:
+    """Give each event a `value` in the variable's unit, or leave it its `text`, or drop it.
+
+    Args:
+        events: With `variable`, `text`, `valueuom` and the item's `label`.
+        skipped: Where dropped events are counted.
+        clean: Whether to keep a fraction of oxygen that is already a fraction.
+    """
+    variable, text = pl.col("variable"), pl.col("text")
+    events = events.filter(~text.is_in(_MISSING))
+    untouched = events.filter(variable.is_in(_UNTOUCHED)).with_columns(value=None)
+    events = events.filter(~variable.is_in(_UNTOUCHED))
+    pair = r"^([0-9]+)/([0-9]+)$"
+    events = events.with_columns(
+        value=pl.when(variable == _REFILL)
+        .then(text.replace_strict(_REFILLS, default=None))
+        .when(variable.is_in([_SATURATION, _GLUCOSE, _PH]) & ~text.str.contains(_PLAIN))
+        .then(None)
+        .otherwise(plain_number(text))
+    )
+    pairs = events["text"].str.contains("/", literal=True)
+    if pairs.any():
+        half = (
+            pl.when(variable == _SYSTOLIC)
+            .then(text.str.extract(pair, 1))
+            .when(variable == _DIASTOLIC)
+            .then(text.str.extract(pair, 2))
+        )
+        halves = events.filter(pairs).with_columns(value=plain_number(half))
+        events = pl.concat([events.filter(~pairs), halves])
+    events = _without(events, pl.col("value").is_null(), UNREADABLE, skipped)
+    events = events.with_columns(value=_converted(events, clean), text=None)
+    return pl.concat([untouched, events], how="vertical_relaxed")
+
+
+def _correct(events: pl.DataFrame, ranges: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
+    """Apply `--clean` to the result of `_read_values`, which must also have each item's `fluid`."""
+    variable, value, text = pl.col("variable"), pl.col("value"), pl.col("text")
+    events = _without(events, ~pl.col("fluid").is_in(["", "blood"]), "not blood", skipped)
+    events = events.join(_SPELLINGS, on=["variable", "text"], how="left").with_columns(
+        value=pl.when(~variable.is_in(_SCALES)).then(pl.coalesce(value, plain_number(text))),
+        text="spelling",
+    )
+    events = _without(events, value.is_null() & text.is_null(), UNREADABLE, skipped)
+    events = events.join(ranges, on="variable", how="left")
+    outlier = (value < pl.col("outlier_low")) | (value > pl.col("outlier_high"))
+    events = _without(events, outlier.fill_null(False), "out of range", skipped)
+    return events.with_columns(value.clip(pl.col("valid_low"), pl.col("valid_high")))
+
+
+def _converted(events: pl.DataFrame, clean: bool) -> pl.Series:
+    # In numpy, because polars divides by multiplying, which changes the last digit.
+    values = events["value"].to_numpy(writable=True)
+    variable = events["variable"].to_numpy()
+
+    def rows(index: int, word: str, *columns: str) -> np.ndarray:
+        own = np.flatnonzero(variable == index)
+        said = pl.col(columns).str.to_lowercase().str.contains(word).fill_null(False)
+        found = events.select(columns)[own].select(pl.any_horizontal(said)).to_series()
+        return own[np.flatnonzero(found)]
+
+    percent = variable == _OXYGEN
+    percent[rows(_OXYGEN, "torr", "valueuom")] = False
+    values[percent & (values > 1) if clean else percent] /= 100
+    values[(variable == _SATURATION) & (values <= 1)] *= 100
+    fahrenheit = (variable == _TEMPERATURE) & (values >= 79)
+    values[fahrenheit] = (values[fahrenheit] - 32) * 5 / 9
+    values[rows(_WEIGHT, "oz", "valueuom", "label")] /= 16
+    values[rows(_WEIGHT, "oz|lb", "valueuom", "label")] *= 0.453592
+    inches = rows(_HEIGHT, "in", "valueuom", "label")
+    values[inches] = np.round(values[inches] * 2.54)
+    return pl.Series(values)
+
+
+def _without(events: pl.DataFrame, faulty: pl.Expr, reason: str, skipped: Skipped) -> pl.DataFrame:
+    skipped.count(
+        reason, names_of(events.select(pl.col("variable").filter(faulty))["variable"], VARIABLES)
+    )
+    return events.filter(~faulty)
+
+
+SOURCE = CohortSource(
+    title="MIMIC-III",
+    read=_read,
+    find=_find,
+    holds="MIMIC-III's tables (CHARTEVENTS.csv and the others)",
+    files=TABLES,
+    if_incomplete="Add each missing table, plain or gzipped, from MIMIC-III and not MIMIC-IV.",
+    names={MIMIC.name: "", DEMO: ""},
+    options=("clean", "partial", "decimal", "date_order"),
+    open_stays={
+        "1a9539c812d3a249b762456f88091f0188bab19e71c76c94d116e33a9d7ac22b": DEMO,
+        # Those of the demo's stays that the hourly tasks list, and those that mortality does.
+        "7d43b5ee4ce1f963e74674090cdcdfe289cf83422f5938ac12eea2c567169e1c": DEMO,
+        "b502a7d3697735efddca4d3a6ff836ec42dce2031fea9987d25a625424ab851c": DEMO,
+    },
+)
