@@ -127,19 +127,40 @@ def verify(cohort: str) -> None:
 @click.option("--predictions", type=_FILE, help="Write a prediction for every test row here.")
 @click.option("--save", type=_PATH, help="Copy the model to this folder.")
 @_split
-def train(task: Task, data: str, model: str, **options: Any) -> None:
+def train(
+    task: Task,
+    data: str,
+    model: str,
+    settings: dict[str, str],
+    predictions: Path | None,
+    save: Path | None,
+    split: Split,
+) -> None:
     """Fit a baseline. It is cached, so `--model baseline/NAME` then starts at once.
 
     TASK is mortality, decompensation, length_of_stay or phenotyping.
     """
-    from inspect_clinical.baselines.icu.fitting import train_baseline
+    from inspect_clinical.baselines.icu.fitting import check_save_folder, fitted
     from inspect_clinical.icu.load import load_cohort
+    from inspect_clinical.icu.predictions import write_predictions
+    from inspect_clinical.icu.subsample import samples_to_score
 
-    card = train_baseline(model, task, load_cohort(data), **options)
+    cohort = load_cohort(data)
+    # A fit can take hours, so what could stop the rest is checked first.
+    if save:
+        check_save_folder(save)
+    if predictions:
+        samples = samples_to_score(cohort, task, split)
+    fit = fitted(model.removeprefix("baseline/"), task, cohort, settings)
+    if save:
+        fit.save(save)
+    if predictions:
+        write_predictions(predictions, task, samples, fit.predict(task, cohort, samples))
+    card = fit.card
     click.echo(f"baseline/{card.name} was fitted on {card.cohort} in {card.seconds:,} s.")
     if card.chosen:
         click.echo(f"Chosen: {json.dumps(card.chosen)}")
-    for path in filter(None, (options["save"], options["predictions"])):
+    for path in filter(None, (save, predictions)):
         click.echo(f"Wrote {path}")
 
 

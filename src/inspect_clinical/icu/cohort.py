@@ -242,6 +242,10 @@ class Cohort:
         table = stays[rows["number"]].hstack(rows.select("hours", "label"))
         return table.select(name.alias("id"), pl.all())
 
+    def outputs(self, task: Task) -> int:
+        """How many numbers one sample's label, or its prediction, has."""
+        return len(self.phenotypes) if task == "phenotyping" else 1
+
     def window(self, stay: str, hours: float) -> Window:
         """A stay's readings up to a time: one sample's whole input."""
         return Window(self.variables, hours, Readings.joined([self._until(stay, hours)]))

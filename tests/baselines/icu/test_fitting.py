@@ -13,7 +13,6 @@ from inspect_clinical import ClinicalError
 from inspect_clinical.baselines.icu import constant
 from inspect_clinical.baselines.icu.catalog import BASELINES, Baseline, trainer_version
 from inspect_clinical.baselines.icu.fitting import fitted
-from inspect_clinical.baselines.icu.trainer import Weights
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import HOURLY_TASKS
 
@@ -29,29 +28,30 @@ def cohort(tmp_path_factory):
 @pytest.fixture
 def spy(monkeypatch, tmp_path):
     """A multitask trainer that notes what it is given."""
-    jobs, seen = [], []
+    jobs, scratches, seen = [], [], []
 
-    def train(job):
+    def train(job, scratch):
         jobs.append(job)
-        job.scratch.mkdir()
-        return Weights({"w": np.arange(6.0).reshape(2, 3).T})
+        scratches.append(scratch)
+        scratch.mkdir()
+        return {"w": np.arange(6.0).reshape(2, 3).T}, {}
 
-    def predict(model, task, cohort, rows):
+    def predict(setup, arrays, task, rows):
         seen.append(rows.columns)
-        return model.arrays["w"][0]
+        return arrays["w"][0]
 
     trainer = SimpleNamespace(VERSION=1, defaults=constant.defaults, train=train, predict=predict)
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setitem(sys.modules, "inspect_clinical.baselines.spy", trainer)
     monkeypatch.setitem(BASELINES, "spy", Baseline("spy", multitask=True))
-    return SimpleNamespace(jobs=jobs, seen=seen, trainer=trainer)
+    return SimpleNamespace(jobs=jobs, scratches=scratches, seen=seen, trainer=trainer)
 
 
 def test_a_multitask_model_is_fitted_once_for_all_tasks_and_callers(cohort, spy):
     with ThreadPoolExecutor(4) as pool:
         models = list(pool.map(lambda task: fitted("spy", task, cohort), cohort.tasks))
     assert [job.tasks for job in spy.jobs] == [cohort.tasks]
-    assert not spy.jobs[0].scratch.exists()
+    assert not spy.scratches[0].exists()
     assert models[0].predict("mortality", cohort, cohort.samples("mortality")).tolist() == [0, 3]
     assert spy.seen == [["stay", "hours"]]
 

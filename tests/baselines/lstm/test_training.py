@@ -34,13 +34,13 @@ def fresh(monkeypatch, tmp_path):
 
 def same(one, other):
     return one.card.chosen == other.card.chosen and all(
-        np.array_equal(array, other.model.arrays[key]) for key, array in one.model.arrays.items()
+        np.array_equal(array, other.arrays[key]) for key, array in one.arrays.items()
     )
 
 
 def interrupted(monkeypatch, after, *arguments):
     """Start a fit, and press Ctrl-C after some steps."""
-    step, steps = training._step, []
+    step, steps = training.Training._step, []
 
     def counted(*given):
         if len(steps) == after:
@@ -49,7 +49,7 @@ def interrupted(monkeypatch, after, *arguments):
         return step(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "_step", counted)
+        patch.setattr(training.Training, "_step", counted)
         with pytest.raises(KeyboardInterrupt):
             fitted(*arguments)
 
@@ -112,8 +112,8 @@ def test_weights_come_from_the_training_split_and_their_choice_from_validation(t
     assert same(fit("test"), plain)
     assert not same(fit("train"), plain)
     assert validation.card.chosen["validation_loss"] != plain.card.chosen["validation_loss"]
-    for key, array in plain.model.arrays.items():
-        assert np.array_equal(validation.model.arrays[key], array)
+    for key, array in plain.arrays.items():
+        assert np.array_equal(validation.arrays[key], array)
 
 
 def test_it_stops_early_and_keeps_each_tasks_best_epoch(cohort, tiny, capsys):
@@ -172,8 +172,8 @@ def test_a_batch_cut_up_for_memory_gives_the_same_update(cohort, tiny, fresh, mo
     parts = fitted("multitask-lstm", "mortality", cohort, given)
     assert max(sizes) <= 300
     assert not list(cache.glob("**/*.scratch"))
-    for key, array in whole.model.arrays.items():
-        assert parts.model.arrays[key] == pytest.approx(array, abs=1e-3)
+    for key, array in whole.arrays.items():
+        assert parts.arrays[key] == pytest.approx(array, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", ["lstm", "lstm-ds", "channel-lstm-ds", MULTITASK])
@@ -204,15 +204,15 @@ def test_nothing_is_left_on_the_processor_when_the_model_is_elsewhere(cohort, ti
     class ReachedError(Exception):
         pass
 
-    def step(state, split, chosen, settings, seed):
-        batch = next(split.passes.batches(split.hours, chosen, settings.alpha))
+    def step(state, passes, hours, chosen, seed):
+        batch = next(passes.batches(hours, chosen, state.settings.alpha))
         loss = sum(state.network.losses(batch).values())
         loss.backward()
         assert {each.grad.device.type for each in state.network.parameters()} == {"meta"}
         raise ReachedError
 
     monkeypatch.setattr(network, "_device", lambda name: torch.device("meta"))
-    monkeypatch.setattr(training, "_step", step)
+    monkeypatch.setattr(training.Training, "_step", step)
     with pytest.raises(ReachedError):
         fitted("channel-lstm-ds", "mortality", cohort, tiny | {"depth": 2, "seed": 9})
 

@@ -4,6 +4,7 @@ The trees are stored as plain arrays, which outlive its versions and need no pic
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from inspect_clinical.baselines.icu.tabular import (
     lone_class_logit,
     predict_in_parts,
 )
-from inspect_clinical.baselines.icu.trainer import Arrays, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import Task
 
 VERSION = 1
@@ -49,7 +50,7 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> BoostingSettings:
     return BoostingSettings()
 
 
-def train(setup: TrainingSetup[BoostingSettings]) -> Weights:
+def train(setup: Setup[BoostingSettings], scratch: Path) -> Weights:
     """Add trees until the validation loss stops falling, and keep those up to its lowest."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
@@ -75,17 +76,15 @@ def train(setup: TrainingSetup[BoostingSettings]) -> Weights:
                 advance(max(model.max_iter - len(model.validation_score_), 0))
                 # The first score is that of no trees at all.
                 curve = model.validation_score_[1:]
-                forest = forest_of(
-                    model, x, int(curve.argmax()) + 1 if validation else model.n_iter_
-                )
+                trees = int(curve.argmax()) + 1 if validation else model.n_iter_
+                forest = forest_of(model, x, trees)
             arrays |= {f"{output}.{key}": array for key, array in forest.items()}
             counts.append(len(forest.get("roots", ())))
-    return Weights(arrays, {"trees": counts if len(counts) > 1 else counts[0]})
+    return arrays, {"trees": counts if len(counts) > 1 else counts[0]}
 
 
-def predict(model: TrainedModel[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+def predict(setup: Setup[Any], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
     """A probability from the log odds, or hours from their logarithm."""
-    arrays = model.arrays
     forests: dict[int, dict[str, Any]] = {}
     for key in arrays.keys() - {"columns"}:
         output, _, name = key.partition(".")
@@ -96,7 +95,7 @@ def predict(model: TrainedModel[Any], task: Task, cohort: Cohort, rows: pl.DataF
         scores = np.column_stack([raw_scores(forests[output], x) for output in sorted(forests)])
         return np.asarray(np.expm1(scores) if task == "length_of_stay" else expit(scores))
 
-    return predict_in_parts(task, cohort, rows, apply)
+    return predict_in_parts(task, setup.cohort, rows, apply)
 
 
 def _informative(x: Features) -> Any:

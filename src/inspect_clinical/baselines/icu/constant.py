@@ -1,10 +1,12 @@
 """`constant`: the training prevalence, or the median remaining stay."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
-from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, Weights
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import Task
 
 VERSION = 1
@@ -23,15 +25,12 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> Settings:
     return Settings()
 
 
-def train(setup: TrainingSetup[Settings]) -> Weights:
+def train(setup: Setup[Settings], scratch: Path) -> Weights:
     """Store the best fixed answer for the training split."""
     (task,) = setup.tasks
-    return Weights({"answer": best_constant(task, setup.samples(task, "train"))})
+    return {"answer": best_constant(task, setup.cohort.samples(task, "train"))}, {}
 
 
-def predict(
-    model: TrainedModel[Settings], task: Task, cohort: Cohort, rows: pl.DataFrame
-) -> Floats:
+def predict(setup: Setup[Settings], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
     """The stored answer, once for each of `rows`."""
-    answer = model.arrays["answer"]
-    return np.broadcast_to(answer, (len(rows), *answer.shape))
+    return np.broadcast_to(arrays["answer"], (len(rows), *arrays["answer"].shape))

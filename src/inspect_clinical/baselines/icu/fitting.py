@@ -22,17 +22,9 @@ from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_folder, digest, locked, read_versioned, write_versioned
 from inspect_clinical._progress import notice
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
-from inspect_clinical.baselines.icu.trainer import (
-    Arrays,
-    TrainedModel,
-    Trainer,
-    TrainingSetup,
-    overridden,
-)
+from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, overridden
 from inspect_clinical.icu.cohort import Cohort, Floats
-from inspect_clinical.icu.predictions import write_predictions
-from inspect_clinical.icu.subsample import samples_to_score
-from inspect_clinical.icu.terms import Split, Task, Variable
+from inspect_clinical.icu.terms import Task, Variable
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -68,11 +60,6 @@ class Card:
     seconds: float
 
 
-def _is_model(folder: Path) -> bool:
-    """Whether a folder was written as a model, sound or not."""
-    return (folder / CARD).is_file()
-
-
 def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
     """Replace the folder, whole or not at all. The caller holds `locked(folder)`."""
     # Safetensors writes memory as it lies, so a transposed array would come back scrambled.
@@ -86,7 +73,7 @@ def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
 
 def _read_model(folder: Path) -> tuple[Card, Arrays]:
     """A model stored by this or an earlier version."""
-    if not _is_model(folder):
+    if not (folder / CARD).is_file():
         raise ClinicalError(
             f"{folder} is not a saved baseline: it has no {CARD}. "
             "Make one with `inspect-clinical icu train ... --save FOLDER`."
@@ -109,12 +96,14 @@ class Fitted:
     """A model that is ready to predict."""
 
     card: Card
-    trainer: Trainer[Any]
-    model: TrainedModel[Any]
+    settings: Settings
+    arrays: Arrays
 
     def predict(self, task: Task, cohort: Cohort, samples: pl.DataFrame) -> Floats:
         """Each sample's probability, hours left, or row of probabilities. It sees no label."""
-        values = self.trainer.predict(self.model, task, cohort, samples.select("stay", "hours"))
+        setup = Setup(self.card.name, self.card.tasks, cohort, self.settings)
+        trainer = BASELINES[setup.name].trainer()
+        values = trainer.predict(setup, self.arrays, task, samples.select("stay", "hours"))
         if not np.isfinite(values).all():
             raise ClinicalError(
                 f"baseline/{self.card.name} predicted something that is not a number. Look for "
@@ -124,12 +113,12 @@ class Fitted:
 
     def save(self, folder: Path) -> None:
         """Write a copy that `-M load=FOLDER` can use, on this cohort or another."""
-        _check_save_folder(folder)
+        check_save_folder(folder)
         with locked(folder.resolve()):
-            _write_model(folder.resolve(), self.card, self.model.arrays)
+            _write_model(folder.resolve(), self.card, self.arrays)
 
 
-def _check_save_folder(folder: Path) -> None:
+def check_save_folder(folder: Path) -> None:
     """Stop if saving a model there would replace anything but a model."""
     ours = {folder / CARD, folder / WEIGHTS}
     if folder.exists() and not (folder.is_dir() and set(folder.iterdir()) in (set(), ours)):
@@ -160,12 +149,13 @@ def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | Non
                 "train, or use a model fitted elsewhere with -M load=FOLDER."
             )
         tasks = cohort.tasks if BASELINES[name].multitask else (task,)
-        card, arrays = _read_model(_cached(name, trainer, tasks, cohort, given))
+        settings = overridden(trainer.defaults(name, tasks), given, name)
+        card, arrays = _read_model(_cached(Setup(name, tasks, cohort, settings)))
     settings = overridden(trainer.defaults(name, card.tasks), card.settings | given, name)
     for key, value in settings.model_dump(mode="json").items():
         if key in given and value != card.settings.get(key):
             raise ClinicalError(f"-M {key} cannot change a model that is loaded. Leave one out.")
-    return Fitted(card, trainer, TrainedModel(name, card.tasks, settings, arrays))
+    return Fitted(card, settings, arrays)
 
 
 def as_path(value: object) -> Path:
@@ -173,28 +163,27 @@ def as_path(value: object) -> Path:
     return Path(",".join(map(str, value)) if isinstance(value, list) else str(value)).expanduser()
 
 
-def _cached(
-    name: str, trainer: Trainer[Any], tasks: tuple[Task, ...], cohort: Cohort, given: dict[str, Any]
-) -> Path:
-    settings = overridden(trainer.defaults(name, tasks), given, name)
-    stated, origin = settings.model_dump(mode="json"), cohort.origin
+def _cached(setup: Setup[Any]) -> Path:
+    name, tasks, cohort = setup.name, setup.tasks, setup.cohort
+    trainer, stated = BASELINES[name].trainer(), setup.settings.model_dump(mode="json")
     subject = tasks[0] if len(tasks) == 1 else "all"
     key = digest([trainer.VERSION, tasks, stated])[:12]
+    origin = cohort.origin
     home = _settings.cache_folder() / "baselines" / origin.fingerprint[:16]
     folder = home / f"{name}-{subject}-{key}"
-    if _is_model(folder):
+    if (folder / CARD).is_file():
         return folder
     with locked(folder):
-        if not _is_model(folder):
+        if not (folder / CARD).is_file():
             notice(f"Fitting baseline/{name} for {listed(tasks, 'and')} on {origin.name}, once.")
             started, scratch = time.monotonic(), home / f".{folder.name}.scratch"
-            weights = trainer.train(TrainingSetup(name, tasks, cohort, settings, scratch))
+            arrays, chosen = trainer.train(setup, scratch)
             card = Card(
                 name=name,
                 trainer_version=trainer.VERSION,
                 tasks=tasks,
                 settings=stated,
-                chosen=dict(weights.chosen),
+                chosen=chosen,
                 cohort=origin.name,
                 fingerprint=origin.fingerprint,
                 synthetic=origin.synthetic,
@@ -202,7 +191,7 @@ def _cached(
                 phenotypes=cohort.phenotypes,
                 seconds=round(time.monotonic() - started, 1),
             )
-            _write_model(folder, card, weights.arrays)
+            _write_model(folder, card, arrays)
             shutil.rmtree(scratch, ignore_errors=True)
     return folder
 
@@ -235,25 +224,3 @@ def _difference(card: Card, cohort: Cohort) -> str | None:
         if variable.levels != theirs[name].levels:
             return f"{name} has other categories"
     return None if list(theirs) == list(ours) else "their order differs"
-
-
-def train_baseline(
-    name: str,
-    task: Task,
-    cohort: Cohort,
-    settings: Mapping[str, str],
-    split: Split,
-    predictions: Path | None,
-    save: Path | None,
-) -> Card:
-    """`icu train`: fit or find the model, and write it or its predictions where the user asks."""
-    # A fit can take hours, so what could stop the rest is checked first.
-    if save:
-        _check_save_folder(save)
-    samples = samples_to_score(cohort, task, split) if predictions else pl.DataFrame()
-    model = fitted(name.removeprefix("baseline/"), task, cohort, settings)
-    if save:
-        model.save(save)
-    if predictions:
-        write_predictions(predictions, task, samples, model.predict(task, cohort, samples))
-    return model.card

@@ -1,6 +1,8 @@
 """`logistic` and `linear`: penalised regressions on the standardised summary features."""
 
 import warnings
+from pathlib import Path
+from statistics import median_low
 from typing import Any, Literal
 
 import numpy as np
@@ -18,8 +20,8 @@ from inspect_clinical.baselines.icu.tabular import (
     lone_class_logit,
     predict_in_parts,
 )
-from inspect_clinical.baselines.icu.trainer import Arrays, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.metrics.length_of_stay import stay_bins
 
@@ -56,7 +58,7 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> LogisticSettings | LinearSet
     return LogisticSettings() if name == "logistic" else LinearSettings()
 
 
-def train(setup: TrainingSetup[Any]) -> Weights:
+def train(setup: Setup[Any], scratch: Path) -> Weights:
     """Standardise on the training rows, then fit each candidate."""
     learning, held = examples(setup, "train"), examples(setup, "validation")
     mean, scale = _standardisation(learning.x)
@@ -69,23 +71,22 @@ def train(setup: TrainingSetup[Any]) -> Weights:
         arrays = {**arrays, "bin_hours": np.array(BIN_HOURS)}
     else:
         arrays, chosen = _logistic(learning, held, setup.settings)
-    return Weights({"mean": mean, "scale": scale, **arrays}, chosen)
+    return {"mean": mean, "scale": scale, **arrays}, chosen
 
 
-def predict(model: TrainedModel[Any], task: Task, cohort: Cohort, rows: pl.DataFrame) -> Floats:
+def predict(setup: Setup[Any], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
     """A probability, the hours of the likeliest bin, or the regression's hours."""
-    arrays = model.arrays
 
     def apply(x: Features) -> Floats:
         z = _standardise(x.astype(np.float64), arrays["mean"], arrays["scale"])
-        if model.name == "linear":
+        if setup.name == "linear":
             return _hours(z, arrays)
         scores = _scores(z, arrays)
         if task == "length_of_stay":
             return np.asarray(arrays["bin_hours"][scores.argmax(axis=1), None])
         return np.asarray(expit(scores))
 
-    return predict_in_parts(task, cohort, rows, apply)
+    return predict_in_parts(task, setup.cohort, rows, apply)
 
 
 def _standardisation(x: Features) -> tuple[Floats, Floats]:
@@ -117,20 +118,20 @@ def _hours(z: NDArray[Any], arrays: Arrays) -> Floats:
     return np.asarray(np.expm1(scores) if arrays["logarithm"] else scores)
 
 
+def _grid(penalties: tuple[float, ...], held: Examples) -> list[float]:
+    return sorted(penalties) if len(held.x) else [median_low(penalties)]
+
+
 def _binned(part: Examples) -> Examples:
     return Examples(part.x, np.eye(len(BIN_HOURS))[stay_bins(part.y[:, 0])])
 
 
-def _logistic(
-    learning: Examples, held: Examples, settings: LogisticSettings
-) -> tuple[Arrays, dict[str, Any]]:
+def _logistic(learning: Examples, held: Examples, settings: LogisticSettings) -> Weights:
     """Weaken the penalty until the validation loss rises. Each output is one against the rest."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    grid = sorted(settings.C)
-    if not len(held.x):
-        grid = [grid[(len(grid) - 1) // 2]]
+    grid = _grid(settings.C, held)
     solver = {"l1_ratio": 1, "solver": "liblinear"} if settings.penalty == "l1" else {}
     models = [
         LogisticRegression(max_iter=_ITERATIONS, warm_start=True, random_state=42, **solver)
@@ -161,15 +162,11 @@ def _logistic(
     return best, chosen
 
 
-def _ridge(
-    learning: Examples, held: Examples, settings: LinearSettings
-) -> tuple[Arrays, dict[str, Any]]:
+def _ridge(learning: Examples, held: Examples, settings: LinearSettings) -> Weights:
     """The candidate with the least absolute error on validation."""
     from sklearn.linear_model import LinearRegression, Ridge
 
-    grid = sorted(settings.alpha)
-    if not len(held.x):
-        grid = [grid[(len(grid) - 1) // 2]]
+    grid = _grid(settings.alpha, held)
     hours = np.maximum(learning.y, 0)
     targets = np.hstack([np.log1p(hours) if kind == "log" else hours for kind in settings.target])
     candidates = []

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import PositiveInt
 
-from inspect_clinical.baselines.icu.trainer import Settings, TrainingSetup
+from inspect_clinical.baselines.icu.trainer import Settings, Setup
 from inspect_clinical.icu.cohort import Cohort, Floats
 from inspect_clinical.icu.features import features, iter_features
 from inspect_clinical.icu.subsample import subsample
@@ -31,9 +31,6 @@ class TabularSettings(Settings):
     rows: PositiveInt | None = None
 
 
-T = TypeVar("T", bound=TabularSettings)
-
-
 @dataclass(frozen=True)
 class Examples:
     """Features, and labels with one column for each output."""
@@ -42,21 +39,20 @@ class Examples:
     y: Floats
 
 
-def examples(setup: TrainingSetup[T], split: Literal["train", "validation"]) -> Examples:
+def examples(setup: Setup[Any], split: Literal["train", "validation"]) -> Examples:
     """A seeded part of a split, small enough to hold."""
-    (task,) = setup.tasks
-    rows = setup.settings.rows or (_SYNTHETIC_ROWS if setup.cohort.origin.synthetic else _ROWS)
-    samples = subsample(setup.samples(task, split), rows if split == "train" else rows // 2)
-    width = len(setup.cohort.phenotypes) if task == "phenotyping" else 1
-    labels = samples["label"].to_numpy().reshape(len(samples), width).astype(np.float64)
-    return Examples(_finite(features(setup.cohort, samples)), labels)
+    (task,), cohort = setup.tasks, setup.cohort
+    rows = setup.settings.rows or (_SYNTHETIC_ROWS if cohort.origin.synthetic else _ROWS)
+    samples = subsample(cohort.samples(task, split), rows if split == "train" else rows // 2)
+    labels = samples["label"].to_numpy().reshape(len(samples), cohort.outputs(task))
+    return Examples(_finite(features(cohort, samples)), labels.astype(np.float64))
 
 
 def predict_in_parts(
     task: Task, cohort: Cohort, rows: pl.DataFrame, predict: Callable[[Features], Floats]
 ) -> Floats:
     """Apply a model, which gives one column for each output, to a few rows at a time."""
-    result = np.empty((len(rows), len(cohort.phenotypes) if task == "phenotyping" else 1))
+    result = np.empty((len(rows), cohort.outputs(task)))
     for places, x in iter_features(cohort, rows):
         result[places] = predict(_finite(x))
     return result if task == "phenotyping" else result[:, 0]

@@ -1,9 +1,9 @@
 """What a baseline provides. To add one, write a `Trainer` module and name it in `catalog`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import polars as pl
 from numpy.typing import NDArray
@@ -26,50 +26,22 @@ class Settings(BaseModel):
 
 S = TypeVar("S", bound=Settings)
 Arrays = Mapping[str, NDArray[Any]]
+Weights = tuple[Arrays, dict[str, Any]]
+"""What a fit learnt, to be stored as safetensors, and JSON that tells users what it chose."""
 
 
 @dataclass(frozen=True)
-class TrainingSetup(Generic[S]):
-    """What a trainer is asked to fit.
+class Setup(Generic[S]):
+    """A baseline with its settings, and the cohort to learn from or to predict on.
 
     Attributes:
-        tasks: One task, or for a multitask model all that the cohort has.
-        scratch: A folder that outlives an interruption, for checkpoints. It may not exist yet, is
-            this fit's alone, and is removed once the model is stored.
+        tasks: Those that it is fitted for: one, or for a multitask model all that a cohort has.
     """
 
     name: str
     tasks: tuple[Task, ...]
     cohort: Cohort
     settings: S
-    scratch: Path
-
-    def samples(self, task: Task, split: Literal["train", "validation"]) -> pl.DataFrame:
-        """The samples to learn from, or to choose by. There may be none for validation."""
-        return self.cohort.samples(task, split)
-
-
-@dataclass(frozen=True)
-class Weights:
-    """Everything that a fit learnt.
-
-    Attributes:
-        arrays: Numeric arrays, stored as safetensors.
-        chosen: JSON values that say what was chosen on validation. Users are shown them.
-    """
-
-    arrays: Arrays
-    chosen: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class TrainedModel(Generic[S]):
-    """A stored fit, as its trainer gets it back."""
-
-    name: str
-    tasks: tuple[Task, ...]
-    settings: S
-    arrays: Arrays
 
 
 class Trainer(Protocol[S]):
@@ -85,12 +57,14 @@ class Trainer(Protocol[S]):
     def defaults(self, name: str, tasks: tuple[Task, ...]) -> S:
         """The settings for a user who gives none."""
 
-    def train(self, setup: TrainingSetup[S]) -> Weights:
-        """Learn from the training split, choosing on validation alone."""
+    def train(self, setup: Setup[S], scratch: Path) -> Weights:
+        """Learn from the training split, choosing on validation alone, which may be empty.
 
-    def predict(
-        self, model: TrainedModel[S], task: Task, cohort: Cohort, rows: pl.DataFrame
-    ) -> Floats:
+        `scratch` is a folder that outlives an interruption, for checkpoints. It may not exist yet,
+        is this fit's alone, and is removed once the model is stored.
+        """
+
+    def predict(self, setup: Setup[S], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
         """For each of `rows`, a probability, the hours left, or a probability for each phenotype.
 
         `rows` has only the columns `stay` and `hours`. There may be 500,000, in any order.

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.baselines.icu.trainer import Settings, TrainedModel, TrainingSetup, Weights
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, Weights
+from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import HOURLY_TASKS, TASKS, Task
 
 VERSION = 1
@@ -131,17 +132,15 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> LstmSettings:
     return paper_settings(name, tasks)
 
 
-def train(setup: TrainingSetup[LstmSettings]) -> Weights:
-    """Fit, or go on from the checkpoint in `setup.scratch`."""
+def train(setup: Setup[LstmSettings], scratch: Path) -> Weights:
+    """Fit, or go on from the checkpoint in `scratch`."""
     from inspect_clinical.baselines.lstm.training import fit
 
-    return fit(setup)
+    return fit(setup, scratch)
 
 
-def predict(
-    model: TrainedModel[LstmSettings], task: Task, cohort: Cohort, rows: pl.DataFrame
-) -> Floats:
+def predict(setup: Setup[LstmSettings], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
     """Predict with the weights of the epoch that was chosen for this task."""
     from inspect_clinical.baselines.lstm.training import predictions
 
-    return predictions(model, task, cohort, rows)
+    return predictions(setup, arrays, task, rows)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from inspect_clinical._files import write_errors
 from inspect_clinical._progress import progress
+from inspect_clinical.baselines.icu.trainer import Arrays
 from inspect_clinical.icu.cohort import Cohort, Floats, Indices, ranges
 from inspect_clinical.icu.discretize import iter_discretized, standardization
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
@@ -29,21 +30,15 @@ _BYTES_IN_MEMORY = 8 << 20
 _HOURS_AT_ONCE = 4096
 # Lengths are sorted among this many batches, so that a stay's companions change each epoch.
 _BATCHES_SORTED = 32
+# The paper's longest epoch draws over four prefixes for each stay. A small cohort needs no more.
+_PREFIXES_A_STAY = 5
 
 
-@dataclass(frozen=True)
-class Scale:
-    """What is subtracted from each column, and what it is then divided by."""
-
-    mean: Floats
-    deviation: Floats
-
-
-def scale_of(cohort: Cohort, stays: pl.DataFrame) -> Scale:
-    """From all hours of these stays. A number that never varies in them will always be 0."""
+def scale_of(cohort: Cohort, stays: pl.DataFrame) -> dict[str, Floats]:
+    """Each column's `mean` and `deviation`. A number that never varies will always be 0."""
     with np.errstate(over="ignore", invalid="ignore"):
         mean, deviation = standardization(cohort, stays)
-    return Scale(mean, np.where(deviation < _LEAST_DEVIATION, np.inf, deviation))
+    return {"mean": mean, "deviation": np.where(deviation < _LEAST_DEVIATION, np.inf, deviation)}
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,7 @@ class Records:
 
 
 @contextmanager
-def records(cohort: Cohort, stays: pl.DataFrame, scale: Scale, folder: Path) -> Iterator[Records]:
+def records(cohort: Cohort, stays: pl.DataFrame, scale: Arrays, folder: Path) -> Iterator[Records]:
     """The record of each `stay` up to its `hours`. The file goes even if the process is killed.
 
     It lies in `folder` because the system's temporary folder is often held in memory.
@@ -77,13 +72,13 @@ def records(cohort: Cohort, stays: pl.DataFrame, scale: Scale, folder: Path) -> 
         with write_errors(folder), progress("Discretizing stays", len(stays)) as advance:
             folder.mkdir(parents=True, exist_ok=True)
             for row, grid in iter_discretized(cohort, stays, np.float64):
-                scaled = ((grid - scale.mean) / scale.deviation).clip(-_LIMIT, _LIMIT)
+                scaled = ((grid - scale["mean"]) / scale["deviation"]).clip(-_LIMIT, _LIMIT)
                 file.write(scaled.astype(np.float32).tobytes())
                 firsts[row] = written
                 written += len(grid)
                 advance(1)
             file.flush()
-        yield Records(file, firsts, len(scale.mean))
+        yield Records(file, firsts, len(scale["mean"]))
 
 
 @dataclass(frozen=True)
@@ -148,6 +143,11 @@ class Passes:
             order = np.argsort(own, kind="stable")
             starts = np.searchsorted(own[order], np.arange(len(self.lengths) + 1))
             self._index[task] = starts, order, ends
+
+    def most(self, limit: int) -> int:
+        """How many to use at a time: all, unless each prefix of a stay is its own pass."""
+        passes, stays = len(self.lengths), len(self.stays)
+        return passes if passes == stays else min(passes, limit, _PREFIXES_A_STAY * stays)
 
     def shuffled(self, size: int, most: int, random: np.random.Generator) -> list[Indices]:
         """An epoch: at most `most` passes, in batches of like length and in random order."""

@@ -16,7 +16,7 @@ from torch import Generator, Tensor, nn
 from inspect_clinical._errors import ClinicalError
 from inspect_clinical.baselines.icu.linear import BIN_HOURS
 from inspect_clinical.baselines.lstm import Architecture, LstmSettings
-from inspect_clinical.baselines.lstm.batches import PaddedBatch, Targets
+from inspect_clinical.baselines.lstm.batches import PaddedBatch
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.discretize import Columns, columns
 from inspect_clinical.icu.terms import Task
@@ -124,12 +124,11 @@ class Head(nn.Module):
     """Log odds of flags, scores of the ten bins, or the logarithm of one more than the hours."""
 
     def __init__(
-        self, task: Task, width: int, phenotypes: int, settings: LstmSettings, random: Generator
+        self, task: Task, width: int, outputs: int, settings: LstmSettings, random: Generator
     ) -> None:
         super().__init__()
         self.kind = settings.stay_output if task == "length_of_stay" else "flags"
-        outputs = len(BIN_HOURS) if self.kind == "bins" else 1
-        outputs = phenotypes if task == "phenotyping" else outputs
+        outputs = len(BIN_HOURS) if self.kind == "bins" else outputs
         self.weight = nn.Parameter(_glorot(outputs, width, random))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
@@ -227,7 +226,7 @@ class Network(nn.Module):
         random = Generator().manual_seed(seed_of(settings.seed))
         self.encoder = Encoder(columns(cohort.variables), shape, settings, random)
         self.heads = {
-            task: Head(task, self.encoder.width, len(cohort.phenotypes), settings, random)
+            task: Head(task, self.encoder.width, cohort.outputs(task), settings, random)
             for task in tasks
         }
         for task, head in self.heads.items():
@@ -244,10 +243,12 @@ class Network(nn.Module):
 
     def losses(self, batch: PaddedBatch, noise: Generator | None = None) -> dict[Task, Tensor]:
         """Each task's loss, summed over its samples in the batch."""
-        return {
-            task: self._loss(task, outputs, batch.targets[task])
-            for task, outputs in self(batch, noise).items()
-        }
+        losses = {}
+        for task, outputs in self(batch, noise).items():
+            at = batch.targets[task]
+            each = self.heads[task].loss(outputs, self.tensor(at.labels))
+            losses[task] = each @ self.tensor(at.shares)
+        return losses
 
     def weights_for(self, task: Task) -> dict[str, Tensor]:
         """A copy of what one task needs, each name beginning with the task's."""
@@ -260,10 +261,6 @@ class Network(nn.Module):
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array on the network's device."""
         return torch.from_numpy(array).to(self.device)
-
-    def _loss(self, task: Task, outputs: Tensor, targets: Targets) -> Tensor:
-        each = self.heads[task].loss(outputs, self.tensor(targets.labels))
-        return each @ self.tensor(targets.shares)
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

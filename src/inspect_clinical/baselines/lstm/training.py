@@ -7,7 +7,6 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -20,18 +19,19 @@ from inspect_clinical import _settings
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
 from inspect_clinical._progress import notice, progress
-from inspect_clinical.baselines.icu.trainer import TrainedModel, TrainingSetup, Weights
+from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
 from inspect_clinical.baselines.lstm import LstmSettings, architecture, check_settings
-from inspect_clinical.baselines.lstm.batches import Passes, Records, Scale, records, scale_of
+from inspect_clinical.baselines.lstm.batches import Passes, Records, records, scale_of
 from inspect_clinical.baselines.lstm.network import Network, seed_of, under
-from inspect_clinical.icu.cohort import Cohort, Floats, Indices
-from inspect_clinical.icu.terms import TASKS, Task
+from inspect_clinical.icu.cohort import Floats, Indices
+from inspect_clinical.icu.terms import TASKS, Split, Task
 
 _CHECKPOINT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
 _SECONDS_BETWEEN_CHECKPOINTS = 60.0
-# The paper's longest epoch draws over four prefixes for each stay. A small cohort needs no more.
-_PREFIXES_A_STAY = 5
+
+Labelled = tuple[Passes, Records]
+"""The labelled passes of one split, and the hours that they read."""
 
 
 @dataclass
@@ -55,6 +55,12 @@ class History:
         losses = self.validation.get(task)
         return losses.index(min(losses)) + 1 if losses else len(self.training)
 
+    def finished(self, settings: LstmSettings) -> bool:
+        """Whether the epochs, or the patience, have run out."""
+        done = len(self.training)
+        improved = max(map(self.best_epoch, self.validation), default=done)
+        return done >= settings.epochs or done - improved >= settings.patience
+
     def latest(self) -> str:
         """The last point of each curve, in words."""
         points = ", ".join(
@@ -65,22 +71,24 @@ class History:
         return f"{training}, validation loss for {points}" if points else training
 
 
-@dataclass
-class Checkpoint:
-    """Everything that the rest of a fit depends on. Random draws follow from `history`.
+class Training:
+    """A fit under way. Its random draws follow from `history`.
 
-    Its file is tensors and JSON in safetensors, so loading runs no code.
+    Its checkpoint is tensors and JSON in safetensors, so loading runs no code.
 
     Attributes:
         best: Each task's weights at its best epoch.
     """
 
-    network: Network
-    optimizer: torch.optim.Optimizer
-    history: History = field(default_factory=History)
-    best: dict[str, torch.Tensor] = field(default_factory=dict)
+    def __init__(self, setup: Setup[LstmSettings], network: Network, path: Path) -> None:
+        self.name, self.settings = setup.name, setup.settings
+        self.network, self.path = network, path
+        rate = setup.settings.learning_rate
+        self.optimizer = torch.optim.Adam(network.parameters(), rate, fused=True)
+        self.history = History()
+        self.best: dict[str, torch.Tensor] = {}
 
-    def save(self, path: Path) -> None:
+    def save(self) -> None:
         """Replace the checkpoint, whole or not at all."""
         moments = self.optimizer.state_dict()["state"]
         groups = {
@@ -96,21 +104,21 @@ class Checkpoint:
         }
         history = json.dumps(vars(self.history))
         content = safetensors.save(tensors, {"course": history, "check": _check(tensors, history)})
-        with atomic_file(path) as scratch:
+        with atomic_file(self.path) as scratch:
             scratch.write_bytes(content)
 
-    def restore(self, path: Path) -> bool:
+    def restore(self) -> bool:
         """Go on from a checkpoint, if there is a sound one."""
-        if not path.exists():
+        if not self.path.exists():
             return False
         try:
-            with safe_open(path, "pt") as file:
+            with safe_open(self.path, "pt") as file:
                 header = file.metadata()
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             if header["check"] != _check(tensors, header["course"]):
                 raise ValueError
         except (OSError, ValueError, KeyError, TypeError, SafetensorError):
-            notice(f"The checkpoint {path} is damaged or of another version. Starting again.")
+            notice(f"The checkpoint {self.path} is damaged or of another version. Starting again.")
             return False
         self.history = TypeAdapter(History).validate_json(header["course"])
         self.best = under("best", tensors)
@@ -119,6 +127,77 @@ class Checkpoint:
         adam["state"] = {i: under(f"adam{i}", tensors) for i in adam["param_groups"][0]["params"]}
         self.optimizer.load_state_dict(adam)
         return True
+
+    def epoch(self, training: Labelled, held: Labelled | None) -> None:
+        """Do what is left of an epoch, then validate, report and save."""
+        history, settings, (passes, hours) = self.history, self.settings, training
+        epoch = len(history.training) + 1
+        started = saved = time.monotonic()
+        most = passes.most(settings.epoch_batches * settings.batch_size)
+        random = np.random.default_rng([settings.seed, epoch])
+        batches = passes.shuffled(settings.batch_size, most, random)
+        with progress(f"Epoch {epoch}", len(batches) - history.batch) as advance:
+            for batch in batches[history.batch :]:
+                seed = seed_of(settings.seed, epoch, history.batch)
+                history.total += self._finite(self._step(passes, hours, batch, seed))
+                history.batch += 1
+                advance(1)
+                if time.monotonic() - saved >= _SECONDS_BETWEEN_CHECKPOINTS:
+                    self.save()
+                    saved = time.monotonic()
+
+        losses = self._validation(*held) if held else {}
+        history.training.append(history.total / len(batches))
+        history.batch, history.total = 0, 0.0
+        for task, loss in losses.items():
+            history.validation.setdefault(task, []).append(self._finite(loss))
+        for task in self.network.heads:
+            if history.best_epoch(task) == epoch:
+                self.best |= self.network.weights_for(task)
+        self.save()
+        notice(f"Epoch {epoch}, {time.monotonic() - started:.1f} s: {history.latest()}")
+
+    def _step(self, passes: Passes, hours: Records, chosen: Indices, seed: int) -> float:
+        """One update. Returns the batch's loss."""
+        network, settings = self.network, self.settings
+        # Sums are divided by an average batch's samples and not by this one's. Otherwise an hour of
+        # a short stay would outweigh one of a long stay, since a batch holds stays of like length.
+        batches = max(len(passes.lengths) / settings.batch_size, 1)
+        factors = {
+            task: settings.weights[TASKS.index(task)] * batches / count
+            for task, count in passes.counts.items()
+        }
+        noise = torch.Generator(network.device).manual_seed(seed)
+        self.optimizer.zero_grad()
+        total = 0.0
+        for batch in passes.batches(hours, chosen, settings.alpha):
+            parts = [factors[task] * part for task, part in network.losses(batch, noise).items()]
+            loss = torch.stack(parts).sum()
+            loss.backward()
+            total += loss.item()
+        self.optimizer.step()
+        return total
+
+    @torch.no_grad()
+    def _validation(self, passes: Passes, hours: Records) -> dict[Task, float]:
+        """Each task's mean loss at its times of prediction, on the same samples every epoch."""
+        most = passes.most(math.ceil(self.settings.epoch_batches / 2) * self.settings.batch_size)
+        chosen = np.random.default_rng(0).permutation(len(passes.lengths))[:most]
+        sums = {task: np.zeros(2) for task in passes.counts}
+        with progress("Validating", most) as advance:
+            for batch in passes.batches(hours, chosen):
+                for task, loss in self.network.losses(batch).items():
+                    sums[task] += loss.item(), len(batch.targets[task].rows)
+                advance(len(batch.lengths))
+        return {task: float(total / count) for task, (total, count) in sums.items()}
+
+    def _finite(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            raise ClinicalError(
+                f"The loss of baseline/{self.name} is no longer a number. Look for absurd readings "
+                "in the cohort, or lower -M learning_rate."
+            )
+        return loss
 
 
 def _check(tensors: dict[str, torch.Tensor], history: str) -> str:
@@ -129,53 +208,43 @@ def _check(tensors: dict[str, torch.Tensor], history: str) -> str:
     return f"version {_CHECKPOINT_VERSION}, sha256 {total.hexdigest()}"
 
 
-@dataclass(frozen=True)
-class LabelledPasses:
-    """The labelled passes of one split, and the hours that they read."""
-
-    passes: Passes
-    hours: Records
-
-    def most(self, batches: int, size: int) -> int:
-        """How many passes to use at a time: all, unless each prefix of a stay is its own pass."""
-        passes, stays = len(self.passes.lengths), len(self.passes.stays)
-        return passes if passes == stays else min(passes, batches * size, _PREFIXES_A_STAY * stays)
-
-
-def fit(setup: TrainingSetup[LstmSettings]) -> Weights:
+def fit(setup: Setup[LstmSettings], scratch: Path) -> Weights:
     """Each task's weights at its best epoch, with the standardisation and the curves."""
-    settings = setup.settings
+    cohort, settings, counts = setup.cohort, setup.settings, setup.cohort.manifest.counts
     check_settings(setup.name, setup.tasks, settings)
     shape = architecture(setup.name, setup.tasks, settings)
-    tasks = _tasks_with(setup, "train", setup.tasks)
-    network = Network(setup.cohort, tasks, shape, settings)
-    learning = _labelled(setup, "train", tasks, network, shape.causal)
+    tasks = [task for task in setup.tasks if counts[task]["train"].samples]
+    network = Network(cohort, tasks, shape, settings)
+
+    def labelled(split: Split, tasks: list[Task]) -> Passes:
+        samples = {task: cohort.samples(task, split)["stay", "hours", "label"] for task in tasks}
+        passes = Passes(samples, shape.causal)
+        for task, table in samples.items():
+            passes.labels[task] = network.heads[task].encoded(table["label"].to_numpy())
+        return passes
+
+    learning = labelled("train", tasks)
     for task, head in network.heads.items():
         head.start_from(learning.labels[task])
-    validated = _tasks_with(setup, "validation", tasks)
+    validated = [task for task in tasks if counts[task]["validation"].samples]
     if blind := [task for task in tasks if task not in validated]:
         notice(f"With no validation samples for {listed(blind, 'and')}, the last epoch is kept.")
 
-    state = Checkpoint(
-        network, torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
-    )
-    if state.restore(setup.scratch / CHECKPOINT):
-        notice(f"Resuming in epoch {len(state.history.training) + 1}, from {setup.scratch}.")
+    state = Training(setup, network, scratch / CHECKPOINT)
+    if state.restore():
+        notice(f"Resuming in epoch {len(state.history.training) + 1}, from {scratch}.")
     notice(f"Training on {network.device}, for at most {settings.epochs} epochs.")
-    scale = scale_of(setup.cohort, learning.stays)
+    history, scale = state.history, scale_of(cohort, learning.stays)
     with ExitStack() as stack:
 
-        def opened(passes: Passes) -> LabelledPasses:
-            hours = records(setup.cohort, passes.stays, scale, setup.scratch)
-            return LabelledPasses(passes, stack.enter_context(hours))
+        def opened(passes: Passes) -> Labelled:
+            return passes, stack.enter_context(records(cohort, passes.stays, scale, scratch))
 
-        training, held = opened(learning), None
-        if validated:
-            held = opened(_labelled(setup, "validation", validated, network, shape.causal))
-        while not _finished(state.history, settings):
-            _epoch(setup, state, training, held)
+        training = opened(learning)
+        held = opened(labelled("validation", validated)) if validated else None
+        while not history.finished(settings):
+            state.epoch(training, held)
 
-    history = state.history
     epochs = {task: history.best_epoch(task) for task in tasks}
     notice(f"Kept {listed((f'epoch {n} for {task}' for task, n in epochs.items()), 'and')}.")
     arrays = {name: value.numpy() for name, value in state.best.items()}
@@ -185,141 +254,27 @@ def fit(setup: TrainingSetup[LstmSettings]) -> Weights:
         "validation_loss": curves,
         "training_loss": np.round(history.training, 5).tolist(),
     }
-    return Weights(arrays | vars(scale), chosen)
-
-
-def _tasks_with(
-    setup: TrainingSetup[LstmSettings],
-    split: Literal["train", "validation"],
-    tasks: tuple[Task, ...],
-) -> tuple[Task, ...]:
-    return tuple(task for task in tasks if setup.cohort.manifest.counts[task][split].samples)
-
-
-def _labelled(
-    setup: TrainingSetup[LstmSettings],
-    split: Literal["train", "validation"],
-    tasks: tuple[Task, ...],
-    network: Network,
-    causal: bool,
-) -> Passes:
-    samples = {task: setup.samples(task, split).select("stay", "hours", "label") for task in tasks}
-    passes = Passes(samples, causal)
-    for task, table in samples.items():
-        passes.labels[task] = network.heads[task].encoded(table["label"].to_numpy())
-    return passes
-
-
-def _finished(history: History, settings: LstmSettings) -> bool:
-    done = len(history.training)
-    improved = max(map(history.best_epoch, history.validation), default=done)
-    return done >= settings.epochs or done - improved >= settings.patience
-
-
-def _epoch(
-    setup: TrainingSetup[LstmSettings],
-    state: Checkpoint,
-    training: LabelledPasses,
-    held: LabelledPasses | None,
-) -> None:
-    """Do what is left of an epoch, then validate, report and save."""
-    history, settings = state.history, setup.settings
-    epoch = len(history.training) + 1
-    started = saved = time.monotonic()
-    most = training.most(settings.epoch_batches, settings.batch_size)
-    random = np.random.default_rng([settings.seed, epoch])
-    batches = training.passes.shuffled(settings.batch_size, most, random)
-    with progress(f"Epoch {epoch}", len(batches) - history.batch) as advance:
-        for batch in batches[history.batch :]:
-            seed = seed_of(settings.seed, epoch, history.batch)
-            history.total += _finite(setup, _step(state, training, batch, settings, seed))
-            history.batch += 1
-            advance(1)
-            if time.monotonic() - saved >= _SECONDS_BETWEEN_CHECKPOINTS:
-                state.save(setup.scratch / CHECKPOINT)
-                saved = time.monotonic()
-
-    losses = _validation(state.network, held, settings) if held else {}
-    history.training.append(history.total / len(batches))
-    history.batch, history.total = 0, 0.0
-    for task, loss in losses.items():
-        history.validation.setdefault(task, []).append(_finite(setup, loss))
-    for task in state.network.heads:
-        if history.best_epoch(task) == epoch:
-            state.best |= state.network.weights_for(task)
-    state.save(setup.scratch / CHECKPOINT)
-    notice(f"Epoch {epoch}, {time.monotonic() - started:.1f} s: {history.latest()}")
-
-
-def _step(
-    state: Checkpoint, split: LabelledPasses, passes: Indices, settings: LstmSettings, seed: int
-) -> float:
-    """One update. Returns the batch's loss."""
-    network, everything = state.network, len(split.passes.lengths)
-    # Sums are divided by an average batch's samples and not by this one's. Otherwise an hour of a
-    # short stay would outweigh an hour of a long one, since a batch holds stays of like length.
-    batches = max(everything / settings.batch_size, 1)
-    factors = {
-        task: settings.weights[TASKS.index(task)] * batches / count
-        for task, count in split.passes.counts.items()
-    }
-    noise = torch.Generator(network.device).manual_seed(seed)
-    state.optimizer.zero_grad()
-    total = 0.0
-    for batch in split.passes.batches(split.hours, passes, settings.alpha):
-        parts = [factors[task] * part for task, part in network.losses(batch, noise).items()]
-        loss = torch.stack(parts).sum()
-        loss.backward()
-        total += loss.item()
-    state.optimizer.step()
-    return total
-
-
-@torch.no_grad()
-def _validation(
-    network: Network, held: LabelledPasses, settings: LstmSettings
-) -> dict[Task, float]:
-    """Each task's mean loss at its times of prediction, on the same samples every epoch."""
-    most = held.most(math.ceil(settings.epoch_batches / 2), settings.batch_size)
-    passes = np.random.default_rng(0).permutation(len(held.passes.lengths))[:most]
-    sums = {task: np.zeros(2) for task in held.passes.counts}
-    with progress("Validating", most) as advance:
-        for batch in held.passes.batches(held.hours, passes):
-            for task, loss in network.losses(batch).items():
-                sums[task] += loss.item(), len(batch.targets[task].rows)
-            advance(len(batch.lengths))
-    return {task: float(total / count) for task, (total, count) in sums.items()}
-
-
-def _finite(setup: TrainingSetup[LstmSettings], loss: float) -> float:
-    if not math.isfinite(loss):
-        raise ClinicalError(
-            f"The loss of baseline/{setup.name} is no longer a number. Look for absurd readings in "
-            "the cohort, or lower -M learning_rate."
-        )
-    return loss
+    return arrays | scale, chosen
 
 
 def predictions(
-    model: TrainedModel[LstmSettings], task: Task, cohort: Cohort, rows: pl.DataFrame
+    setup: Setup[LstmSettings], arrays: Arrays, task: Task, rows: pl.DataFrame
 ) -> Floats:
     """For each of `rows`, a probability, the hours left, or a probability for each phenotype."""
-    arrays = model.arrays
     weights = under(task, {key: torch.tensor(array) for key, array in arrays.items()})
     if not weights:
         raise ClinicalError(
-            f"This baseline/{model.name} had no training samples for {task}. Fit it on a cohort "
+            f"This baseline/{setup.name} had no training samples for {task}. Fit it on a cohort "
             "that has some."
         )
-    shape = architecture(model.name, model.tasks, model.settings)
-    network = Network(cohort, [task], shape, model.settings)
+    shape = architecture(setup.name, setup.tasks, setup.settings)
+    network = Network(setup.cohort, [task], shape, setup.settings)
     network.load_state_dict(weights)
     passes = Passes({task: rows}, shape.causal)
-    scale = Scale(arrays["mean"], arrays["deviation"])
-    result = np.empty((len(rows), len(cohort.phenotypes) if task == "phenotyping" else 1))
+    result = np.empty((len(rows), setup.cohort.outputs(task)))
     with (
-        records(cohort, passes.stays, scale, _settings.cache_folder()) as hours,
-        progress(f"Predicting with baseline/{model.name}", passes.lengths.sum()) as advance,
+        records(setup.cohort, passes.stays, arrays, _settings.cache_folder()) as hours,
+        progress(f"Predicting with baseline/{setup.name}", passes.lengths.sum()) as advance,
         torch.no_grad(),
     ):
         for batch in passes.batches(hours, np.arange(len(passes.lengths))):
