@@ -28,9 +28,9 @@ def test_a_version_1_cohort_still_opens():
     cohort = Cohort(STORED)
     assert cohort.tasks == TASKS
     assert cohort.phenotypes == ("sepsis", "shock")
-    assert [(v.name, v.kind, v.unit) for v in cohort.variables] == [
-        ("Heart rate", "number", "/min"),
-        ("Rhythm", "category", ""),
+    assert [(v.name, bool(v.levels), v.unit) for v in cohort.variables] == [
+        ("Heart rate", False, "/min"),
+        ("Rhythm", True, ""),
     ]
     assert cohort.samples("mortality", "test").rows() == [
         ("C", "C", "p3_episode1_timeseries.csv", "p3", "test", 80, "F", 48, 1)

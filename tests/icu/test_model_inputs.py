@@ -9,7 +9,7 @@ from scipy.stats import skew
 from support.icu_sources import as_csv, own_cohort
 
 from inspect_clinical.icu import cohort as cohort_module
-from inspect_clinical.icu.discretize import columns, discretize, standardization
+from inspect_clinical.icu.discretize import columns, discretize, scale_of
 from inspect_clinical.icu.features import feature_names, features
 from inspect_clinical.icu.reference import VARIABLES
 
@@ -91,7 +91,7 @@ def test_standardization_covers_only_the_numbers(sample_cohort):
     samples = sample_cohort.samples("mortality", "validation")
     hours = np.vstack(discretize(sample_cohort, samples, np.float64))
     numbers = list(columns(sample_cohort.variables).continuous)
-    mean, deviation = standardization(sample_cohort, samples)
+    mean, deviation = scale_of(sample_cohort, samples).values()
     assert mean[numbers] == pytest.approx(hours[:, numbers].mean(axis=0))
     assert deviation[numbers] == pytest.approx(hours[:, numbers].std(axis=0, ddof=1))
     assert set(np.delete(mean, numbers)) == {0}

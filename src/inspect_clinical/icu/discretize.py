@@ -16,6 +16,7 @@ from inspect_clinical.icu.cohort import Batch, Cohort, Floats, Indices
 from inspect_clinical.icu.terms import EPS, Variable
 
 _BATCH_SAMPLES = 256
+_LEAST_DEVIATION = 2e-7
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,12 @@ def iter_discretized(
                 yield int(row), grid[firsts[stay] : firsts[stay] + count]
 
 
-def standardization(cohort: Cohort, samples: pl.DataFrame) -> tuple[Floats, Floats]:
-    """What to subtract from each column and then divide it by, from all hours of `samples`.
+@np.errstate(over="ignore", invalid="ignore")
+def scale_of(cohort: Cohort, samples: pl.DataFrame) -> dict[str, Floats]:
+    """Each column's `mean` and `deviation`, over all hours of `samples`.
 
-    One-hot columns and masks get 0 and 1.
+    One-hot columns and masks get 0 and 1. A number that never varies gets an infinite deviation,
+    so that it will always be 0.
     """
     layout = columns(cohort.variables)
     numbers = list(layout.continuous)
@@ -95,8 +98,8 @@ def standardization(cohort: Cohort, samples: pl.DataFrame) -> tuple[Floats, Floa
     mean, deviation = np.zeros(len(layout.names)), np.ones(len(layout.names))
     mean[numbers] = normal + total / max(count, 1)
     variance = (squares - total * total / max(count, 1)) / max(count - 1, 1)
-    deviation[numbers] = np.sqrt(np.maximum(variance, 1e-14))
-    return mean, deviation
+    deviation[numbers] = np.sqrt(np.maximum(variance, 0))
+    return {"mean": mean, "deviation": np.where(deviation < _LEAST_DEVIATION, np.inf, deviation)}
 
 
 def _has_later(batch: Batch, stay: int, hours: float) -> bool:

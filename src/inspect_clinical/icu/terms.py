@@ -49,7 +49,3 @@ class Variable:
     normal: float = 0.0
     levels: tuple[Level, ...] = ()
     static: bool = False
-
-    @property
-    def kind(self) -> Literal["number", "category"]:
-        return "category" if self.levels else "number"

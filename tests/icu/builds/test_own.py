@@ -115,7 +115,7 @@ def test_free_text_is_left_out_and_reported(tmp_path):
 def test_decorated_numbers_are_reported_and_not_made_into_categories(tmp_path):
     events = "stay,hours,variable,value\nx,1,a,(3.5)\nx,2,a,>500\nx,3,a,7\nx,1,b,2+\n"
     cohort = own_cohort(tmp_path, "stay,mortality\nx,1\n", events)
-    assert [variable.kind for variable in cohort.variables] == ["number", "category"]
+    assert [len(variable.levels) for variable in cohort.variables] == [0, 1]
     assert cohort.manifest.skipped == {"unreadable": {"a": 2}}
 
 

@@ -17,14 +17,12 @@ from numpy.typing import NDArray
 from inspect_clinical._files import write_errors
 from inspect_clinical._progress import progress
 from inspect_clinical.baselines.icu.trainer import Arrays
-from inspect_clinical.icu.cohort import Cohort, Floats, Indices, ranges
-from inspect_clinical.icu.discretize import iter_discretized, standardization
+from inspect_clinical.icu.cohort import Cohort, Indices, ranges
+from inspect_clinical.icu.discretize import iter_discretized
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
 
 # In deviations. Gates saturate far below this, and it keeps an absurd reading finite.
 _LIMIT = 1e4
-# `standardization` gives 1e-7 to a column that never varies.
-_LEAST_DEVIATION = 2e-7
 _BYTES_IN_MEMORY = 8 << 20
 # Padded hours in the network at once. This, and not the batch size, bounds its memory.
 _HOURS_AT_ONCE = 4096
@@ -32,13 +30,6 @@ _HOURS_AT_ONCE = 4096
 _BATCHES_SORTED = 32
 # The paper's longest epoch draws over four prefixes for each stay. A small cohort needs no more.
 _PREFIXES_A_STAY = 5
-
-
-def scale_of(cohort: Cohort, stays: pl.DataFrame) -> dict[str, Floats]:
-    """Each column's `mean` and `deviation`. A number that never varies will always be 0."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, deviation = standardization(cohort, stays)
-    return {"mean": mean, "deviation": np.where(deviation < _LEAST_DEVIATION, np.inf, deviation)}
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,10 @@ from inspect_clinical._files import atomic_file
 from inspect_clinical._progress import notice, progress
 from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
 from inspect_clinical.baselines.lstm import LstmSettings, architecture, check_settings
-from inspect_clinical.baselines.lstm.batches import Passes, Records, records, scale_of
+from inspect_clinical.baselines.lstm.batches import Passes, Records, records
 from inspect_clinical.baselines.lstm.network import Network, seed_of, under
 from inspect_clinical.icu.cohort import Floats, Indices
+from inspect_clinical.icu.discretize import scale_of
 from inspect_clinical.icu.terms import TASKS, Split, Task
 
 _CHECKPOINT_VERSION = 1

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from inspect_clinical._errors import ClinicalError
@@ -20,16 +19,8 @@ from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
 _BLOCK_EVENTS = 16_000
-_SCHEMA = pa.schema(
-    {
-        "stay": pa.large_string(),
-        "hours": pa.float64(),
-        "variable": pa.int16(),
-        "value": pa.float64(),
-        "level": pa.int16(),
-        "text": pa.large_string(),
-    }
-)
+_STORED = pl.Schema({"stay": pl.String} | {n: t for n, t in EVENT_COLUMNS.items() if n != "number"})
+_ARROW = pl.CompatLevel.oldest()
 _PLACES = pl.Schema(
     {
         "number": pl.UInt32,
@@ -102,8 +93,9 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
     ends = stays["los"].fill_null(float("inf")) + EPS
     names = pl.Series([variable.name for variable in draft.variables])
     places, block = [], 0
+    schema = _STORED.to_arrow(compat_level=_ARROW)
     writer = pq.ParquetWriter(
-        path, _SCHEMA, compression="zstd", write_page_checksum=True, write_statistics=False
+        path, schema, compression="zstd", write_page_checksum=True, write_statistics=False
     )
     with writer, progress("Writing stays", len(stays)) as advance:
         for batch in draft.events:
@@ -112,7 +104,7 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
             draft.skipped.count("outside the stay", names.gather(batch["variable"].filter(~inside)))
             batch = batch.filter(inside).sort("number", "hours", "variable", "value", "level")
             table = batch.with_columns(stay=stays["stay"].gather(batch["number"]))
-            table = table.select(_SCHEMA.names).to_arrow(compat_level=pl.CompatLevel.oldest())
+            table = table.select(schema.names).to_arrow(compat_level=_ARROW)
             content = batch.select(
                 pl.col("hours", "variable", "value", "level").cast(pl.Float64).fill_null(np.inf)
             ).to_numpy(order="c")

@@ -13,7 +13,7 @@ from inspect_clinical._progress import progress
 from inspect_clinical.data.cells import Cells, flags, refuse
 from inspect_clinical.data.locate import locate
 from inspect_clinical.data.origin import Origin
-from inspect_clinical.data.tables import open_text, read_table
+from inspect_clinical.data.tables import Table, open_text, read_table
 from inspect_clinical.icu.build.draft import (
     UNREADABLE,
     CohortSource,
@@ -167,9 +167,10 @@ def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
     rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
     rows = rows.with_columns(decoded(rows[name]) for name in _TEXTS)
     rows = rows.filter(pl.any_horizontal(pl.exclude("line") != ""))
+    table = Table(path, rows, rows["line"], "line")
     times = rows["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
     problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
-    _refuse(path, rows, times.is_null(), problem)
+    refuse(table, times.is_null(), problem)
     ids = {"icustay_id": pl.lit(None, pl.Int64)}
     for name in [name for name in rows.columns if name.endswith("id")]:
         # Pandas saves an id column that has gaps as 142345.0.
@@ -178,14 +179,9 @@ def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
         faulty = (whole != number).fill_null(True)
         if name in ("hadm_id", "icustay_id"):
             faulty &= ~rows[name].is_in(["", "NA", "NULL"])
-        _refuse(path, rows, faulty, f"{name.upper()} is not a number. Restore the row.")
+        refuse(table, faulty, f"{name.upper()} is not a number. Restore the row.")
         ids[name] = pl.lit(whole)
     return rows.select("valueuom", text="value", charttime=times, **ids)
-
-
-def _refuse(path: Path, rows: pl.DataFrame, faulty: pl.Series, problem: str) -> None:
-    if faulty.any():
-        raise ClinicalError(f"{path}, line {rows['line'].filter(faulty)[0]}: {problem}")
 
 
 def _episodes(
