@@ -1,8 +1,8 @@
 """Taking the decoration off a reply: markdown, LaTeX, tags, JSON and unusual characters."""
 
 import re
+from dataclasses import dataclass
 
-from inspect_clinical.replies._json import without_json
 from inspect_clinical.replies.reasoning import without_reasoning
 
 _CHARACTERS = str.maketrans(
@@ -38,6 +38,24 @@ _DECORATED = re.compile(r"[][<{}\\*`$_#>~\r\t]|  | \n|\n\n\n")
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Q|Sentence|Abstract|User|Human)(?: \d{1,3})?:")
 _ANSWER_LINE = re.compile(r"(?im)^(?:answer|probability|remaining hours): ?\S|\A[^\n]{1,12}$")
 
+_JSON_START = re.compile(r"""\{\s{0,40}["']|\[\s{0,40}(?:["'{]|\](?= ?(?:\n|`|\Z)))""")
+_JSON_TOKEN = re.compile(
+    r"""\s*+(?:(?://|\#)[^\n]*+
+    |(?P<mark>[][{}:,])
+    |(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.|'(?=\w))*+'|[^][{}:,"'\n]++))""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([nt])(?!ext|imes)|(["'/\\]))""")
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z][a-z])")
+_COMMENTARY_KEY = re.compile(
+    r"explanation|reason|rationale|justification|analysis|thought|\bnotes?\b|evidence|comment"
+    r"|question|^(?:options|choices|sentence|abstract)$",
+    re.IGNORECASE,
+)
+_NAME_KEY = re.compile(
+    r"(?:name|text|mention|entity|disease|drug|medication|phenotype)$", re.IGNORECASE
+)
+
 
 def plain(reply: str) -> str:
     """What a reply says, without its reasoning and its decoration.
@@ -59,7 +77,7 @@ def undecorated(text: str) -> str:
         text = text.translate(_CHARACTERS)
     if _DECORATED.search(text):
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\t", "  ")
-        text = _without_markdown(_without_latex(without_json(_without_tags(text))))
+        text = _without_markdown(_without_latex(_without_json(_without_tags(text))))
         text = "\n".join(line.rstrip() for line in _SPACES.sub(" ", text).split("\n"))
         text = re.sub(r"\n{3,}", "\n\n", text)
     return text.lstrip()
@@ -101,3 +119,87 @@ def _heading(heading: re.Match[str]) -> str:
     """End a heading with a colon, unless it has content of its own."""
     title = heading[1].rstrip("* ")
     return title if ":" in title or len(title) < 4 or "." in title else f"{title}:"
+
+
+@dataclass
+class _Container:
+    is_array: bool
+    muted: bool
+    first_line: int
+    row: list[str] | None = None
+    """The cells of an object inside an array, which becomes a table's row."""
+    is_named: bool = False
+    key: str = ""
+
+
+def _without_json(text: str) -> str:
+    """Turn fields into `key: value` lines, arrays into bullets and records into table rows.
+
+    Fields that explain the answer are dropped, since they may argue for others. A strict parser
+    would lose single quotes, trailing commas, `35%` and objects that were cut off.
+    """
+    parts, position = [], 0
+    while start := _JSON_START.search(text, position):
+        parts.append(text[position : start.start()])
+        lines, position = _json_lines(text, start.start())
+        parts.append("\n".join(["", *lines]))
+    return "".join([*parts, text[position:]])
+
+
+def _json_lines(text: str, position: int) -> tuple[list[str], int]:
+    lines: list[str] = []
+    stack: list[_Container] = []
+    while token := _JSON_TOKEN.match(text, position):
+        position, mark = token.end(), token["mark"]
+        if mark in ("[", "{"):
+            stack.append(_open_container(mark == "[", stack[-1] if stack else None, lines))
+        elif mark in ("]", "}"):
+            _close_container(stack.pop(), lines)
+            if not stack:
+                return [*lines, ""], position
+        elif token["text"]:
+            _add_value(_unquoted(token["text"]), stack[-1], lines)
+    return lines, position
+
+
+def _open_container(is_array: bool, parent: _Container | None, lines: list[str]) -> _Container:
+    if parent is None:
+        return _Container(is_array, muted=False, first_line=0)
+    muted = parent.muted or bool(_COMMENTARY_KEY.search(parent.key))
+    if parent.key and not muted:
+        lines.append(f"{parent.key}:")
+    parent.key = ""
+    return _Container(is_array, muted, len(lines), [] if parent.is_array and not is_array else None)
+
+
+def _close_container(container: _Container, lines: list[str]) -> None:
+    if container.row:
+        lines.append(f"| {' | '.join(container.row)} |")
+    elif container.is_array and not container.muted and len(lines) == container.first_line:
+        lines.append("None")
+
+
+def _add_value(value: str, container: _Container, lines: list[str]) -> None:
+    if container.muted:
+        return
+    if container.is_array:
+        lines.append(f"- {value}")
+    elif not container.key:
+        container.key = _WORD_BREAK.sub(" ", value)
+    else:
+        key, container.key = container.key, ""
+        if _COMMENTARY_KEY.search(key):
+            return
+        if container.row is None or key.lower() == "confidence":
+            lines.append(f"{key}: {value}")
+        elif _NAME_KEY.search(key) and not container.is_named:
+            container.row.insert(0, value)
+            container.is_named = True
+        else:
+            container.row.append(value)
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "\"'":
+        return token.strip()
+    return _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else m[3] or " ", token[1:-1])

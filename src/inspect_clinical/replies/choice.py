@@ -6,13 +6,12 @@ from functools import cached_property
 from itertools import islice
 from string import ascii_uppercase
 
-from inspect_clinical.replies import _closed
-from inspect_clinical.replies._claims import Mention, read_claims
+from inspect_clinical.replies._claims import ENDS, Mention, closed_cues, read_claims
 from inspect_clinical.replies._phrases import pattern, without_confidence
 from inspect_clinical.replies._text import plain, undecorated
 from inspect_clinical.replies.status import Reading
 
-_CUES = _closed.cues(
+_CUES = closed_cues(
     not_after_opening=r""" (?:and|or|as|which|but)\b|,(?! (?:because|since|as|which|not
         |given)\b) ?\w
         |(?: \([^()]{1,80}\)|, which[^,]{1,120},) \w"""
@@ -63,7 +62,7 @@ class _Options:
             )  # a prompt's "Answer: X"
         between = _BETWEEN.match(rest)
         named, after = self._named(rest[between.end() if between else 0 :])
-        is_marked = bool(found["named"] or found["closed"] or _closed.ENDS.match(rest))
+        is_marked = bool(found["named"] or found["closed"] or ENDS.match(rest))
         if letter in named and (is_marked or found["letter"] != "a"):
             return Mention(letter, after)
         # Some options begin with a letter of their own, as "B cells" and "A and C" do.
@@ -78,7 +77,7 @@ class _Options:
 
     def _by_text(self, text: str) -> Mention[str] | None:
         letters, rest = self._named(text)
-        if not letters or not _closed.ENDS.match(rest):
+        if not letters or not ENDS.match(rest):
             return None
         # A letter after the text settles which of two equal options is meant, or contradicts it.
         label = _LETTER.match(rest.lstrip(" "))

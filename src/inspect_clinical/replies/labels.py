@@ -4,15 +4,20 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from inspect_clinical.replies import _closed, _sections
-from inspect_clinical.replies._claims import Cue, Mention, read_claims
-from inspect_clinical.replies._phrases import DOUBT, pattern, why_unanswered, without_confidence
-from inspect_clinical.replies._restated import restated
+from inspect_clinical.replies import _sections
+from inspect_clinical.replies._claims import ENDS, Cue, Mention, closed_cues, read_claims
+from inspect_clinical.replies._phrases import (
+    CORRECTION,
+    DOUBT,
+    pattern,
+    why_unanswered,
+    without_confidence,
+)
 from inspect_clinical.replies._text import plain
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
-_CUES = _closed.cues(
+_CUES = closed_cues(
     Cue(pattern(r"\n|\w\w[.!?:] |\b(?:but|so)\b"), pattern(r"[,.!]|\Z")),
     not_after_opening=r" (?:and|or) ",
 )
@@ -43,6 +48,11 @@ _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}
       |mention)))""")
 _ENDS_ITEM = pattern(r"\Z| ?[^\w\s]| (?:and|or)\b")
 
+_SENTENCE_ENDS = re.compile(r"(?<=[.!])\s|\n")
+_CONCLUDES = pattern(r"(?:so|therefore|thus|hence|overall),? ")
+_QUALIFIED = pattern(r"\?|\b(?:but|however|although|if|unless|whether|or not|may|might)\b")
+_DDI_CODE = pattern(r"\bDDI-\w+")
+
 
 def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Reading[str]:
     """Read the one label that a reply gives, as the vocabulary spells it.
@@ -54,7 +64,7 @@ def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -
     """
     text = without_confidence(plain(reply))
     reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
-    if reading.status is Status.UNREADABLE and (label := restated(text, vocabulary, cut_short)):
+    if reading.status is Status.UNREADABLE and (label := _restated(text, vocabulary, cut_short)):
         return Reading(Status.ANSWERED, label)
     return reading
 
@@ -69,7 +79,7 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
     if goes_on := _GOES_ON.match(text, found.end()):
         return Mention(vocabulary.label(found), "," + text[goes_on.end() :])
     # "No association was found" answers; "No data were found" does not.
-    if _closed.ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
+    if ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
         return Mention(vocabulary.label(found), rest)
     return None
 
@@ -168,3 +178,32 @@ def _had_ended(text: str, lines: list[str], vocabulary: Vocabulary) -> bool:
     is_list = any(_listed(head.rpartition("\n")[2].lstrip("-0123456789. "), vocabulary))
     goes_on = any(any(_listed(line.text, vocabulary)) for line in _sections.lines(tail))
     return (is_list or bool(_sections.NONE.match(head))) and not goes_on
+
+
+def _restated(text: str, vocabulary: Vocabulary, cut_short: bool) -> str | None:
+    """The label that a reply gives by restating the question, if nothing else in it disagrees.
+
+    Only its first and last sentences count.
+    """
+    if not vocabulary.statements or "answer" in text.lower():
+        return None
+    if DOUBT.search(text) or CORRECTION.search(text) or len(set(_DDI_CODE.findall(text))) > 1:
+        return None
+    sentences = [part for part in map(str.strip, _SENTENCE_ENDS.split(text)) if part]
+    labels = [_stated_label(sentence, vocabulary) for sentence in sentences]
+    openings = map(vocabulary.pattern.match, sentences)
+    named = {vocabulary.label(found) for found in openings if found}
+    if len({*labels, *named} - {None}) != 1:
+        return None
+    # In a reply that was cut off, only a first sentence that had ended is more than a step.
+    places = ([0] if sentences[1:] else []) if cut_short else [0, -1]
+    return next(
+        (labels[i] for i in places if labels[i] and not _QUALIFIED.search(sentences[i])), None
+    )
+
+
+def _stated_label(sentence: str, vocabulary: Vocabulary) -> str | None:
+    lead_in = _CONCLUDES.match(sentence)
+    sentence = sentence[lead_in.end() :] if lead_in else sentence
+    statements = vocabulary.statements.items()
+    return next((x for x, source in statements if re.match(source, sentence, re.IGNORECASE)), None)
