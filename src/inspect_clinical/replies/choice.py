@@ -30,10 +30,7 @@ _PHRASE_ENDS = re.compile(r"""[ "')\]]{0,3}(?:[.;(]|\Z)""")
 def read_choice(reply: str, options: Sequence[str], *, cut_short: bool = False) -> Reading[str]:
     """Read the letter of the option that a reply picks, by its letter, its text or both.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        options: The options' texts. The first is A.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    The first of `options` is A.
     """
     text = without_confidence(plain(reply))
     return read_claims(text, _CUES, _Options(options).match, cut_short=cut_short)

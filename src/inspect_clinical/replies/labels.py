@@ -55,13 +55,7 @@ _DDI_CODE = pattern(r"\bDDI-\w+")
 
 
 def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Reading[str]:
-    """Read the one label that a reply gives, as the vocabulary spells it.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        vocabulary: The labels and their aliases.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
+    """Read the one label that a reply gives, as the vocabulary spells it."""
     text = without_confidence(plain(reply))
     reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
     if reading.status is Status.UNREADABLE and (label := _restated(text, vocabulary, cut_short)):
@@ -87,13 +81,7 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
 def read_label_set(
     reply: str, vocabulary: Vocabulary, *, cut_short: bool = False
 ) -> Reading[tuple[str, ...]]:
-    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        vocabulary: The labels and their aliases.
-        cut_short: The token cap ended the reply, so the list counts only if it had ended.
-    """
+    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
     text = without_confidence(plain(reply))
     section = _sections.final_section(text)
     lines = [line.text for line in _sections.lines(section or text)]

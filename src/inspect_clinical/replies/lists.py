@@ -78,10 +78,7 @@ _STARTS_EXPLAINING = pattern(r"(?:an?|the|to|for|used|helps?) ")
 def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Reading[tuple[str, ...]]:
     """Read the items of a list as written, in order and without repeats. "None" is an empty list.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        source: The text that the model was asked to copy items from, if there is one.
-        cut_short: The token cap ended the reply, so the list counts only if it had ended.
+    `source` is the text that the model was asked to copy items from, if there is one.
     """
     text = without_confidence(plain(_BOLD_LINE.sub(_as_heading, reply)))
     section = _sections.final_section(text) or text

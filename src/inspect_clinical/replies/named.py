@@ -51,13 +51,9 @@ def read_probabilities(
 ) -> Reading[dict[str, float]]:
     """Read the probabilities that a reply gives by name, by number, or all of them in order.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        names: The names, in the prompt's order. Numbers count from 1.
-        cut_short: The token cap ended the reply, so its unfinished last line is left out.
-
-    Returns:
-        The names that have a readable probability, in the order of `names`. There is at least one.
+    `names` are in the prompt's order, and numbers count from 1. The answer holds those that have
+    a readable probability, in that order, and there is at least one. If the reply was cut short,
+    its unfinished last line is left out.
     """
     if not cut_short and (exact := _as_written(reply, names)):
         return Reading(Status.ANSWERED, exact)

@@ -141,12 +141,7 @@ _CONFIDENCE = Cues(
 
 
 def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a probability of death, from 0 to 1. A probability of survival gives its complement.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
+    """Read a probability of death, from 0 to 1. A probability of survival gives its complement."""
     text = without_confidence(plain(reply))
     reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
     if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
@@ -157,11 +152,8 @@ def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
 def read_event_probability(reply: str, question: str, *, cut_short: bool = False) -> Reading[float]:
     """Read the probability of whatever a question asks about, from 0 to 1.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        question: The prompt's wording. A reply that names its event must do so in these words,
-            or it could be giving the opposite's probability.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    `question` is the prompt's wording. A reply that names its event must do so in these words, or
+    it could be giving the opposite's probability.
     """
     asked = _stems(question)
 
@@ -184,22 +176,12 @@ def _stems(text: str) -> set[str]:
 
 
 def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a remaining stay in hours, converting minutes, days and weeks.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
+    """Read a remaining stay in hours, converting minutes, days and weeks."""
     return read_claims(without_confidence(plain(reply)), _HOURS, _stay, cut_short=cut_short)
 
 
 def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read how sure a reply says it is, from 0 to 1. Words such as "high" are unreadable.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
+    """Read how sure a reply says it is, from 0 to 1. Words such as "high" are unreadable."""
     return read_claims(plain(reply), _CONFIDENCE, _confidence, cut_short=cut_short)
 
 
