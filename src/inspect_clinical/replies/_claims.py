@@ -37,11 +37,11 @@ Matcher = Callable[[str, str], Mention[T] | None]
 """Takes the text at a cue, and the clause that led up to it."""
 
 
-class Cue(NamedTuple):
+class Cue:
     """An answer may begin after `before` (or at its group `at`), if `after` follows the answer."""
 
-    before: re.Pattern[str]
-    after: re.Pattern[str] | None = None
+    def __init__(self, before: str, after: str = "") -> None:
+        self.before, self.after = pattern(before), pattern(after)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ ANSWER_IS = r"""(?:\banswer|答案)(?: (?:choice|letter|here|to [^\n:.]{1,60}?|f
     (?: ?\([^()\n]{1,30}\))?(?: ?[:=|是→]| ?[\u2013\u2014]| -|'s|$|(?= \(?(?-i:[A-Z])\)?\.?$)
     |(?: \w{1,10}ly|,? therefore,?| then)? (?:is|remains|(?:would|should|must|will|has to|seems to
       |appears to) be)\b:?)"""
-_ALONE = pattern(r"[^\w?]*\Z")
-LAST_SENTENCE = Cue(pattern(r"(?:\n|[a-z]{2}[.!] )(?=[^\n]{1,700}\s{0,2}\Z)"), _ALONE)
+_ALONE = r"[^\w?]*\Z"
+LAST_SENTENCE = Cue(r"(?:\n|[a-z]{2}[.!] )(?=[^\n]{1,700}\s{0,2}\Z)", _ALONE)
 
 # Picking one from a closed set, which choices and labels share.
 _PRAISE = r"""(?:correct|right|best|better|answer|most (?:\w{1,15})|(?:\w{1,15} ){1,2}of choice
@@ -75,23 +75,23 @@ ENDS = pattern(rf"""\Z| ?[^\w\s'-]|'(?!\w)| ?-(?!\w)
       |here|in this|for this|then|with\Z|{_IS_PRAISED})(?!\w)| \Z""")
 """What may follow an answer, as opposed to words that make it part of another phrase."""
 
-_VERDICT = pattern(rf"""[ "')\],]{{0,3}}(?:\([^()]{{1,80}}\) ?)?(?:{_IS_PRAISED})
+_VERDICT = rf"""[ "')\],]{{0,3}}(?:\([^()]{{1,80}}\) ?)?(?:{_IS_PRAISED})
     |[^\n]{{0,120}}?(?:[-:(.\u2013\u2014] ?(?:this is (?:the )?)?correct(?: answer
       | choice)?(?: ?[^\w\s?]|\Z)
-    |[✅✓✔])""")
+    |[✅✓✔])"""
 _REJECTED = r"""[^\n.]{0,60}\?|\W{0,4}(?:(?:this |it )?(?:is|are|would be|seems) )?
     (?:incorrect|wrong|unlikely|less likely|tempting|ruled out|[❌✗✘])|\W{0,2} (?:is|are
       |would) ?n[o']t
     |,? I (?:do not|don't|cannot|can't) (?:know|tell|say|determine|answer)"""
-_STOPS = pattern(r"""[ "')\]]{0,3}(?:\Z|[.!;:,(\u2013\u2014-]|(?:because|since|as|due|given
+_STOPS = r"""[ "')\]]{0,3}(?:\Z|[.!;:,(\u2013\u2014-]|(?:because|since|as|due|given
     |which)\b)
-    (?![^\n.]{0,60}\?)""")
+    (?![^\n.]{0,60}\?)"""
 
-_EXPLICIT = pattern(rf"""{ANSWER_IS}|^ans\b\.?|^correct:
+_EXPLICIT = rf"""{ANSWER_IS}|^ans\b\.?|^correct:
     |(?:^[- |]{{0,9}}|\b(?:correct|best|final|right|my|selected|chosen|predicted) )
       (?:option|choice|letter|label|class|classification|category|selection|decision|verdict
-      |prediction|(?:interaction |relation )?type|relation|response|final)(?: ?[:=|]| is\b)""")
-_PREFERS = pattern(r"""\b(?:
+      |prediction|(?:interaction |relation )?type|relation|response|final)(?: ?[:=|]| is\b)"""
+_PREFERS = r"""\b(?:
     (?:I|we)(?:'d|'ll|'m| am| would| will| must)?(?: \w{1,10}ly| have to)?
       (?: (?:choose|chose|pick|select|say|answer|guess|recommend|vote|go(?:ing)? (?:with|for)
       |opt for|lean(?:ing)? towards?|(?:think|believe) it(?:'s| is)))
@@ -99,22 +99,20 @@ _PREFERS = pattern(r"""\b(?:
     |(?:this|it|sentence) (?:best )?fits|(?:study|authors) concluded?
     |(?:best )?guess(?: is| would be|:)|leav(?:es|ing)(?: us with| only)?|left with
     |(?:conclusion|result|solution):|it(?:'s| is| must be| should be| has to be)(?= [^\n]{1,12}$)
-    )(?![\w'])""")
-_CONCLUDES = pattern(r"""\b(?:so|therefore|thus|hence|overall|in short|in summary|on balance
-    |based on [^,.\n]{1,60}(?=,))\b[,:]?""")
-_CLAUSE = pattern(
-    r"^|(?<=\w\w)[.;,!] |(?<=\b[A-Z])[;,] |\b(?:but|so|thus|therefore|only|that|think)\b,?"
-)
+    )(?![\w'])"""
+_CONCLUDES = r"""\b(?:so|therefore|thus|hence|overall|in short|in summary|on balance
+    |based on [^,.\n]{1,60}(?=,))\b[,:]?"""
+_CLAUSE = r"^|(?<=\w\w)[.;,!] |(?<=\b[A-Z])[;,] |\b(?:but|so|thus|therefore|only|that|think)\b,?"
 _LINK = r"\b(?:is|are|be|was|with|by)\b:?"
-_SINGLES_OUT = pattern(rf"""\b(?:most|best|correct|likely|diagnosis|of choice|next step
+_SINGLES_OUT = rf"""\b(?:most|best|correct|likely|diagnosis|of choice|next step
     |first-line)\b
-    (?:(?!{_LINK})[^.?\n]){{0,160}}(?:{_LINK}(?: \w{{1,10}}ed (?:by|with)| to)?|:)""")
-_STILL_SINGLES_OUT = pattern(r"""\b(?:most|best)\b[^.?\n]{0,160}\b(?:is|are|would be)\b:?(?: to\b)?
+    (?:(?!{_LINK})[^.?\n]){{0,160}}(?:{_LINK}(?: \w{{1,10}}ed (?:by|with)| to)?|:)"""
+_STILL_SINGLES_OUT = r"""\b(?:most|best)\b[^.?\n]{0,160}\b(?:is|are|would be)\b:?(?: to\b)?
     |\b(?:is|are) at (?:the )?(?:greatest|highest) risk (?:for|of|from)\b(?: developing)?
-    |\b(?:to|with|is|matches) (?=option |choice )|(?=\((?:option|choice|answer) )""")
-_ONLY_SENTENCE = pattern(r"""\A(?![^\n]{0,400}?(?:\w\w[.!?] |\n)\s{0,2}\S)[^\n]{0,200}?
-    \b(?:is|are|has|be|receive|describes|states|indicates|suggests|causes|it's)\b""")
-_SENTENCE_ENDS = pattern(r"[^\w?]*\Z|,? (?:because|since|as|which)\b| \([^()]*\)\.?\Z")
+    |\b(?:to|with|is|matches) (?=option |choice )|(?=\((?:option|choice|answer) )"""
+_ONLY_SENTENCE = r"""\A(?![^\n]{0,400}?(?:\w\w[.!?] |\n)\s{0,2}\S)[^\n]{0,200}?
+    \b(?:is|are|has|be|receive|describes|states|indicates|suggests|causes|it's)\b"""
+_SENTENCE_ENDS = r"[^\w?]*\Z|,? (?:because|since|as|which)\b| \([^()]*\)\.?\Z"
 
 # What stands around a mention.
 _WORD = re.compile(r"\w")
@@ -141,11 +139,11 @@ def closed_cues(*weakest: Cue, not_after_opening: str) -> Cues:
     """
     return Cues(
         explicit=[Cue(_EXPLICIT)],
-        opening=Cue(pattern(r"\A"), pattern(f"(?!{_REJECTED}|{not_after_opening})")),
+        opening=Cue(r"\A", f"(?!{_REJECTED}|{not_after_opening})"),
         tiers=[
             [Cue(_PREFERS, _STOPS), Cue(_CLAUSE, _VERDICT), Cue(_CONCLUDES, _ALONE), LAST_SENTENCE],
             [Cue(_SINGLES_OUT, _STOPS), Cue(_STILL_SINGLES_OUT, _STOPS)],
-            [Cue(_ONLY_SENTENCE, _SENTENCE_ENDS), Cue(pattern(r"\n"), _ALONE), *weakest],
+            [Cue(_ONLY_SENTENCE, _SENTENCE_ENDS), Cue(r"\n", _ALONE), *weakest],
         ],
     )
 
@@ -243,7 +241,7 @@ class _Passage(Generic[T]):
         if mention is None:
             declines = may_abstain and _phrases.ABSTENTION.search(line[:40]) and " but " not in line
             return Reading(Status.ABSTAINED) if declines and _phrases.is_meant(before) else None
-        if (cue.after and not cue.after.match(mention.rest)) or _ASKED.match(mention.rest):
+        if not cue.after.match(mention.rest) or _ASKED.match(mention.rest):
             return None
         if not _phrases.is_meant(before) or self._is_listed(start, mention, cue):
             return None
@@ -257,7 +255,7 @@ class _Passage(Generic[T]):
         """Whether a line is one of several that go through the possible answers."""
         if (start and self.text[start - 1] != "\n") or "\n" not in self.text:
             return False
-        if not mention.is_alone and cue.after and cue.after.match(".") is None:
+        if not mention.is_alone and not cue.after.match("."):
             return False  # its cue asks for a verdict, which sets it apart from the others
         reach = _NEARBY_LINES * 100
         below = self.text[start : start + reach].split("\n")[1:_NEARBY_LINES]

@@ -18,7 +18,7 @@ from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
 _CUES = closed_cues(
-    Cue(pattern(r"\n|\w\w[.!?:] |\b(?:but|so)\b"), pattern(r"[,.!]|\Z")),
+    Cue(r"\n|\w\w[.!?:] |\b(?:but|so)\b", r"[,.!]|\Z"),
     not_after_opening=r" (?:and|or) ",
 )
 _GOES_ON = pattern(r"""(?<=yes) (?!or\b|and\b|no\b|vs\b)| (?:it|they|there|the|this|that|I)\b(?! ?-)

@@ -1,6 +1,7 @@
 """Reading a probability of death, a remaining stay or a stated confidence."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 from inspect_clinical.replies import _numbers
@@ -67,28 +68,21 @@ _NAMES_CHANCE = pattern(rf"""\)? (?:(?:in-)?hospital |estimated |predicted )?(?:
     (?: (?:of|that|to|rate|risk)\b[^.,;(]{{0,50}})?""")
 _PROBABILITY = Cues(
     explicit=[
-        Cue(
-            pattern(
-                rf"{ANSWER_IS}|{_REVISED}{_CHANCE}{_FIELD_END}|^[- |]{{0,9}}probability{_FIELD_END}"
-            )
-        ),
-        Cue(pattern(rf"(?:\b{_CHANCE}|{_ANY_KEY}|\bsurvival|^p|\bp(?=\())\b{_FIELD_END}")),
+        Cue(rf"{ANSWER_IS}|{_REVISED}{_CHANCE}{_FIELD_END}|^[- |]{{0,9}}probability{_FIELD_END}"),
+        Cue(rf"(?:\b{_CHANCE}|{_ANY_KEY}|\bsurvival|^p|\bp(?=\())\b{_FIELD_END}"),
     ],
-    opening=Cue(pattern(r"\A")),
+    opening=Cue(r"\A"),
     tiers=[
-        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})")),
-            Cue(pattern(_AT_AMOUNT), _NAMES_CHANCE),
+            Cue(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})"),
+            Cue(_AT_AMOUNT, _NAMES_CHANCE.pattern),
         ],
     ],
 )
 
-_EVENT = Cues(
-    explicit=[*_PROBABILITY.explicit, Cue(pattern(rf"\b{_CHANCE} (?:of|that) [^:\n]{{1,80}}:"))],
-    opening=_PROBABILITY.opening,
-    tiers=_PROBABILITY.tiers,
-)
+_NAMED_EVENT = Cue(rf"\b{_CHANCE} (?:of|that) [^:\n]{{1,80}}:")
+_EVENT = replace(_PROBABILITY, explicit=[*_PROBABILITY.explicit, _NAMED_EVENT])
 _NOT_THE_EVENT = pattern(rf"{_BACKGROUND}|\b(?:no|not|non|never|without|avoid\w*|free)\b|n't")
 _NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|estimated?|predict\w*
     |final|best|overall|therefore|thus|about|around|approximately|roughly|that|this|will|would
@@ -106,37 +100,31 @@ _ELAPSED = pattern(
 )
 _HOURS = Cues(
     explicit=[
-        Cue(pattern(rf"{ANSWER_IS}|{_REVISED}{_STAY}{_FIELD_END}|\bremaining hours{_FIELD_END}")),
-        Cue(pattern(rf"(?:(?<!\d )\b{_STAY}|{_ANY_KEY})\b{_FIELD_END}")),
+        Cue(rf"{ANSWER_IS}|{_REVISED}{_STAY}{_FIELD_END}|\bremaining hours{_FIELD_END}"),
+        Cue(rf"(?:(?<!\d )\b{_STAY}|{_ANY_KEY})\b{_FIELD_END}"),
     ],
     opening=Cue(
-        pattern(r"\A"),
-        pattern(
-            r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)"
-        ),
+        r"\A",
+        r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)",
     ),
     tiers=[
-        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)")),
+            Cue(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)"),
             Cue(
-                pattern(r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
+                r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
                 |(?:stay|remain|need|require)\b(?: in the (?:ICU
-                |unit))?(?: for\b)?|(?=another ))""")
+                |unit))?(?: for\b)?|(?=another ))"""
             ),
-            Cue(
-                pattern(
-                    rf"{_AT_AMOUNT}(?= (?:more|additional|further) | ?{UNIT} (?:remain|left|more))"
-                )
-            ),
+            Cue(rf"{_AT_AMOUNT}(?= (?:more|additional|further) | ?{UNIT} (?:remain|left|more))"),
         ],
     ],
 )
 
 _CONFIDENCE = Cues(
-    explicit=[Cue(pattern(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))"))],
+    explicit=[Cue(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))")],
     opening=None,
-    tiers=[[Cue(pattern(_AT_AMOUNT), pattern(r" (?:confiden|sure|certain)(?!ce interval)"))]],
+    tiers=[[Cue(_AT_AMOUNT, r" (?:confiden|sure|certain)(?!ce interval)")]],
 )
 
 
