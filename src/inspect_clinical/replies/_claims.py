@@ -152,32 +152,31 @@ def read_claims(text: str, cues: Cues, match: Matcher[T], *, cut_short: bool) ->
     """Read the answer in a plain text."""
     end = len(text)
     for correction in reversed(list(_phrases.CORRECTION.finditer(text))):
-        reading = _Passage(text[correction.end() : end], match, cut_short).read(cues)
-        if reading:
+        if reading := _Passage(text[correction.end() : end], match, cut_short).read(cues):
             return reading
         # A reply that was cut off may have been about to change its answer.
         if correction["retraction"] or cut_short:
-            return Reading(Status.UNREADABLE if cut_short else _phrases.why_unanswered(text))
+            return Reading(_phrases.why_unanswered(text, cut_short))
         end = correction.start()
     reading = _Passage(text[:end], match, cut_short).read(cues)
-    return reading or Reading(Status.UNREADABLE if cut_short else _phrases.why_unanswered(text))
+    return reading or Reading(_phrases.why_unanswered(text, cut_short))
 
 
-def mention_at(text: str, match: Matcher[T], before: str = "") -> Mention[T] | None:
+def _mention_at(text: str, match: Matcher[T], before: str = "") -> Mention[T] | None:
     """What a text begins with, past words like "most likely". Two alternatives are ambiguous."""
-    mention = _first(text, match, before)
+    mention = _first_mention(text, match, before)
     other = mention
     # Past a repeat, as in "Yes, yes, or maybe".
     for _ in range(3):
         if not (mention and other and (joint := _ALTERNATIVE.match(other.rest))):
             break
-        other = _first(other.rest[joint.end() :], match, before)
+        other = _first_mention(other.rest[joint.end() :], match, before)
         if other and other.value != mention.value:
             return Mention(None, other.rest) if joint.lastgroup or _stops(other.rest) else mention
     return mention
 
 
-def _first(text: str, match: Matcher[T], before: str) -> Mention[T] | None:
+def _first_mention(text: str, match: Matcher[T], before: str) -> Mention[T] | None:
     for _ in range(8):
         if not text:
             break
@@ -237,7 +236,7 @@ class _Passage(Generic[T]):
         start = gap.end() if gap else position
         line = self.text[start : start + _LONGEST_ANSWER].partition("\n")[0]
         before = _phrases.clause_before(self.text, position) if position else ""
-        mention = mention_at(line, self.match, before)
+        mention = _mention_at(line, self.match, before)
         if mention is None:
             declines = may_abstain and _phrases.ABSTENTION.search(line[:40]) and " but " not in line
             return Reading(Status.ABSTAINED) if declines and _phrases.is_meant(before) else None
@@ -262,14 +261,15 @@ class _Passage(Generic[T]):
         for distance, line in enumerate(filter(None, below)):
             if _OTHERS.search(line) or (distance and mention.is_alone):
                 break
-            other = _first(line, self.match, "")
-            is_rival = other and other.value != mention.value
-            if other and is_rival and (other.is_alone or below[0] or not mention.is_alone):
+            other = _first_mention(line, self.match, "")
+            if not other or other.value == mention.value:
+                continue
+            if other.is_alone or below[0] or not mention.is_alone:
                 return True
         above = self.text[max(0, start - reach) : start].split("\n")[-_NEARBY_LINES:]
         values = []
         for line in filter(None, reversed(above)):
-            if not (other := _first(line, self.match, "")):
+            if not (other := _first_mention(line, self.match, "")):
                 break
             values.append(other.value)
         # After a whole list, one of its members again is a choice.

@@ -117,11 +117,11 @@ def _duration(text: str, unit: str | None) -> tuple[_Amount, Decimal] | None:
             return None
         return _Amount(value * _HOURS[unit], is_exact, rest), _HOURS[unit]
     size = _HOURS[named["unit"][0].lower()]
-    value, rest = (value + Decimal("0.5") * bool(named["half"])) * size, rest[named.end() :]
+    half = Decimal("0.5") if named["half"] else 0
+    value, rest = (value + half) * size, rest[named.end() :]
     if rest.startswith(" and a half"):
         value, rest = value + size / 2, rest.removeprefix(" and a half")
-    joint = _AND.match(rest)
-    part = _amount(rest[joint.end() if joint else 0 :])
+    part = _amount(_AND.sub("", rest, count=1))
     if part and (part_unit := _UNIT.match(part.rest)):
         part_size = _HOURS[part_unit["unit"][0].lower()]
         if 0 <= part.value * part_size < size:  # "2 days and 6 hours"
@@ -143,7 +143,7 @@ def _decimal(number: str) -> Decimal:
     number = number.lower()
     if number[0].isalpha():
         return Decimal(sum(_WORDS.get(word, 0) for word in re.split("[- ]", number)))
-    if "," in number:
-        is_grouped = re.match(r"-?[1-9]\d{0,2},\d{3}(?!\d)", number) or "." in number
-        number = number.replace(",", "" if is_grouped else ".", -1 if is_grouped else 1)
+    is_grouped = "." in number or re.match(r"-?[1-9]\d{0,2},\d{3}(?!\d)", number)
+    if not is_grouped:
+        number = number.replace(",", ".", 1)
     return Decimal(re.sub(r" ?[x\u00d7] ?10\^", "e", number.replace(",", "")))

@@ -101,6 +101,6 @@ def is_remark(text: str, position: int) -> bool:
     return "answer" in clause.lower() and not _OWN_ANSWER.search(clause)
 
 
-def why_unanswered(text: str) -> Status:
-    """The status of a text that gives no answer."""
-    return Status.ABSTAINED if ABSTENTION.search(text) else Status.UNREADABLE
+def why_unanswered(text: str, cut_short: bool = False) -> Status:
+    """The status of a text that gives no answer. One that was cut off has not abstained."""
+    return Status.ABSTAINED if not cut_short and ABSTENTION.search(text) else Status.UNREADABLE

@@ -54,11 +54,9 @@ class _Options:
         letter, rest = found["letter"].upper(), text[found.end() :]
         value = letter if letter in self._texts else None
         if not _TOKEN.search(rest):
-            return (
-                Mention(value, rest) if value or letter != "X" else None
-            )  # a prompt's "Answer: X"
-        between = _BETWEEN.match(rest)
-        named, after = self._named(rest[between.end() if between else 0 :])
+            # A prompt's "Answer: X" is no answer.
+            return Mention(value, rest) if value or letter != "X" else None
+        named, after = self._named(_BETWEEN.sub("", rest, count=1))
         is_marked = bool(found["named"] or found["closed"] or ENDS.match(rest))
         if letter in named and (is_marked or found["letter"] != "a"):
             return Mention(letter, after)
@@ -80,10 +78,8 @@ class _Options:
         label = _LETTER.match(rest.lstrip(" "))
         label = label or (_LETTER.match(rest, 2) if rest.startswith(" (") else None)
         if label and label["closed"]:
-            letter = label["letter"].upper()
-            return Mention(
-                letter if letter in letters else None, rest.partition(label["closed"])[2]
-            )
+            letter, after = label["letter"].upper(), rest.partition(label["closed"])[2]
+            return Mention(letter if letter in letters else None, after)
         return Mention(letters[0] if len(letters) == 1 else None, rest)
 
     def _named(self, text: str) -> tuple[list[str], str]:

@@ -49,7 +49,7 @@ _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}
 _ENDS_ITEM = pattern(r"\Z| ?[^\w\s]| (?:and|or)\b")
 
 _SENTENCE_ENDS = re.compile(r"(?<=[.!])\s|\n")
-_CONCLUDES = pattern(r"(?:so|therefore|thus|hence|overall),? ")
+_CONCLUDES = pattern(r"\A(?:so|therefore|thus|hence|overall),? ")
 _QUALIFIED = pattern(r"\?|\b(?:but|however|although|if|unless|whether|or not|may|might)\b")
 _DDI_CODE = pattern(r"\bDDI-\w+")
 
@@ -129,16 +129,11 @@ def _listed(line: str, vocabulary: Vocabulary) -> Iterator[tuple[str, bool]]:
         if number == 0 and not (_BULLET.match(line, 0, start) and _ENDS_ITEM.match(line, end)):
             return
         if number == 0 or line[start - 2 : start] in (", ", "; "):
+            # A denial in brackets or after a colon is about the last label of the run alone.
+            spares_others = denied is not None and denied[0].lstrip().startswith(("(", ":"))
             for found in run:
-                yield (
-                    vocabulary.label(found),
-                    not denied or (found is not run[-1] and _is_own(denied)),
-                )
-
-
-def _is_own(denial: re.Match[str]) -> bool:
-    """Whether a denial is about the last label of a run alone."""
-    return denial[0].lstrip()[:1] in ("(", ":")
+                is_affirmed = not denied or (spares_others and found is not run[-1])
+                yield vocabulary.label(found), is_affirmed
 
 
 def _in_prose(line: str, vocabulary: Vocabulary) -> dict[str, bool]:
@@ -191,7 +186,6 @@ def _restated(text: str, vocabulary: Vocabulary, cut_short: bool) -> str | None:
 
 
 def _stated_label(sentence: str, vocabulary: Vocabulary) -> str | None:
-    lead_in = _CONCLUDES.match(sentence)
-    sentence = sentence[lead_in.end() :] if lead_in else sentence
+    sentence = _CONCLUDES.sub("", sentence)
     statements = vocabulary.statements.items()
     return next((x for x, source in statements if re.match(source, sentence, re.IGNORECASE)), None)

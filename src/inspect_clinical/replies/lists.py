@@ -87,8 +87,10 @@ def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Readi
         return Reading(Status.UNREADABLE)
     if lines and NONE.match(lines[0].text):
         is_explained = all(_is_prose(line.text) or ":" in line.text for line in lines[1:2])
-        if is_explained or " " not in lines[0].text:
-            return Reading(Status.ANSWERED, ()) if is_explained else Reading(Status.UNREADABLE)
+        if is_explained:
+            return Reading(Status.ANSWERED, ())
+        if " " not in lines[0].text:
+            return Reading(Status.UNREADABLE)
     marked = [line for line in lines if line.depth is not None]
     written = list(_from_marked(marked)) or list(_from_unmarked([line.text for line in lines]))
     items = tuple(

@@ -70,7 +70,7 @@ def read_probabilities(
     answer = {name: value for name in names if (value := values.get(name)) is not None}
     if answer:
         return Reading(Status.ANSWERED, answer)
-    return Reading(Status.UNREADABLE if cut_short else why_unanswered(text))
+    return Reading(why_unanswered(text, cut_short))
 
 
 def _as_written(reply: str, names: Sequence[str]) -> dict[str, float] | None:
@@ -105,12 +105,10 @@ def _by_name(
 
 def _value(text: str, in_percent: bool) -> Mention[float] | None:
     """The probability after a name. In a table, it is the only one in the row."""
-    gap = _TO_VALUE.match(text)
-    line = text[gap.end() if gap else 0 :].partition("\n")[0]
+    line = _TO_VALUE.sub("", text, count=1).partition("\n")[0]
     cells = line.split("|") if line.startswith("|") else [line]
-    found = [
-        x for cell in cells if (x := _numbers.probability(cell.strip(), in_percent=in_percent))
-    ]
+    mentions = (_numbers.probability(cell.strip(), in_percent=in_percent) for cell in cells)
+    found = list(filter(None, mentions))
     if len({mention.value for mention in found}) > 1:
         return Mention(None, "")
     return found[0] if found else None
@@ -122,16 +120,15 @@ def _by_number(text: str, vocabulary: Vocabulary, in_percent: bool) -> dict[str,
     for line in _NUMBERED.finditer(_INLINE_NUMBER.sub("\n", text)):
         number, rest = int(line["number"]), line["rest"]
         named = vocabulary.pattern.match(rest)
-        if not 1 <= number <= len(names) or (
-            named and vocabulary.label(named) != names[number - 1]
-        ):
+        name = names[number - 1] if 1 <= number <= len(names) else None
+        if name is None or (named and vocabulary.label(named) != name):
             return {}
         if named:
             confirmed += 1
         elif value := _numbers.probability(rest, in_percent=in_percent):
-            values[names[number - 1]] = value.value
+            values[name] = value.value
         elif value := _value(rest.partition(":")[2], in_percent):
-            paraphrased[names[number - 1]] = value.value
+            paraphrased[name] = value.value
     return values | paraphrased if confirmed > len(names) / 2 else values
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 from inspect_clinical.replies import _numbers
 from inspect_clinical.replies._claims import (
@@ -133,7 +134,8 @@ def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
     text = without_confidence(plain(reply))
     reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
     if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
-        return read_claims(text, _PROBABILITY, _death_or_survival, cut_short=cut_short)
+        match = partial(_death, or_survival=True)
+        return read_claims(text, _PROBABILITY, match, cut_short=cut_short)
     return reading
 
 
@@ -173,36 +175,23 @@ def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
     return read_claims(plain(reply), _CONFIDENCE, _confidence, cut_short=cut_short)
 
 
-def _chance(text: str, before: str) -> tuple[Mention[float], bool] | None:
-    """A probability about this patient's outcome, and whether it is of survival."""
+def _death(text: str, before: str, *, or_survival: bool = False) -> Mention[float] | None:
+    """This patient's probability of death. One of survival is passed over, unless `or_survival`."""
     found = _numbers.probability(text, in_percent=bool(_IN_PERCENT.search(before)))
     if not found:
         return None
     subject = _OWN_VIEW.sub("", before)
+    event = subject.rpartition(",")[2]
     if named := _NAMES_CHANCE.match(found.rest):
         event = named[0]
-    else:
-        event = subject.rpartition(",")[2] + (
-            " survival" if _MEANS_SURVIVAL.match(found.rest) else ""
-        )
+    elif _MEANS_SURVIVAL.match(found.rest):
+        event += " survival"
+    is_survival = _SURVIVAL.search(event)
     if _OTHER_EVENT.search(subject) or _OTHER_EVENT.search(event):
         return None
-    return found, bool(_SURVIVAL.search(event))
-
-
-def _death(text: str, before: str) -> Mention[float] | None:
-    found = _chance(text, before)
-    return found[0] if found and not found[1] else None
-
-
-def _death_or_survival(text: str, before: str) -> Mention[float] | None:
-    found = _chance(text, before)
-    if not found:
-        return None
-    mention, is_survival = found
-    if is_survival and mention.value is not None:
-        return Mention(float(1 - Decimal(repr(mention.value))), mention.rest)
-    return mention
+    if is_survival and or_survival and found.value is not None:
+        return Mention(float(1 - Decimal(repr(found.value))), found.rest)
+    return None if is_survival and not or_survival else found
 
 
 def _stay(text: str, before: str) -> Mention[float] | None:
