@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from inspect_clinical.replies._phrases import without_confidence
 from inspect_clinical.replies.reasoning import without_reasoning
 
 _CHARACTERS = str.maketrans(
@@ -55,6 +56,11 @@ _COMMENTARY_KEY = re.compile(
 _NAME_KEY = re.compile(
     r"(?:name|text|mention|entity|disease|drug|medication|phenotype)$", re.IGNORECASE
 )
+
+
+def answer_text(reply: str) -> str:
+    """The plain text in which to look for an answer, so without any statement of confidence."""
+    return without_confidence(plain(reply))
 
 
 def plain(reply: str) -> str:

@@ -7,8 +7,8 @@ from itertools import islice
 from string import ascii_uppercase
 
 from inspect_clinical.replies._claims import ENDS, Mention, closed_cues, read_claims
-from inspect_clinical.replies._phrases import pattern, without_confidence
-from inspect_clinical.replies._text import plain, undecorated
+from inspect_clinical.replies._phrases import pattern
+from inspect_clinical.replies._text import answer_text, undecorated
 from inspect_clinical.replies.status import Reading
 
 _CUES = closed_cues(
@@ -32,7 +32,7 @@ def read_choice(reply: str, options: Sequence[str], *, cut_short: bool = False) 
 
     The first of `options` is A.
     """
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     return read_claims(text, _CUES, _Options(options).match, cut_short=cut_short)
 
 

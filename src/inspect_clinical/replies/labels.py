@@ -11,9 +11,8 @@ from inspect_clinical.replies._phrases import (
     DOUBT,
     pattern,
     why_unanswered,
-    without_confidence,
 )
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
@@ -56,7 +55,7 @@ _DDI_CODE = pattern(r"\bDDI-\w+")
 
 def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Reading[str]:
     """Read the one label that a reply gives, as the vocabulary spells it."""
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
     if reading.status is Status.UNREADABLE and (label := _restated(text, vocabulary, cut_short)):
         return Reading(Status.ANSWERED, label)
@@ -82,7 +81,7 @@ def read_label_set(
     reply: str, vocabulary: Vocabulary, *, cut_short: bool = False
 ) -> Reading[tuple[str, ...]]:
     """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     section = _sections.final_section(text)
     lines = [line.text for line in _sections.lines(section or text)]
     listed: dict[str, bool] = {}

@@ -4,15 +4,9 @@ import re
 from collections.abc import Iterator
 
 from inspect_clinical.replies import _sections
-from inspect_clinical.replies._phrases import (
-    ABSTENTION,
-    DOUBT,
-    pattern,
-    why_unanswered,
-    without_confidence,
-)
+from inspect_clinical.replies._phrases import ABSTENTION, DOUBT, pattern, why_unanswered
 from inspect_clinical.replies._sections import NONE, Line
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 
 # One line of a list: the items in it, without their explanations.
@@ -80,7 +74,7 @@ def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Readi
 
     `source` is the text that the model was asked to copy items from, if there is one.
     """
-    text = without_confidence(plain(_BOLD_LINE.sub(_as_heading, reply)))
+    text = answer_text(_BOLD_LINE.sub(_as_heading, reply))
     section = _sections.final_section(text) or text
     lines = [line for line in _sections.lines(section) if len(line.text) < _LONGEST_LINE]
     if cut_short and not _had_ended(text, lines):

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from inspect_clinical.replies import _numbers
 from inspect_clinical.replies._claims import Mention
-from inspect_clinical.replies._phrases import pattern, why_unanswered, without_confidence
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._phrases import pattern, why_unanswered
+from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
@@ -57,7 +57,7 @@ def read_probabilities(
     """
     if not cut_short and (exact := _as_written(reply, names)):
         return Reading(Status.ANSWERED, exact)
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     if cut_short:
         text = text.rpartition("\n")[0]
     vocabulary = _vocabulary(tuple(names))

@@ -15,8 +15,8 @@ from inspect_clinical.replies._claims import (
     read_claims,
 )
 from inspect_clinical.replies._numbers import AMOUNT, ROUGHLY, UNIT
-from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern, without_confidence
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern
+from inspect_clinical.replies._text import answer_text, plain
 from inspect_clinical.replies.status import Reading, Status
 
 _AT_AMOUNT = rf"(?<![\w.,/-])(?P<at>{AMOUNT})"
@@ -131,7 +131,7 @@ _CONFIDENCE = Cues(
 
 def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
     """Read a probability of death, from 0 to 1. A probability of survival gives its complement."""
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
     if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
         match = partial(_death, or_survival=True)
@@ -156,7 +156,7 @@ def read_event_probability(reply: str, question: str, *, cut_short: bool = False
         foreign = _NOT_THE_EVENT.search(subject) or _stems(_NO_EVENT.sub(" ", subject)) - asked
         return None if foreign else found
 
-    return read_claims(without_confidence(plain(reply)), _EVENT, match, cut_short=cut_short)
+    return read_claims(answer_text(reply), _EVENT, match, cut_short=cut_short)
 
 
 def _stems(text: str) -> set[str]:
@@ -167,7 +167,7 @@ def _stems(text: str) -> set[str]:
 
 def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:
     """Read a remaining stay in hours, converting minutes, days and weeks."""
-    return read_claims(without_confidence(plain(reply)), _HOURS, _stay, cut_short=cut_short)
+    return read_claims(answer_text(reply), _HOURS, _stay, cut_short=cut_short)
 
 
 def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
