@@ -64,8 +64,7 @@ LAST_SENTENCE = Cue(r"(?:\n|[a-z]{2}[.!] )(?=[^\n]{1,700}\s{0,2}\Z)", _ALONE)
 
 # Picking one from a closed set, which choices and labels share.
 _PRAISE = r"""(?:correct|right|best|better|answer|most (?:\w{1,15})|(?:\w{1,15} ){1,2}of choice
-    |preferred
-    |appropriate|only (?:\w{1,12} )?(?:one|option|choice)|my (?:answer|choice|pick))\b"""
+    |preferred|appropriate|only (?:\w{1,12} )?(?:one|option|choice)|my (?:answer|choice|pick))\b"""
 _IS_PRAISED = rf"""(?:is|are|would be|seems(?: to be| like)?|appears to be|remains)
     (?: \w{{1,10}}ly| therefore| indeed)?(?: the)? {_PRAISE}|(?:fits|matches) best|best (?:fits
       |explains)"""
@@ -118,10 +117,8 @@ _SENTENCE_ENDS = r"[^\w?]*\Z|,? (?:because|since|as|which)\b| \([^()]*\)\.?\Z"
 _WORD = re.compile(r"\w")
 _GAP = re.compile(r"[\s:]{0,12}")
 _LEAD_IN = pattern(r"""[ "'(\[<|:,•→✅✓✔👉]{1,4}|[->\u2013\u2014] |=>|(?:most likely|likely|probably
-    |clearly
-    |definitely|therefore|thus|indeed|still|actually|simply|perhaps|maybe|possibly|that|the
-      |an?(?! [a-z]\b)
-    |it's|it is|I think|I believe|I'd say|sure|okay|well|so)\b""")
+    |clearly|definitely|therefore|thus|indeed|still|actually|simply|perhaps|maybe|possibly|that|the
+      |an?(?! [a-z]\b)|it's|it is|I think|I believe|I'd say|sure|okay|well|so)\b""")
 _ALTERNATIVE = pattern(r"""[ "')\]]{0,3}(?:,? ?\(?(?P<either>or|and/or|vs\.?|versus)\b(?: else)?
     |,? ?\(?(?:and\b|&|as well as)(?: also)?|[,/(+|;]| ?(?:->|→)|(?P<listed> )(?=\(?[a-z][.)] ))""")
 _ASKED = pattern(r"""[ "')\]]{0,3}\?""")

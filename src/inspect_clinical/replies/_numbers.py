@@ -46,10 +46,9 @@ _ARTICLE = pattern(rf"(?:{ROUGHLY} )?(?:(?P<half>half an?)|an?|another)(?= (?:ho
 _RESTATED = pattern(r" ?(?:\(|[=≈]|,? or |, i\.e\.,? ) ?(?:or |i\.e\.,? )?")
 _OPEN_ENDED = pattern(r" or (?:more|less|higher|lower|longer|fewer)\b")
 _ENDS = pattern(r"""\Z|(?!\.X) ?[^\w\s/-]| ?-(?!\w)| (?:because|since|as|given|based|due|with|for
-    |that|which|and|but|or
-    |in (?!\d)|within|over|during|at|of (?:d|in-|mort|surv)|risk|chance|probability|likelihood
-      |mortality
-    |(?:in-)?hospital|survival|confiden|sure|certain|remaining|left|more\Z)""")
+    |that|which|and|but|or|in (?!\d)|within|over|during|at|of (?:d|in-|mort|surv)|risk|chance
+    |probability|likelihood|mortality|(?:in-)?hospital|survival|confiden|sure|certain|remaining|left
+    |more\Z)""")
 
 
 class _Amount(NamedTuple):

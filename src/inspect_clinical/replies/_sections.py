@@ -6,8 +6,7 @@ from typing import NamedTuple
 from inspect_clinical.replies._phrases import pattern
 
 _MARKER = pattern(r"""(?P<indent> *)(?:[-+•·●◦▪‣\u2013\u2014] |-(?=[a-z])|•
-    |\(?\d{1,3}[.):](?: |(?=[a-z]))
-    |\(?(?-i:[a-z])\) |\| ?(?:\d{1,3} ?\| ?)?) *""")
+    |\(?\d{1,3}[.):](?: |(?=[a-z]))|\(?(?-i:[a-z])\) |\| ?(?:\d{1,3} ?\| ?)?) *""")
 _RULE = pattern(r"[-|: =_]{3,}\Z")
 _FINAL = pattern(r"""(?:^[- ]{0,9}|[.,] )(?:the |my )?(?:(?:final |correct(?:ed)? )?answers?
     |(?:final|corrected|revised|updated) (?:list|labels?|hallmarks?))(?: ?:| is:?| are:?|$)""")

@@ -32,8 +32,8 @@ _JOINED = pattern(
 )
 _BULLET = pattern(r"""["'\[( ✅✓✔]{0,3}(?:x\] )?(?:(?:hallmarks?|labels?)(?: \d{1,2})?: )?\Z""")
 _DENIED_BEFORE = pattern(r"""(?:\b(?:not(?! only)|no|nor|neither|without|except|excluding
-    |lacks?|rather than
-    |instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?|unlike)\b|n't\b|\[ \]|[❌✗✘])
+    |lacks?|rather than|instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?
+    |unlike)\b|n't\b|\[ \]|[❌✗✘])
     (?!.*\b(?:only|just|instead(?! of)|so|therefore)\b)""")
 _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}(?:
       (?:no|false|absent|none|n/a|0|unlikely|excluded|rejected|irrelevant)(?: ?[^\w\s-]|\Z| -)

@@ -14,12 +14,11 @@ _DRUG_CLASS = r"""(?:anti-?\w{3,20}(?:ic|ant|al|ine|ive)|\w{0,12}(?:steroid|biot
     |SNRI|TCA|PPI|opioid|analgesic|diuretic|benzodiazepine|statin|bronchodilator|inhibitor
     |(?:ant)?agonist|blocker|agent)"""
 _PROSE = pattern(r"""\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always
-    |consult|based on
-      |sorry|thanks?|that's|it's|as an|remember|disclaimer|warning|important)\b|\A(?-i:I)(?:'\w
+    |consult|based on|sorry|thanks?|that's|it's|as an|remember|disclaimer|warning
+    |important)\b|\A(?-i:I)(?:'\w
       | [a-z])
     |\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|include[sd]?|contains
-      |depends?|you
-      |your|we|mentions (?!found|in\b))\b|n't\b|[?!]\Z
+      |depends?|you|your|we|mentions (?!found|in\b))\b|n't\b|[?!]\Z
     |\b(?:was|were|has|have|had|the|this|these)\b.*\w ?\.\Z""")
 _EXPLAINS = rf"""(?:(?:the|this|it|to|for|if|as|when|which|used|helps?|mentioned|refers|often
     |usually|such as|especially|reduces|relieves|treats|prevents|lowers|controls|first|second)[ -]\w
@@ -36,9 +35,8 @@ _REJECTED = pattern(
 )
 # A comma with a space before it was copied from a tokenised sentence, so it is inside a mention.
 _SEPARATOR = pattern(r"""[(\[]|[)\]]|(?P<break>(?<! )(?:; ?| \| |,(?!\d| ?(?:type \w{1,3}|usp
-    |human|oral|topical
-    |ophthalmic|intravenous|inactivated|conjugated|saccharated|hypertonic|prenatal|aspart
-      |glulisine|h1n1)
+    |human|oral|topical|ophthalmic|intravenous|inactivated|conjugated|saccharated|hypertonic
+    |prenatal|aspart|glulisine|h1n1)
     (?: ?[,;(.]|\Z)) ?)(?:(?:and|or) )?)|(?P<last> (?:and|or) )""")
 _QUOTED = re.compile(r"""["'\[<](\S.*?)[,.]?["'\]>]""")
 
@@ -60,8 +58,7 @@ _EXAMPLES = pattern(
         |like))(?:e\.g\.?,? |such as |like )?"""
 )
 _DETAIL = pattern(r"""(?:dos(?:e|age|ing)|route|class|type|use|indication|mechanism
-    |side effects?|notes?|purpose
-    |frequency|duration|count|total|reason|explanation)s?:""")
+    |side effects?|notes?|purpose|frequency|duration|count|total|reason|explanation)s?:""")
 _TITLE = pattern(r"(?:disease|drug) (?:mentions|entities|names|list)(?: found)?\Z")
 _BOLD_LINE = pattern(r"^ ?\*\*(?P<title>[^*:\n]{1,60})\*\*(?= {0,2}\r?\n\w)")
 _AN_ILLNESS = pattern(r"(?:disease|disorder|condition)s?\Z")

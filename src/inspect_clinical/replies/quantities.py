@@ -32,21 +32,17 @@ _ANY_KEY = (
 )
 # A field's name is made of these words alone, so "Risk score:" and "Hours on oxygen:" are not ours.
 _FIELD_END = r"""(?:[ -](?:of|in|the|this|that|for|to|a|an|as|at|is|will|be|from|now|next|within
-    |during|until
-      |before|patient(?:'s)?|hospital\w{0,7}|inpatient|icu|unit|stay|admission|discharge|time
-      |length|death
-      |dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|surviv\w{1,3}|probability
-      |risk|rate
-      |estimated?|prediction|assessment|value|percent(?:age)?|remaining|left|\d{1,2} ?h|24
-      |hours?|days)\b
+    |during|until|before|patient(?:'s)?|hospital\w{0,7}|inpatient|icu|unit|stay|admission|discharge
+    |time|length|death|dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|surviv\w{1,3}
+    |probability|risk|rate|estimated?|prediction|assessment|value|percent(?:age)?|remaining|left
+    |\d{1,2} ?h|24|hours?|days)\b
     | ?\([^()\n]{1,40}\)){0,16}(?: ?[:=|]|$| [-\u2013\u2014](?= )|(?= [\d.]{1,20}%?$))"""
 # The words between a subject and its number, so long as they bring in no other subject.
 _SAME_SUBJECT = r"""(?:(?!\b(?:is|are|was|and|with|given|because|due|from|since
     |but)\b)[^.,:;\n]){0,80}?
     (?:\bis (?:(?:\w{1,12}ly|estimated|expected|predicted|to|very|high|low|moderate),? ){1,4})?"""
 _BACKGROUND = r"""\b(?:baseline|typical(?:ly)?|average|general(?:ly)?|population|studies
-    |literature|usually|median
-    |patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
+    |literature|usually|median|patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
 _OWN_VIEW = pattern(
     r"""\A.*\b(?:I|my|this patient(?:'s)?|given|based on|with|despite)\b(?<!associated with)[^,]*,
         |\A.*\b(?:I|my)\b"""
@@ -91,9 +87,8 @@ _NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|es
 
 _STAY = r"(?:remaining|remain|stay|LOS|discharged?|left|hours|days)"
 _NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent
-    |past|last|first
-    |been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}|observ\w{{1,5}}
-      |record\w{{0,2}})\b""")
+    |past|last|first|been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}
+    |observ\w{{1,5}}|record\w{{0,2}})\b""")
 _REMAINING = pattern(r"\b(?:remaining|left|answer)\b[^,]*\Z")
 _UNIT_NAME = pattern(r"\b(?:(?P<h>hours?|hrs)|(?P<d>days)|(?P<w>weeks)|(?P<m>minutes))\b")
 _ELAPSED = pattern(
