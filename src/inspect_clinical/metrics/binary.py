@@ -14,12 +14,7 @@ def binary(labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters
 
     `auprc` is the benchmark's trapezoid, which rewards ties: a constant answer gets more than 0.5.
     All but `brier` are NaN without both classes; `brier` is NaN unless the scores are from 0 to 1.
-
-    Args:
-        labels: 0 or 1 for each row.
-        predictions: Each row's score; higher means more likely to be 1.
-        indices: Each row's cluster, from `cluster_indices`.
-        clusters: The number of clusters.
+    Each row has a label, 0 or 1, and a score, for which higher means more likely to be 1.
     """
     truth, scores = checked(labels, predictions, indices)
     positive = positives(truth)

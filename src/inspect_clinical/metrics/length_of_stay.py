@@ -20,19 +20,13 @@ def stay_bins(hours: ArrayLike) -> Indices:
 def length_of_stay(
     labels: ArrayLike, predictions: ArrayLike, indices: Indices, clusters: int
 ) -> Statistic:
-    """`mae`, `kappa`, `mse` and `mape`, as the benchmark defines them.
+    """`mae`, `kappa`, `mse` and `mape` of remaining hours, as the benchmark defines them.
 
     Labels are rounded to single precision, negative predictions are raised to 0, and `mape` is a
     percentage of the label plus 0.1 hours. `kappa` is NaN when everything falls in one bin.
-
-    Args:
-        labels: Each row's remaining hours.
-        predictions: The predicted hours.
-        indices: Each row's cluster, from `cluster_indices`.
-        clusters: The number of clusters.
     """
     truth, guess = checked(labels, predictions, indices)
-    truth, guess = _single(truth), np.maximum(guess, 0)
+    truth, guess = _single_precision(truth), np.maximum(guess, 0)
     error = np.abs(truth - guess)
     errors = np.column_stack([error, error**2, 100 * error / np.abs(truth + 0.1)])
     totals = np.ascontiguousarray(cluster_sums(errors, indices, clusters).T)
@@ -48,12 +42,12 @@ def length_of_stay(
 
 def length_of_stay_undefined(labels: ArrayLike, predictions: ArrayLike) -> dict[str, str]:
     """The reason, in words, for each figure of `length_of_stay` that is undefined on these rows."""
-    if len(np.union1d(stay_bins(_single(labels)), stay_bins(predictions))) > 1:
+    if len(np.union1d(stay_bins(_single_precision(labels)), stay_bins(predictions))) > 1:
         return {}
     return {"kappa": "every label and prediction falls in the same one of the ten bins"}
 
 
-def _single(hours: ArrayLike) -> Floats:
+def _single_precision(hours: ArrayLike) -> Floats:
     return np.asarray(hours, dtype=np.float32).astype(np.float64)
 
 

@@ -31,6 +31,8 @@ def multilabel(
 ) -> Statistic:
     """`macro_auroc`, `micro_auroc`, `weighted_auroc`, and each label's AUROC (`label_figure`).
 
+    Labels are 0 or 1, and both they and the scores have the shape (rows, labels).
+
     A label with one class has an AUROC of NaN. The macro and weighted means are over
     `defined_labels` of the whole data, in every replicate too; `micro_auroc` pools all labels.
 
@@ -38,12 +40,6 @@ def multilabel(
     easy that label is, and dropping the replicate would leave almost none in a small cohort. So in
     the two means, and only there, the label takes its AUROC on the whole data plus the average
     change of the other labels in that replicate. No replicate that the benchmark can score changes.
-
-    Args:
-        labels: 0 or 1, of shape (rows, labels).
-        predictions: Scores of the same shape.
-        indices: Each row's cluster, from `cluster_indices`.
-        clusters: The number of clusters.
     """
     truth, scores = checked(labels, predictions, indices, dimensions=2)
     positive, kept = positives(truth), defined_labels(truth)
