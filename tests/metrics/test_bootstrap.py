@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from inspect_clinical.metrics.binary import binary
+from inspect_clinical.metrics.binary import binary, multilabel
 from inspect_clinical.metrics.bootstrap import (
     cluster_indices,
     cluster_sums,
@@ -12,7 +12,6 @@ from inspect_clinical.metrics.bootstrap import (
     resample,
 )
 from inspect_clinical.metrics.length_of_stay import length_of_stay
-from inspect_clinical.metrics.multilabel import multilabel
 
 pytestmark = pytest.mark.filterwarnings("error")
 

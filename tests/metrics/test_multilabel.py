@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.metrics import roc_auc_score
 
-from inspect_clinical.metrics.bootstrap import draw_counts, estimate, resample
-from inspect_clinical.metrics.multilabel import (
+from inspect_clinical.metrics.binary import (
     defined_labels,
     label_figure,
     multilabel,
     multilabel_undefined,
 )
+from inspect_clinical.metrics.bootstrap import draw_counts, estimate, resample
 
 pytestmark = pytest.mark.filterwarnings("error")
 

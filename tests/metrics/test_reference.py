@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from inspect_clinical.metrics.binary import binary
+from inspect_clinical.metrics.binary import binary, multilabel
 from inspect_clinical.metrics.bootstrap import estimate, resample
 from inspect_clinical.metrics.length_of_stay import length_of_stay
-from inspect_clinical.metrics.multilabel import multilabel
 from inspect_clinical.metrics.reference import reference_summary
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "icu_metrics"

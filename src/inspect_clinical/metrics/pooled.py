@@ -1,6 +1,6 @@
-"""Figures that are ratios of sums over samples: pooled F1 and calibration."""
+"""Figures that are ratios of sums over samples: means, pooled F1 and calibration."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,12 +14,11 @@ def ratios(
     parts: Mapping[str, tuple[Floats, Floats]], indices: Indices, clusters: int
 ) -> Statistic:
     """For each name, the sum of its numerators over the sum of its denominators."""
-    total = _summer(
-        np.column_stack([x for pair in parts.values() for x in pair]), indices, clusters
-    )
+    columns = [column for pair in parts.values() for column in pair]
+    totals = cluster_sums(np.column_stack(columns), indices, clusters)
 
     def measure(counts: Floats) -> dict[str, Floats]:
-        sums = total(counts)
+        sums = (counts @ totals).T
         return dict(zip(parts, ratio(sums[::2], sums[1::2]), strict=True))
 
     return measure
@@ -41,10 +40,10 @@ def calibration(confidence: Floats, correct: Floats, indices: Indices, clusters:
         (sure >= CONFIDENT) * (1 - correct),
         gap[:, None] * np.eye(BINS)[bins],
     ]
-    total = _summer(np.column_stack(columns), indices, clusters)
+    totals = cluster_sums(np.column_stack(columns), indices, clusters)
 
     def measure(counts: Floats) -> dict[str, Floats]:
-        size, squares, wrong, *gaps = total(counts)
+        size, squares, wrong, *gaps = (counts @ totals).T
         return {
             "calibration_error": ratio(np.abs(gaps).sum(axis=0), size),
             "brier": ratio(squares, size),
@@ -54,6 +53,25 @@ def calibration(confidence: Floats, correct: Floats, indices: Indices, clusters:
     return measure
 
 
-def _summer(values: Floats, indices: Indices, clusters: int) -> Callable[[Floats], Floats]:
-    sums = cluster_sums(values, indices, clusters)
-    return lambda counts: (counts @ sums).T
+def nanmeans(columns: Mapping[str, Floats], indices: Indices, clusters: int) -> Statistic:
+    """The mean of each column's defined values, so each has its own denominator."""
+    values = np.column_stack(list(columns.values()))
+    defined = ~np.isnan(values)
+    totals = cluster_sums(np.where(defined, values, 0.0), indices, clusters)
+    sizes = cluster_sums(defined.astype(np.float64), indices, clusters)
+
+    def measure(counts: Floats) -> dict[str, Floats]:
+        return dict(zip(columns, ratio(counts @ totals, counts @ sizes).T, strict=True))
+
+    return measure
+
+
+def standard_error(values: Floats, indices: Indices) -> float:
+    """The clustered standard error of a nanmean; with one sample a cluster, the usual one."""
+    defined = ~np.isnan(values)
+    values, indices = values[defined], indices[defined]
+    clusters = len(np.unique(indices))
+    if clusters < 2:
+        return float("nan")
+    residuals = np.bincount(indices, weights=values - values.mean())
+    return float(np.sqrt(clusters / (clusters - 1) * (residuals**2).sum()) / len(values))
