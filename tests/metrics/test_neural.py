@@ -7,8 +7,7 @@ from support.runs import oracle
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.data import weights
-from inspect_clinical.metrics.neural.bertscore import BertScore
-from inspect_clinical.metrics.neural.bleurt import Bleurt
+from inspect_clinical.metrics.neural.encoders import BertScore, Bleurt
 from inspect_clinical.metrics.neural.f1_radgraph import F1Radgraph, partial_reward
 
 PAIRS = [("no effusion", "small left effusion"), ("clear lungs, normal heart", "lungs are clear")]
