@@ -1,4 +1,7 @@
-"""Numbers, flags and times from a table's text. What could mean two things is an error."""
+"""Numbers, flags, times and ids from a table's text, whatever saving the file did to them.
+
+What could mean two things is an error.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -32,6 +35,12 @@ _TIME = (
     r"(?:[.,](?<part>\d+))?)?)? ?(?:(?<half>[ap])\.?m\.?)?"
     r" ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<ahead>\d\d?)(?::?(?<further>\d\d))?)?)?$"
 )
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "validate", "valid", "val", "dev", "tuning"), "validation"),
+    **dict.fromkeys(("test", "testing", "held_out"), "test"),
+}
 
 
 def blank(text: pl.Series) -> pl.Series:
@@ -190,9 +199,7 @@ def _time_parts(text: pl.Series) -> pl.DataFrame:
     """Each cell's fields. `open` marks a date whose day and month might be either way round."""
     distinct = text.unique()
     spelt = (
-        distinct.str.normalize("NFKC")
-        .str.strip_chars()
-        .str.to_lowercase()
+        _tidy(distinct)
         .str.replace_all(r"\s+", " ")
         .str.replace(r"^(\d{4})(\d\d)(\d\d)(?:$|[t ]|(\d{4}|\d{6})$)", "$1-$2-$3 $4")
         .str.replace(r"^(\d\d?)([a-z]{3})(\d)", "$1 $2 $3")
@@ -202,16 +209,10 @@ def _time_parts(text: pl.Series) -> pl.DataFrame:
     months = {name: number for number, name in enumerate(_MONTHS, 1)}
     year_first = pl.col("a").str.contains(r"^\d{4}$")
     parts = spelt.str.extract_groups(_TIME).struct.unnest()
+    first_two = pl.col("a", "b")
+    month = first_two.str.head(3).replace_strict(months, default=None, return_dtype=pl.Int32)
     parts = parts.with_columns(
-        *(
-            pl.coalesce(
-                pl.col(name).cast(pl.Int32, strict=False),
-                pl.col(name)
-                .str.head(3)
-                .replace_strict(months, default=None, return_dtype=pl.Int32),
-            )
-            for name in "ab"
-        ),
+        first_two.cast(pl.Int32, strict=False).fill_null(month),
         pl.col("c", "hour", "minute", "second", "ahead", "further").cast(pl.Int32, strict=False),
         year_first=year_first,
         named_first=named["a"],
@@ -253,3 +254,33 @@ def _moment(month_first: pl.Expr) -> pl.Expr:
     )
     possible = (seconds <= 86_400) & (minute < 60) & (second < 60) & (ahead <= 14 * 60)
     return pl.when(possible & (date.dt.year() >= 1700)).then(date + clock)
+
+
+def ids(table: Table, column: str, *, optional: bool = False) -> pl.Series:
+    """A column of ids. A spreadsheet's `12.0` is `12`, and its `1,001` is `1001`."""
+    text = words(table.frame[column]).str.replace(r"^(\d+)\.0$", "$1")
+    grouped = text.str.contains(r"^[1-9]\d{0,2}([, ]\d{3})+$")
+    text = text.str.replace_all("[, ]", "").zip_with(grouped, text)
+    if not optional:
+        refuse(table, blank(text), f"{column} is blank. Fill it in, or remove the row.")
+    rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
+    refuse(table, rounded, f"a spreadsheet has rounded this {column}. Export it as text.")
+    return text
+
+
+def splits(table: Table) -> pl.Series:
+    """The column `split`, as `train`, `validation` and `test`."""
+    split = keywords(table.frame["split"]).replace_strict(_SPLITS, default=None)
+    refuse(table, split.is_null(), "the split is not train, validation or test. Correct it.")
+    return split
+
+
+def words(text: pl.Series) -> pl.Series:
+    """Text without the differences that a reader cannot see."""
+    text = text.str.replace_all(r"\x1b\[[\d;]*m|[\x00-\x08\x1b\u200b\ufeff]", "")
+    return text.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def keywords(text: pl.Series) -> pl.Series:
+    """Words of a closed set, such as `Test.` or a full-width `EN`, in plain lower case."""
+    return words(text).str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")

@@ -1,22 +1,34 @@
-"""A reader for each format. All give a `Grid`: the header as saved, then rows of text."""
+"""Opening a file, whatever its compression, encoding and format.
+
+Each format's reader gives a `Grid`: the header as saved, then rows of text.
+"""
 
 import csv
+import gzip
 import io
 import json
 import re
 import unicodedata
 import warnings
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
+from charset_normalizer import from_bytes
 
 from inspect_clinical._errors import ClinicalError
-from inspect_clinical.data.tables._text import open_bytes, open_text
+from inspect_clinical._progress import notice_once
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WITHOUT_BOM = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_BLOCK_BYTES = 4096
+_SAMPLED_BLOCKS = 64
 
 # Titles and export details may stand above the header, but not without end.
 _SEARCHED_ROWS = 30
@@ -28,6 +40,81 @@ _MAX_FIELD = 10_000_000
 _FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```|\x1a")
 
 Rows = Iterator[tuple[int, list[str]]]
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, unzipping it if need be, and name it in any failure to read it."""
+    try:
+        with path.open("rb") as raw:
+            zipped = raw.peek(2)[:2] == b"\x1f\x8b"
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if zipped else raw
+    except FileNotFoundError:
+        raise ClinicalError(f"{path} does not exist. Check the path.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise ClinicalError(f"{path} is cut short or corrupt. Copy or download it again.") from None
+    except OSError as error:
+        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
+    """Open a text file, past any byte order mark and with its line ends as they are."""
+    encoding = encoding or detect_encoding(path)
+    with open_bytes(path) as handle:
+        try:
+            text = io.TextIOWrapper(handle, encoding, newline="")
+            start = text.read(2)
+            if "\0" in start:  # UTF-16 or UTF-32 that was not recognised.
+                raise UnicodeError
+            text.seek(0)
+            if start.startswith("\ufeff"):
+                text.read(1)
+            yield text
+        except UnicodeError:
+            line = next((number for number, utf8 in _non_ascii_lines(path) if not utf8), 1)
+            raise ClinicalError(
+                f"{path}, line {line}: this is not UTF-8, and the file is cut short or is not in "
+                'one encoding that can be told. Save it as UTF-8 (in Excel: "CSV UTF-8").'
+            ) from None
+
+
+def detect_encoding(path: Path) -> str:
+    """A file's encoding. Where it cannot be told, UTF-8, which fails rather than misreads."""
+    sample = _encoding_sample(path)
+    # Almost any text of even length decodes as UTF-16, but the real thing has zero bytes.
+    encodings = _ENCODINGS + _WITHOUT_BOM if b"\0" in sample else _ENCODINGS
+    match = from_bytes(
+        sample, steps=1, chunk_size=len(sample), cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        return "utf_8"
+    if match.encoding == "cp1252":
+        # The detector takes some ASCII and UTF-8 files, and many mixed ones, for Western text.
+        if {utf8 for _, utf8 in _non_ascii_lines(path)} != {False}:
+            return "utf_8"
+        notice_once(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European).")
+    return match.encoding
+
+
+def _encoding_sample(path: Path) -> bytes:
+    """A file's first block, then its first blocks that are not ASCII, however late they come."""
+    with open_bytes(path) as handle:
+        blocks = iter(partial(handle.read, _BLOCK_BYTES), b"")
+        sample = bytearray(next(blocks, b""))
+        sample += b"".join(islice((b for b in blocks if not b.isascii()), _SAMPLED_BLOCKS))
+        # Half a character would rule out the right encoding. Steps of four suit UTF-32 too.
+        while not sample[-1:].isascii() and (more := handle.read(4)):
+            sample += more
+    return bytes(sample)
+
+
+def _non_ascii_lines(path: Path) -> Iterator[tuple[int, bool]]:
+    """The number of each line that is not ASCII, and whether it is valid UTF-8."""
+    with open_bytes(path) as handle:
+        for number, line in enumerate(io.TextIOWrapper(handle, "utf-8", "surrogateescape"), 1):
+            if not line.isascii():
+                yield number, line.encode(errors="ignore").decode() == line
 
 
 @dataclass
@@ -55,14 +142,14 @@ def _find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tupl
     hits = [len(wanted & {squeezed(cell) for cell in row if len(cell) < 200}) for row in rows]
     if any(hits):
         # A title such as "Findings" holds a name too, but the header is wider.
-        index = max(range(len(rows)), key=lambda i: (hits[i], hits[i] and _filled(rows[i])))
+        index = max(range(len(rows)), key=lambda i: (hits[i], hits[i] and _filled_cells(rows[i])))
         return index, hits[index]
-    widths = [_filled(row) for row in rows]
+    widths = [_filled_cells(row) for row in rows]
     wide = [index for index, width in enumerate(widths) if width and 2 * width > max(widths)]
     return (wide[0] if wide else 0), 0
 
 
-def _filled(row: Sequence[str]) -> int:
+def _filled_cells(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
@@ -108,7 +195,7 @@ def read_delimited(path: Path, encoding: str, expect: Collection[str], headed: b
         dialect = replace(dialect, quoted=False)
     rows = _rows(path, encoding, dialect)
     header = next(rows, (0, []))[1] if headed else list(expect)
-    return Grid(header, _of_width(rows, header, path), "line")
+    return Grid(header, _rows_of_width(rows, header, path), "line")
 
 
 def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) -> _Dialect:
@@ -119,7 +206,7 @@ def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) 
         separators, lines = [lines[0][4]], ["", *lines[1:]]
     found = []
     for separator in separators:
-        rows = [_split(line, separator) for line in lines]
+        rows = [_split_line(line, separator) for line in lines]
         index, hits = _find_header(rows, expect) if headed else (0, 0)
         fits = hits if headed else len(rows[0]) == len(expect)
         header = rows[index] if fits else next(filter(None, rows), [])
@@ -130,7 +217,7 @@ def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) 
     return _Dialect(separator, index, spaced, padded=headed and line.endswith(" "))
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
 
 
@@ -175,7 +262,7 @@ def _unpadded(lines: Iterable[str]) -> Iterator[str]:
         yield body.removesuffix(" ") + line[len(body) :]
 
 
-def _of_width(rows: Rows, header: list[str], path: Path) -> Rows:
+def _rows_of_width(rows: Rows, header: list[str], path: Path) -> Rows:
     width = len(header)
     named = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
     for line, row in rows:

@@ -12,8 +12,7 @@ import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical.data.tables import _formats
-from inspect_clinical.data.tables._formats import Grid, column_key, squeezed
-from inspect_clinical.data.tables._text import detect_encoding, open_bytes, open_text
+from inspect_clinical.data.tables._formats import Grid, column_key, open_bytes, open_text, squeezed
 
 if TYPE_CHECKING:
     import pandas as pd  # type: ignore[import-untyped]
@@ -129,8 +128,8 @@ def iter_table(
         path, grid = source, _read_file(source, wanted if headed else expect, headed)
     else:
         path, grid = FrameName(id(source)), _formats.read_frame(source)
-    note = _describe(grid, wanted)
-    names = _names(grid.header, expect, rename, str(path), note) if grid.header else {}
+    note = _header_note(grid, wanted)
+    names = _column_names(grid.header, expect, rename, str(path), note) if grid.header else {}
     rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
     empty = True
     while names and (batch := list(islice(rows, _BATCH_ROWS))):
@@ -157,7 +156,7 @@ def _read_file(path: Path, expect: Collection[str], headed: bool) -> Grid:
         raise ClinicalError(
             f"{path} is a PDF, or an old or password-protected Office file. Save it as XLSX or CSV."
         )
-    encoding = detect_encoding(path)
+    encoding = _formats.detect_encoding(path)
     with open_text(path, encoding) as handle:
         start = "".join(handle.read(4096).split())
     named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
@@ -166,7 +165,7 @@ def _read_file(path: Path, expect: Collection[str], headed: bool) -> Grid:
     return _formats.read_delimited(path, encoding, expect, headed)
 
 
-def _names(
+def _column_names(
     header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: str, note: str
 ) -> dict[int, str]:
     """Our name for each column that is kept, by its position in the header."""
@@ -193,7 +192,7 @@ def _names(
     return names
 
 
-def _describe(grid: Grid, expect: Sequence[str]) -> str:
+def _header_note(grid: Grid, expect: Sequence[str]) -> str:
     """A sentence that lists the columns, unless the "header" may be a patient's row."""
     names = [name.strip() for name in grid.header if name.strip()]
     known = {*map(squeezed, names)} & {*map(squeezed, expect)}
