@@ -13,10 +13,9 @@ from _timing import target, timed
 from scipy.special import expit
 from sklearn import metrics
 
-from inspect_clinical.metrics.binary import binary
+from inspect_clinical.metrics.binary import binary, label_figure, multilabel
 from inspect_clinical.metrics.bootstrap import draw_counts, resample
 from inspect_clinical.metrics.length_of_stay import BIN_EDGES, length_of_stay
-from inspect_clinical.metrics.multilabel import label_figure, multilabel
 
 PATIENTS = 5_000
 

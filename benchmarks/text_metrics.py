@@ -8,14 +8,13 @@ from pathlib import Path
 import torch
 from _timing import target, timed
 from bert_score import BERTScorer
+from inspect_clinical.data.reports import load_reports
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import AutoTokenizer
 
 from inspect_clinical.data import weights
-from inspect_clinical.data.reports import load_reports
 from inspect_clinical.metrics.lexical import rouge_l
-from inspect_clinical.metrics.neural.bertscore import BertScore
-from inspect_clinical.metrics.neural.encoders import quiet_transformers
+from inspect_clinical.metrics.neural.encoders import BertScore, quiet_transformers
 
 ORACLE = Path(__file__).parents[1] / "tests/fixtures/repsum/metrics.jsonl"
 

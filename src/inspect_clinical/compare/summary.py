@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from inspect_clinical.compare.arms import Arm
 from inspect_clinical.compare.names import served_name
-from inspect_clinical.metrics.multilabel import label_figure
+from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares
 from inspect_clinical.scorers.prediction import Prediction, arrays

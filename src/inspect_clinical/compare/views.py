@@ -10,8 +10,8 @@ import numpy as np
 
 from inspect_clinical.compare.arms import Section
 from inspect_clinical.compare.groups import SMALLEST_GROUP, count_text, too_few
+from inspect_clinical.metrics.binary import Ranking, calibration_bins
 from inspect_clinical.metrics.bootstrap import Floats
-from inspect_clinical.metrics.curves import Ranking, calibration_bins
 from inspect_clinical.metrics.length_of_stay import stay_bins
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import arrays

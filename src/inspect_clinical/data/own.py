@@ -12,8 +12,7 @@ import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice_once
-from inspect_clinical.data.cells import blank
-from inspect_clinical.data.names import ids, keywords, splits
+from inspect_clinical.data.cells import blank, ids, keywords, splits
 from inspect_clinical.data.tables import Table, column_key, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")

@@ -141,12 +141,12 @@ class Probabilities(Prediction):
     def of_arrays(
         self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
     ) -> Statistic:
-        from inspect_clinical.metrics.multilabel import multilabel
+        from inspect_clinical.metrics.binary import multilabel
 
         return multilabel(labels, predictions, indices, clusters)
 
     def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
-        from inspect_clinical.metrics.multilabel import multilabel_undefined
+        from inspect_clinical.metrics.binary import multilabel_undefined
 
         return multilabel_undefined(labels)
 
@@ -154,7 +154,7 @@ class Probabilities(Prediction):
         return self.of_arrays(*_ranked_last(rows), indices, clusters)
 
     def counts(self, labels: Floats, predictions: Floats) -> dict[str, float]:
-        from inspect_clinical.metrics.multilabel import defined_labels
+        from inspect_clinical.metrics.binary import defined_labels
 
         own = {"positives": labels.sum(), "macro_auroc_labels": defined_labels(labels).sum()}
         return super().counts(labels, predictions) | {name: float(own[name]) for name in own}

@@ -199,7 +199,7 @@ class LmEvalSummary(Summary):
         return [Measure(name, METRICS[name].title, rule) for name in self.metrics]
 
     def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
-        from inspect_clinical.metrics.means import nanmeans
+        from inspect_clinical.metrics.pooled import nanmeans
 
         return nanmeans({name: column(rows, name) for name in self.metrics}, indices, clusters)
 
@@ -214,7 +214,7 @@ class LmEvalSummary(Summary):
 
     def details(self, rows: Sequence[Row]) -> dict[str, float]:
         from inspect_clinical.metrics.bootstrap import cluster_indices
-        from inspect_clinical.metrics.means import standard_error
+        from inspect_clinical.metrics.pooled import standard_error
 
         indices, _ = cluster_indices([row.cluster for row in rows])
         result: dict[str, float] = {}

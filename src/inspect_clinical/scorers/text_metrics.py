@@ -51,13 +51,13 @@ class TextMetric:
 
 
 def _bleurt(folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
-    from inspect_clinical.metrics.neural.bleurt import Bleurt
+    from inspect_clinical.metrics.neural.encoders import Bleurt
 
     return Bleurt(folder, choice.metric_dtype), choice.metric_dtype
 
 
 def _bert_score(folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
-    from inspect_clinical.metrics.neural.bertscore import BertScore
+    from inspect_clinical.metrics.neural.encoders import BertScore
 
     model = BertScore(folder, choice.bert_score_layer, choice.metric_dtype)
     return model, f"layer {model.layer}, {choice.metric_dtype}"

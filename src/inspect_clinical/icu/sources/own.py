@@ -9,8 +9,7 @@ import polars as pl
 
 from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._progress import notice, notice_once, progress
-from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, refuse
-from inspect_clinical.data.names import ids, splits, words
+from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, ids, refuse, splits, words
 from inspect_clinical.data.own import is_mimic
 from inspect_clinical.data.tables import Table, iter_table
 from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
