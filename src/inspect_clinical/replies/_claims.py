@@ -202,7 +202,7 @@ class _Passage(Generic[T]):
             for position in self._last_first(cue):
                 if reading := self._claim(position, cue, may_abstain=True):
                     return reading
-        opening = cues.opening and self._claim(0, cues.opening)
+        opening = self._claim(0, cues.opening) if cues.opening else None
         if self.cut_short:
             return opening
         readings = {opening} if opening else set()
