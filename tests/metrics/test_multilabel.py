@@ -46,7 +46,7 @@ def test_each_replicate_equals_scikit_learn_on_the_copied_rows(labels, scores, i
         ours = {name: figures[name][replicate] for name in expected}
         assert ours == pytest.approx(expected, abs=1e-12, nan_ok=True)
     undefined = {name for name, values in figures.items() if np.isnan(values[0])}
-    assert multilabel_undefined(labels, scores).keys() == undefined
+    assert multilabel_undefined(labels).keys() == undefined
 
 
 @pytest.mark.parametrize("cases", [15, 16, 17, 32, 100])
@@ -63,7 +63,7 @@ def test_one_class_labels_are_left_out_of_the_means_with_a_reason():
     scores = np.array([[0.9, 0.1, 0.0], [0.2, 0.2, 0.0], [0.3, 0.3, 0.0]])
     figures = estimate(multilabel(labels, scores, np.arange(3), 3), 3)
     assert figures["macro_auroc"] == figures["weighted_auroc"] == 1
-    assert multilabel_undefined(labels, scores) == {
+    assert multilabel_undefined(labels) == {
         "auroc_2": "there is no positive case among the 3 scored",
         "auroc_3": "there is no negative case among the 3 scored",
     }
