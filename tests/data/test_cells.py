@@ -103,6 +103,7 @@ def test_midnight():
     assert set(found) == {datetime(2024, 3, 5)}
 
 
+@pytest.mark.slow
 @given(
     st.datetimes(datetime(1800, 1, 1), datetime(2300, 1, 1)),
     st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters))),

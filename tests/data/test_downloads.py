@@ -108,6 +108,7 @@ def test_a_credentialed_source_is_never_downloaded():
         locate("mimic_iii", "PATIENTS.csv")
 
 
+@pytest.mark.slow
 def test_every_open_file_has_a_check_and_the_real_copies_pass_it(real_data):
     for entry in sources().values():
         for file in entry.files if entry.access == "open" else ():

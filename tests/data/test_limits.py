@@ -22,6 +22,7 @@ def test_a_gzip_is_streamed_and_tells_how_much_of_the_file_is_read(tmp_path):
         assert handle.fileobj.tell() == path.stat().st_size
 
 
+@pytest.mark.slow
 def test_a_stray_cell_in_a_sheets_far_corner_costs_nothing(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(NAMES)
@@ -31,6 +32,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_costs_nothing(tmp_path):
     assert read_table(tmp_path / "a.xlsx", NAMES).frame.rows() == [("1", "Clear.")]
 
 
+@pytest.mark.slow
 def test_a_csv_field_may_reach_its_limit_and_not_pass_it(tmp_path):
     def read(length):
         frame = pl.DataFrame({"id": ["1", "2"], "findings": ["Clear.", "é" * length]})

@@ -34,6 +34,7 @@ def scikit_learn(labels, scores):
     return figures
 
 
+@pytest.mark.slow
 @given(ROWS)
 def test_each_replicate_equals_scikit_learn_on_the_copied_rows(rows):
     labels, scores, indices = map(np.array, zip(*rows, strict=True))
@@ -84,6 +85,7 @@ def test_bad_rows_are_named(labels, scores, message):
         by_row(labels, scores)
 
 
+@pytest.mark.slow
 def test_patient_intervals_cover_the_truth_when_hours_are_correlated():
     generator = np.random.default_rng(0)
     cohorts, patients, shift = 1000, 200, 1.0

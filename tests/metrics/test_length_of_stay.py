@@ -75,6 +75,7 @@ def test_a_prediction_whose_square_would_overflow_is_named():
         by_row([1, 2], [1, 1e200])
 
 
+@pytest.mark.slow
 def test_patient_intervals_cover_the_truth_when_hours_are_correlated():
     generator = np.random.default_rng(0)
     cohorts, patients = 1000, 200

@@ -22,6 +22,7 @@ def auroc(labels, scores):
     return roc_auc_score(labels, scores) if len(set(labels)) == 2 else np.nan
 
 
+@pytest.mark.slow
 @given(
     arrays(int, (12, 3), elements=st.integers(0, 1)),
     arrays(float, (12, 3), elements=SCORES),

@@ -13,6 +13,7 @@ from inspect_clinical.metrics.neural.f1_radgraph import F1Radgraph, partial_rewa
 PAIRS = [("no effusion", "small left effusion"), ("clear lungs, normal heart", "lungs are clear")]
 
 
+@pytest.mark.slow
 def test_bert_score_with_roberta_large_equals_lm_eval():
     folder = weights.find_weights(weights.BERT_SCORE) or missing("roberta-large: `make models`")
     rows = [row for row in oracle("metrics.jsonl") if not row["too_short"]]
@@ -86,12 +87,14 @@ def published(entry):
     return weights.find_weights(entry) or pytest.skip(f"run `inspect-clinical fetch {entry.name}`")
 
 
+@pytest.mark.slow
 def test_bleurt_gives_the_values_on_its_model_card(any_data):
     pairs = [("hi universe", "hello world"), ("bye world", "hello world")]
     values = [value for value, _ in Bleurt(published(weights.BLEURT))(pairs)]
     assert values == pytest.approx([1.0327, 0.2055], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_radgraph_gives_the_value_in_its_readme(any_data):
     pairs = [
         ("no acute cardiopulmonary abnormality",) * 2,

@@ -10,6 +10,8 @@ from inspect_clinical.replies.choice import read_choice
 from inspect_clinical.replies.lists import read_list
 from inspect_clinical.replies.writing import write_list
 
+pytestmark = pytest.mark.slow
+
 
 def mentions(path):
     for sentence in path.read_text(encoding="utf-8").split("\n\n"):
