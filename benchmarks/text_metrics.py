@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 from _timing import target, timed
 from bert_score import BERTScorer
-from inspect_clinical.data.reports import load_reports
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import AutoTokenizer
 
 from inspect_clinical.data import weights
+from inspect_clinical.data.reports import load_reports
 from inspect_clinical.metrics.lexical import rouge_l
 from inspect_clinical.metrics.neural.encoders import BertScore, quiet_transformers
 
