@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.metrics import roc_auc_score
 
-from inspect_clinical.metrics.bootstrap import draw_counts, estimate, resample
-from inspect_clinical.metrics.multilabel import (
+from inspect_clinical.metrics.binary import (
     defined_labels,
     label_figure,
     multilabel,
     multilabel_undefined,
 )
+from inspect_clinical.metrics.bootstrap import draw_counts, estimate, resample
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -22,6 +22,7 @@ def auroc(labels, scores):
     return roc_auc_score(labels, scores) if len(set(labels)) == 2 else np.nan
 
 
+@pytest.mark.slow
 @given(
     arrays(int, (12, 3), elements=st.integers(0, 1)),
     arrays(float, (12, 3), elements=SCORES),
@@ -46,7 +47,7 @@ def test_each_replicate_equals_scikit_learn_on_the_copied_rows(labels, scores, i
         ours = {name: figures[name][replicate] for name in expected}
         assert ours == pytest.approx(expected, abs=1e-12, nan_ok=True)
     undefined = {name for name, values in figures.items() if np.isnan(values[0])}
-    assert multilabel_undefined(labels, scores).keys() == undefined
+    assert multilabel_undefined(labels).keys() == undefined
 
 
 @pytest.mark.parametrize("cases", [15, 16, 17, 32, 100])
@@ -63,7 +64,7 @@ def test_one_class_labels_are_left_out_of_the_means_with_a_reason():
     scores = np.array([[0.9, 0.1, 0.0], [0.2, 0.2, 0.0], [0.3, 0.3, 0.0]])
     figures = estimate(multilabel(labels, scores, np.arange(3), 3), 3)
     assert figures["macro_auroc"] == figures["weighted_auroc"] == 1
-    assert multilabel_undefined(labels, scores) == {
+    assert multilabel_undefined(labels) == {
         "auroc_2": "there is no positive case among the 3 scored",
         "auroc_3": "there is no negative case among the 3 scored",
     }

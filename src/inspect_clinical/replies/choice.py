@@ -6,13 +6,12 @@ from functools import cached_property
 from itertools import islice
 from string import ascii_uppercase
 
-from inspect_clinical.replies import _closed
-from inspect_clinical.replies._claims import Mention, read_claims
-from inspect_clinical.replies._phrases import pattern, without_confidence
-from inspect_clinical.replies._text import plain, undecorated
+from inspect_clinical.replies._claims import ENDS, Mention, closed_cues, read_claims
+from inspect_clinical.replies._phrases import pattern
+from inspect_clinical.replies._text import answer_text, undecorated
 from inspect_clinical.replies.status import Reading
 
-_CUES = _closed.cues(
+_CUES = closed_cues(
     not_after_opening=r""" (?:and|or|as|which|but)\b|,(?! (?:because|since|as|which|not
         |given)\b) ?\w
         |(?: \([^()]{1,80}\)|, which[^,]{1,120},) \w"""
@@ -31,12 +30,9 @@ _PHRASE_ENDS = re.compile(r"""[ "')\]]{0,3}(?:[.;(]|\Z)""")
 def read_choice(reply: str, options: Sequence[str], *, cut_short: bool = False) -> Reading[str]:
     """Read the letter of the option that a reply picks, by its letter, its text or both.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        options: The options' texts. The first is A.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    The first of `options` is A.
     """
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     return read_claims(text, _CUES, _Options(options).match, cut_short=cut_short)
 
 
@@ -58,12 +54,10 @@ class _Options:
         letter, rest = found["letter"].upper(), text[found.end() :]
         value = letter if letter in self._texts else None
         if not _TOKEN.search(rest):
-            return (
-                Mention(value, rest) if value or letter != "X" else None
-            )  # a prompt's "Answer: X"
-        between = _BETWEEN.match(rest)
-        named, after = self._named(rest[between.end() if between else 0 :])
-        is_marked = bool(found["named"] or found["closed"] or _closed.ENDS.match(rest))
+            # A prompt's "Answer: X" is no answer.
+            return Mention(value, rest) if value or letter != "X" else None
+        named, after = self._named(_BETWEEN.sub("", rest, count=1))
+        is_marked = bool(found["named"] or found["closed"] or ENDS.match(rest))
         if letter in named and (is_marked or found["letter"] != "a"):
             return Mention(letter, after)
         # Some options begin with a letter of their own, as "B cells" and "A and C" do.
@@ -78,16 +72,14 @@ class _Options:
 
     def _by_text(self, text: str) -> Mention[str] | None:
         letters, rest = self._named(text)
-        if not letters or not _closed.ENDS.match(rest):
+        if not letters or not ENDS.match(rest):
             return None
         # A letter after the text settles which of two equal options is meant, or contradicts it.
         label = _LETTER.match(rest.lstrip(" "))
         label = label or (_LETTER.match(rest, 2) if rest.startswith(" (") else None)
         if label and label["closed"]:
-            letter = label["letter"].upper()
-            return Mention(
-                letter if letter in letters else None, rest.partition(label["closed"])[2]
-            )
+            letter, after = label["letter"].upper(), rest.partition(label["closed"])[2]
+            return Mention(letter if letter in letters else None, after)
         return Mention(letters[0] if len(letters) == 1 else None, rest)
 
     def _named(self, text: str) -> tuple[list[str], str]:

@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from inspect_clinical.replies import _closed, _sections
-from inspect_clinical.replies._claims import Cue, Mention, read_claims
-from inspect_clinical.replies._phrases import DOUBT, pattern, why_unanswered, without_confidence
-from inspect_clinical.replies._restated import restated
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies import _sections
+from inspect_clinical.replies._claims import ENDS, Cue, Mention, closed_cues, read_claims
+from inspect_clinical.replies._phrases import (
+    CORRECTION,
+    DOUBT,
+    pattern,
+    why_unanswered,
+)
+from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
-_CUES = _closed.cues(
-    Cue(pattern(r"\n|\w\w[.!?:] |\b(?:but|so)\b"), pattern(r"[,.!]|\Z")),
+_CUES = closed_cues(
+    Cue(r"\n|\w\w[.!?:] |\b(?:but|so)\b", r"[,.!]|\Z"),
     not_after_opening=r" (?:and|or) ",
 )
 _GOES_ON = pattern(r"""(?<=yes) (?!or\b|and\b|no\b|vs\b)| (?:it|they|there|the|this|that|I)\b(?! ?-)
@@ -28,8 +32,8 @@ _JOINED = pattern(
 )
 _BULLET = pattern(r"""["'\[( ✅✓✔]{0,3}(?:x\] )?(?:(?:hallmarks?|labels?)(?: \d{1,2})?: )?\Z""")
 _DENIED_BEFORE = pattern(r"""(?:\b(?:not(?! only)|no|nor|neither|without|except|excluding
-    |lacks?|rather than
-    |instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?|unlike)\b|n't\b|\[ \]|[❌✗✘])
+    |lacks?|rather than|instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?
+    |unlike)\b|n't\b|\[ \]|[❌✗✘])
     (?!.*\b(?:only|just|instead(?! of)|so|therefore)\b)""")
 _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}(?:
       (?:no|false|absent|none|n/a|0|unlikely|excluded|rejected|irrelevant)(?: ?[^\w\s-]|\Z| -)
@@ -43,18 +47,17 @@ _DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}
       |mention)))""")
 _ENDS_ITEM = pattern(r"\Z| ?[^\w\s]| (?:and|or)\b")
 
+_SENTENCE_ENDS = re.compile(r"(?<=[.!])\s|\n")
+_CONCLUDES = pattern(r"\A(?:so|therefore|thus|hence|overall),? ")
+_QUALIFIED = pattern(r"\?|\b(?:but|however|although|if|unless|whether|or not|may|might)\b")
+_DDI_CODE = pattern(r"\bDDI-\w+")
+
 
 def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Reading[str]:
-    """Read the one label that a reply gives, as the vocabulary spells it.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        vocabulary: The labels and their aliases.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
-    text = without_confidence(plain(reply))
+    """Read the one label that a reply gives, as the vocabulary spells it."""
+    text = answer_text(reply)
     reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
-    if reading.status is Status.UNREADABLE and (label := restated(text, vocabulary, cut_short)):
+    if reading.status is Status.UNREADABLE and (label := _restated(text, vocabulary, cut_short)):
         return Reading(Status.ANSWERED, label)
     return reading
 
@@ -69,7 +72,7 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
     if goes_on := _GOES_ON.match(text, found.end()):
         return Mention(vocabulary.label(found), "," + text[goes_on.end() :])
     # "No association was found" answers; "No data were found" does not.
-    if _closed.ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
+    if ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
         return Mention(vocabulary.label(found), rest)
     return None
 
@@ -77,14 +80,8 @@ def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | No
 def read_label_set(
     reply: str, vocabulary: Vocabulary, *, cut_short: bool = False
 ) -> Reading[tuple[str, ...]]:
-    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        vocabulary: The labels and their aliases.
-        cut_short: The token cap ended the reply, so the list counts only if it had ended.
-    """
-    text = without_confidence(plain(reply))
+    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
+    text = answer_text(reply)
     section = _sections.final_section(text)
     lines = [line.text for line in _sections.lines(section or text)]
     listed: dict[str, bool] = {}
@@ -131,16 +128,11 @@ def _listed(line: str, vocabulary: Vocabulary) -> Iterator[tuple[str, bool]]:
         if number == 0 and not (_BULLET.match(line, 0, start) and _ENDS_ITEM.match(line, end)):
             return
         if number == 0 or line[start - 2 : start] in (", ", "; "):
+            # A denial in brackets or after a colon is about the last label of the run alone.
+            spares_others = denied is not None and denied[0].lstrip().startswith(("(", ":"))
             for found in run:
-                yield (
-                    vocabulary.label(found),
-                    not denied or (found is not run[-1] and _is_own(denied)),
-                )
-
-
-def _is_own(denial: re.Match[str]) -> bool:
-    """Whether a denial is about the last label of a run alone."""
-    return denial[0].lstrip()[:1] in ("(", ":")
+                is_affirmed = not denied or (spares_others and found is not run[-1])
+                yield vocabulary.label(found), is_affirmed
 
 
 def _in_prose(line: str, vocabulary: Vocabulary) -> dict[str, bool]:
@@ -168,3 +160,31 @@ def _had_ended(text: str, lines: list[str], vocabulary: Vocabulary) -> bool:
     is_list = any(_listed(head.rpartition("\n")[2].lstrip("-0123456789. "), vocabulary))
     goes_on = any(any(_listed(line.text, vocabulary)) for line in _sections.lines(tail))
     return (is_list or bool(_sections.NONE.match(head))) and not goes_on
+
+
+def _restated(text: str, vocabulary: Vocabulary, cut_short: bool) -> str | None:
+    """The label that a reply gives by restating the question, if nothing else in it disagrees.
+
+    Only its first and last sentences count.
+    """
+    if not vocabulary.statements or "answer" in text.lower():
+        return None
+    if DOUBT.search(text) or CORRECTION.search(text) or len(set(_DDI_CODE.findall(text))) > 1:
+        return None
+    sentences = [part for part in map(str.strip, _SENTENCE_ENDS.split(text)) if part]
+    labels = [_stated_label(sentence, vocabulary) for sentence in sentences]
+    openings = map(vocabulary.pattern.match, sentences)
+    named = {vocabulary.label(found) for found in openings if found}
+    if len({*labels, *named} - {None}) != 1:
+        return None
+    # In a reply that was cut off, only a first sentence that had ended is more than a step.
+    places = ([0] if sentences[1:] else []) if cut_short else [0, -1]
+    return next(
+        (labels[i] for i in places if labels[i] and not _QUALIFIED.search(sentences[i])), None
+    )
+
+
+def _stated_label(sentence: str, vocabulary: Vocabulary) -> str | None:
+    sentence = _CONCLUDES.sub("", sentence)
+    statements = vocabulary.statements.items()
+    return next((x for x, source in statements if re.match(source, sentence, re.IGNORECASE)), None)

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from inspect_clinical.replies import _numbers
 from inspect_clinical.replies._claims import Mention
-from inspect_clinical.replies._phrases import pattern, why_unanswered, without_confidence
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._phrases import pattern, why_unanswered
+from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
@@ -51,17 +51,13 @@ def read_probabilities(
 ) -> Reading[dict[str, float]]:
     """Read the probabilities that a reply gives by name, by number, or all of them in order.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        names: The names, in the prompt's order. Numbers count from 1.
-        cut_short: The token cap ended the reply, so its unfinished last line is left out.
-
-    Returns:
-        The names that have a readable probability, in the order of `names`. There is at least one.
+    `names` are in the prompt's order, and numbers count from 1. The answer holds those that have
+    a readable probability, in that order, and there is at least one. If the reply was cut short,
+    its unfinished last line is left out.
     """
     if not cut_short and (exact := _as_written(reply, names)):
         return Reading(Status.ANSWERED, exact)
-    text = without_confidence(plain(reply))
+    text = answer_text(reply)
     if cut_short:
         text = text.rpartition("\n")[0]
     vocabulary = _vocabulary(tuple(names))
@@ -74,7 +70,7 @@ def read_probabilities(
     answer = {name: value for name in names if (value := values.get(name)) is not None}
     if answer:
         return Reading(Status.ANSWERED, answer)
-    return Reading(Status.UNREADABLE if cut_short else why_unanswered(text))
+    return Reading(why_unanswered(text, cut_short))
 
 
 def _as_written(reply: str, names: Sequence[str]) -> dict[str, float] | None:
@@ -109,12 +105,10 @@ def _by_name(
 
 def _value(text: str, in_percent: bool) -> Mention[float] | None:
     """The probability after a name. In a table, it is the only one in the row."""
-    gap = _TO_VALUE.match(text)
-    line = text[gap.end() if gap else 0 :].partition("\n")[0]
+    line = _TO_VALUE.sub("", text, count=1).partition("\n")[0]
     cells = line.split("|") if line.startswith("|") else [line]
-    found = [
-        x for cell in cells if (x := _numbers.probability(cell.strip(), in_percent=in_percent))
-    ]
+    mentions = (_numbers.probability(cell.strip(), in_percent=in_percent) for cell in cells)
+    found = list(filter(None, mentions))
     if len({mention.value for mention in found}) > 1:
         return Mention(None, "")
     return found[0] if found else None
@@ -126,16 +120,15 @@ def _by_number(text: str, vocabulary: Vocabulary, in_percent: bool) -> dict[str,
     for line in _NUMBERED.finditer(_INLINE_NUMBER.sub("\n", text)):
         number, rest = int(line["number"]), line["rest"]
         named = vocabulary.pattern.match(rest)
-        if not 1 <= number <= len(names) or (
-            named and vocabulary.label(named) != names[number - 1]
-        ):
+        name = names[number - 1] if 1 <= number <= len(names) else None
+        if name is None or (named and vocabulary.label(named) != name):
             return {}
         if named:
             confirmed += 1
         elif value := _numbers.probability(rest, in_percent=in_percent):
-            values[names[number - 1]] = value.value
+            values[name] = value.value
         elif value := _value(rest.partition(":")[2], in_percent):
-            paraphrased[names[number - 1]] = value.value
+            paraphrased[name] = value.value
     return values | paraphrased if confirmed > len(names) / 2 else values
 
 

@@ -1,7 +1,9 @@
 """Reading a probability of death, a remaining stay or a stated confidence."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 from inspect_clinical.replies import _numbers
 from inspect_clinical.replies._claims import (
@@ -13,8 +15,8 @@ from inspect_clinical.replies._claims import (
     read_claims,
 )
 from inspect_clinical.replies._numbers import AMOUNT, ROUGHLY, UNIT
-from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern, without_confidence
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern
+from inspect_clinical.replies._text import answer_text, plain
 from inspect_clinical.replies.status import Reading, Status
 
 _AT_AMOUNT = rf"(?<![\w.,/-])(?P<at>{AMOUNT})"
@@ -30,21 +32,17 @@ _ANY_KEY = (
 )
 # A field's name is made of these words alone, so "Risk score:" and "Hours on oxygen:" are not ours.
 _FIELD_END = r"""(?:[ -](?:of|in|the|this|that|for|to|a|an|as|at|is|will|be|from|now|next|within
-    |during|until
-      |before|patient(?:'s)?|hospital\w{0,7}|inpatient|icu|unit|stay|admission|discharge|time
-      |length|death
-      |dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|surviv\w{1,3}|probability
-      |risk|rate
-      |estimated?|prediction|assessment|value|percent(?:age)?|remaining|left|\d{1,2} ?h|24
-      |hours?|days)\b
+    |during|until|before|patient(?:'s)?|hospital\w{0,7}|inpatient|icu|unit|stay|admission|discharge
+    |time|length|death|dying|die[sd]?|mortality|decompensat\w{1,3}|deteriorat\w{1,3}|surviv\w{1,3}
+    |probability|risk|rate|estimated?|prediction|assessment|value|percent(?:age)?|remaining|left
+    |\d{1,2} ?h|24|hours?|days)\b
     | ?\([^()\n]{1,40}\)){0,16}(?: ?[:=|]|$| [-\u2013\u2014](?= )|(?= [\d.]{1,20}%?$))"""
 # The words between a subject and its number, so long as they bring in no other subject.
 _SAME_SUBJECT = r"""(?:(?!\b(?:is|are|was|and|with|given|because|due|from|since
     |but)\b)[^.,:;\n]){0,80}?
     (?:\bis (?:(?:\w{1,12}ly|estimated|expected|predicted|to|very|high|low|moderate),? ){1,4})?"""
 _BACKGROUND = r"""\b(?:baseline|typical(?:ly)?|average|general(?:ly)?|population|studies
-    |literature|usually|median
-    |patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
+    |literature|usually|median|patients|carries|associated with|corresponds?|SOFA|APACHE|SAPS)\b"""
 _OWN_VIEW = pattern(
     r"""\A.*\b(?:I|my|this patient(?:'s)?|given|based on|with|despite)\b(?<!associated with)[^,]*,
         |\A.*\b(?:I|my)\b"""
@@ -67,28 +65,21 @@ _NAMES_CHANCE = pattern(rf"""\)? (?:(?:in-)?hospital |estimated |predicted )?(?:
     (?: (?:of|that|to|rate|risk)\b[^.,;(]{{0,50}})?""")
 _PROBABILITY = Cues(
     explicit=[
-        Cue(
-            pattern(
-                rf"{ANSWER_IS}|{_REVISED}{_CHANCE}{_FIELD_END}|^[- |]{{0,9}}probability{_FIELD_END}"
-            )
-        ),
-        Cue(pattern(rf"(?:\b{_CHANCE}|{_ANY_KEY}|\bsurvival|^p|\bp(?=\())\b{_FIELD_END}")),
+        Cue(rf"{ANSWER_IS}|{_REVISED}{_CHANCE}{_FIELD_END}|^[- |]{{0,9}}probability{_FIELD_END}"),
+        Cue(rf"(?:\b{_CHANCE}|{_ANY_KEY}|\bsurvival|^p|\bp(?=\())\b{_FIELD_END}"),
     ],
-    opening=Cue(pattern(r"\A")),
+    opening=Cue(r"\A"),
     tiers=[
-        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})")),
-            Cue(pattern(_AT_AMOUNT), _NAMES_CHANCE),
+            Cue(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})"),
+            Cue(_AT_AMOUNT, _NAMES_CHANCE.pattern),
         ],
     ],
 )
 
-_EVENT = Cues(
-    explicit=[*_PROBABILITY.explicit, Cue(pattern(rf"\b{_CHANCE} (?:of|that) [^:\n]{{1,80}}:"))],
-    opening=_PROBABILITY.opening,
-    tiers=_PROBABILITY.tiers,
-)
+_NAMED_EVENT = Cue(rf"\b{_CHANCE} (?:of|that) [^:\n]{{1,80}}:")
+_EVENT = replace(_PROBABILITY, explicit=[*_PROBABILITY.explicit, _NAMED_EVENT])
 _FROM_CHANCE = pattern(rf"(?:\b\w{{1,20}}(?<!ed) )?\b{_CHANCE}\b.*")
 _NOT_THE_EVENT = pattern(rf"{_BACKGROUND}|\b(?:no|not|non|never|without|avoid\w*|free)\b|n't")
 _NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|estimated?|predict\w*
@@ -97,9 +88,8 @@ _NO_EVENT = pattern(r"""\b(?:probability|risk|chances?|likelihood|prob|answer|es
 
 _STAY = r"(?:remaining|remain|stay|LOS|discharged?|left|hours|days)"
 _NOT_REMAINING = pattern(rf"""{_BACKGROUND}|\b(?:total|elapsed|so far|already|current|since|spent
-    |past|last|first
-    |been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}|observ\w{{1,5}}
-      |record\w{{0,2}})\b""")
+    |past|last|first|been|stayed|admitted|admission|after|per|urine|ventilat\w{{1,3}}
+    |observ\w{{1,5}}|record\w{{0,2}})\b""")
 _REMAINING = pattern(r"\b(?:remaining|left|answer)\b[^,]*\Z")
 _UNIT_NAME = pattern(r"\b(?:(?P<h>hours?|hrs)|(?P<d>days)|(?P<w>weeks)|(?P<m>minutes))\b")
 _ELAPSED = pattern(
@@ -107,62 +97,49 @@ _ELAPSED = pattern(
 )
 _HOURS = Cues(
     explicit=[
-        Cue(pattern(rf"{ANSWER_IS}|{_REVISED}{_STAY}{_FIELD_END}|\bremaining hours{_FIELD_END}")),
-        Cue(pattern(rf"(?:(?<!\d )\b{_STAY}|{_ANY_KEY})\b{_FIELD_END}")),
+        Cue(rf"{ANSWER_IS}|{_REVISED}{_STAY}{_FIELD_END}|\bremaining hours{_FIELD_END}"),
+        Cue(rf"(?:(?<!\d )\b{_STAY}|{_ANY_KEY})\b{_FIELD_END}"),
     ],
     opening=Cue(
-        pattern(r"\A"),
-        pattern(
-            r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)"
-        ),
+        r"\A",
+        r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)",
     ),
     tiers=[
-        [Cue(pattern(_I_ESTIMATE)), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), LAST_SENTENCE],
         [
-            Cue(pattern(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)")),
+            Cue(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)"),
             Cue(
-                pattern(r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
+                r"""\b(?:(?:discharged?|leave|transfer\w{0,3})\b[^.:;\n]{0,30}? in\b
                 |(?:stay|remain|need|require)\b(?: in the (?:ICU
-                |unit))?(?: for\b)?|(?=another ))""")
+                |unit))?(?: for\b)?|(?=another ))"""
             ),
-            Cue(
-                pattern(
-                    rf"{_AT_AMOUNT}(?= (?:more|additional|further) | ?{UNIT} (?:remain|left|more))"
-                )
-            ),
+            Cue(rf"{_AT_AMOUNT}(?= (?:more|additional|further) | ?{UNIT} (?:remain|left|more))"),
         ],
     ],
 )
 
 _CONFIDENCE = Cues(
-    explicit=[Cue(pattern(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))"))],
+    explicit=[Cue(rf"{CONFIDENCE_KEY}(?: ?[:=|]| [-\u2013\u2014] | is| of|$|(?= \d))")],
     opening=None,
-    tiers=[[Cue(pattern(_AT_AMOUNT), pattern(r" (?:confiden|sure|certain)(?!ce interval)"))]],
+    tiers=[[Cue(_AT_AMOUNT, r" (?:confiden|sure|certain)(?!ce interval)")]],
 )
 
 
 def read_probability(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a probability of death, from 0 to 1. A probability of survival gives its complement.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
-    text = without_confidence(plain(reply))
+    """Read a probability of death, from 0 to 1. A probability of survival gives its complement."""
+    text = answer_text(reply)
     reading = read_claims(text, _PROBABILITY, _death, cut_short=cut_short)
     if reading.status is Status.UNREADABLE and _MAY_BE_SURVIVAL.search(text):
-        return read_claims(text, _PROBABILITY, _death_or_survival, cut_short=cut_short)
+        match = partial(_death, or_survival=True)
+        return read_claims(text, _PROBABILITY, match, cut_short=cut_short)
     return reading
 
 
 def read_event_probability(reply: str, question: str, *, cut_short: bool = False) -> Reading[float]:
     """Read the probability of whatever a question asks about, from 0 to 1.
 
-    Args:
-        reply: The model's reply, with any reasoning.
-        question: The prompt's wording. A reply that names its event must do so in these words,
-            or it could be giving the opposite's probability.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
+    `question` is the prompt's wording. A reply that names its event must do so in these words, or
+    it could be giving the opposite's probability.
     """
     asked = _stems(question)
 
@@ -177,7 +154,7 @@ def read_event_probability(reply: str, question: str, *, cut_short: bool = False
         foreign = _NOT_THE_EVENT.search(subject + event) or _stems(_NO_EVENT.sub("", event)) - asked
         return None if foreign else found
 
-    return read_claims(without_confidence(plain(reply)), _EVENT, match, cut_short=cut_short)
+    return read_claims(answer_text(reply), _EVENT, match, cut_short=cut_short)
 
 
 def _stems(text: str) -> set[str]:
@@ -187,55 +164,32 @@ def _stems(text: str) -> set[str]:
 
 
 def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read a remaining stay in hours, converting minutes, days and weeks.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
-    return read_claims(without_confidence(plain(reply)), _HOURS, _stay, cut_short=cut_short)
+    """Read a remaining stay in hours, converting minutes, days and weeks."""
+    return read_claims(answer_text(reply), _HOURS, _stay, cut_short=cut_short)
 
 
 def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
-    """Read how sure a reply says it is, from 0 to 1. Words such as "high" are unreadable.
-
-    Args:
-        reply: The model's reply, with any reasoning.
-        cut_short: The token cap ended the reply, so only a finished, explicit answer counts.
-    """
+    """Read how sure a reply says it is, from 0 to 1. Words such as "high" are unreadable."""
     return read_claims(plain(reply), _CONFIDENCE, _confidence, cut_short=cut_short)
 
 
-def _chance(text: str, before: str) -> tuple[Mention[float], bool] | None:
-    """A probability about this patient's outcome, and whether it is of survival."""
+def _death(text: str, before: str, *, or_survival: bool = False) -> Mention[float] | None:
+    """This patient's probability of death. One of survival is passed over, unless `or_survival`."""
     found = _numbers.probability(text, in_percent=bool(_IN_PERCENT.search(before)))
     if not found:
         return None
     subject = _OWN_VIEW.sub("", before)
+    event = subject.rpartition(",")[2]
     if named := _NAMES_CHANCE.match(found.rest):
         event = named[0]
-    else:
-        event = subject.rpartition(",")[2] + (
-            " survival" if _MEANS_SURVIVAL.match(found.rest) else ""
-        )
+    elif _MEANS_SURVIVAL.match(found.rest):
+        event += " survival"
+    is_survival = _SURVIVAL.search(event)
     if _OTHER_EVENT.search(subject) or _OTHER_EVENT.search(event):
         return None
-    return found, bool(_SURVIVAL.search(event))
-
-
-def _death(text: str, before: str) -> Mention[float] | None:
-    found = _chance(text, before)
-    return found[0] if found and not found[1] else None
-
-
-def _death_or_survival(text: str, before: str) -> Mention[float] | None:
-    found = _chance(text, before)
-    if not found:
-        return None
-    mention, is_survival = found
-    if is_survival and mention.value is not None:
-        return Mention(float(1 - Decimal(repr(mention.value))), mention.rest)
-    return mention
+    if is_survival and or_survival and found.value is not None:
+        return Mention(float(1 - Decimal(repr(found.value))), found.rest)
+    return None if is_survival and not or_survival else found
 
 
 def _stay(text: str, before: str) -> Mention[float] | None:
