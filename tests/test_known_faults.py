@@ -90,7 +90,7 @@ def test_rouge_and_its_interval_are_the_same_in_fresh_processes(tmp_path):
 def test_no_open_text_task_needs_a_dataset_script_or_a_connection(real_data, monkeypatch):
     """https://github.com/EleutherAI/lm-evaluation-harness/issues/3171"""
     monkeypatch.setitem(sys.modules, "datasets", None)
-    names = [entry.name for entry in TASKS if source(entry.source).access == "open"]
+    names = [name for name, task in TASKS.items() if source(task.sources()[0]).access == "open"]
     assert len(names) == 13
     for name in names:
         assert len(getattr(inspect_clinical, name)(shard="1/20").dataset) > 0

@@ -11,7 +11,10 @@ import inspect_clinical
 from inspect_clinical.metrics import bootstrap
 
 ROOT = Path(inspect_clinical.__file__).parent
-LAYERS = "cli runs report tasks solvers scorers baselines icu data replies metrics".split()  # noqa: SIM905
+LAYERS = (
+    *("cli", "study", "report", "compare", "tasks", "solvers", "scorers", "baselines"),
+    *("icu", "data", "replies", "metrics"),
+)
 
 
 def imports(path):
@@ -23,6 +26,7 @@ def imports(path):
 
 
 def test_imports_point_down():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
     for rank, layer in enumerate(LAYERS):
         banned = [f"inspect_clinical.{higher}." for higher in LAYERS[:rank]]
         if layer in ("replies", "metrics"):

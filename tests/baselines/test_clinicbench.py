@@ -1,23 +1,20 @@
 from itertools import chain, combinations
 
 import pytest
-from support.clinicbench import figures_for
+from support.clinicbench import answer_of, figures_for, headline, load
 from support.runs import write_rows
 
-from inspect_clinical.baselines.clinicbench import best_fixed, fit
-from inspect_clinical.baselines.provider import Reference
-from inspect_clinical.data.clinicbench.cells import members
-from inspect_clinical.data.clinicbench.datasets import DATASETS
-from inspect_clinical.data.clinicbench.load import load_clinicbench as load
-from inspect_clinical.replies.writing import write_list
-from inspect_clinical.tasks.clinicbench.build import baselines_of
+from inspect_clinical.replies.writing import members, write_list
+from inspect_clinical.scorers.labels import Label
+from inspect_clinical.tasks.clinicbench import DATASETS
+from inspect_clinical.tasks.index import TASKS
 
 
 def replies(baseline, name, data=None, confidence=False):
-    loaded = load(name, data)
-    options = {"data": data, "confidence": confidence}
-    answer = fit(baseline, Reference("clinicbench", name, options, loaded.origin.fingerprint))
-    return [answer(item.id) for item in loaded.items]
+    task = TASKS[f"clinicbench_{name}"]
+    content = task.load(task, task.arguments.checked({"data": data, "confidence": confidence}))
+    reply = content.fit(baseline, {}).reply
+    return [reply(item.id) for item in load(name, data).items]
 
 
 @pytest.mark.parametrize(
@@ -26,20 +23,20 @@ def replies(baseline, name, data=None, confidence=False):
 def test_constant_gives_the_known_floors(real_data, name, floor):
     said = replies("constant", name)
     assert len(set(said)) == 1
-    assert round(figures_for(name, load(name).items, said)[DATASETS[name].headline], 3) == floor
+    assert round(figures_for(name, load(name).items, said)[headline(name)], 3) == floor
 
 
 @pytest.mark.parametrize("name", ["ddi", "gad", "hoc", "ncbi_disease"])
 def test_no_fixed_answer_beats_constant(name):
-    dataset, rows = DATASETS[name], load(name, "sample").items
-    names = sorted({x for item in rows for x in members(item.answer)})
+    answer, rows = answer_of(name), load(name, "sample").items
+    names = sorted({x for item in rows for x in members(item.target)})
     subsets = chain.from_iterable(combinations(names, size) for size in range(len(names) + 1))
 
-    def score(answer):
-        return figures_for(name, rows, [answer] * len(rows))[dataset.headline]
+    def score(reply):
+        return figures_for(name, rows, [reply] * len(rows))[headline(name)]
 
-    candidates = names if dataset.kind == "label" else map(write_list, subsets)
-    assert score(best_fixed(dataset, rows)) == max(map(score, candidates))
+    candidates = names if isinstance(answer, Label) else map(write_list, subsets)
+    assert score(answer.best_constant(rows)) == max(map(score, candidates))
 
 
 def test_nearest_never_copies_the_item_its_cluster_or_its_twin(tmp_path):
@@ -69,6 +66,6 @@ def test_nearest_follows_an_options_text():
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_every_baseline_answers_every_sample(name):
-    for baseline in baselines_of(DATASETS[name]):
+    for baseline in TASKS[f"clinicbench_{name}"].baselines:
         said = replies(baseline, name, "sample")
         assert figures_for(name, load(name, "sample").items, said)["answered"] == 1

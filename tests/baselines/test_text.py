@@ -3,7 +3,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from support.runs import run_repsum, scores, write_rows
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.reports import load_reports
+from inspect_clinical.tasks.repsum.reports import load_reports
 
 
 def answers(name, **arguments):
@@ -16,7 +16,7 @@ def table(tmp_path, *rows, names=("findings", "impression", "split")):
 
 
 def test_constant_is_the_best_training_answer():
-    pool = [item.answer for item in load_reports("sample").pool]
+    pool = [item.target for item in load_reports("sample").pool]
     rouge = RougeScorer(["rougeL"])
     best = max(pool, key=lambda a: sum(rouge.score(b, a)["rougeL"].fmeasure for b in pool))
     assert set(answers("constant", options={"limit": 3})) == {best}

@@ -7,7 +7,7 @@ from inspect_clinical.cli import main
 def test_list_shows_every_task_and_its_datas_state():
     lines = CliRunner().invoke(main, ["list"]).output.splitlines()
     states = {line.split()[0]: line for line in lines if line}
-    assert set(_registry.__all__) <= set(states)
+    assert set(_registry.FUNCTIONS) <= set(states)
     assert states["mimic_repsum"].endswith("missing (offline)")
 
 

@@ -27,6 +27,6 @@ def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
     assert logs[0] == logs[1]
     with (tmp_path / "results.csv").open(encoding="utf-8-sig") as handle:
         cells = {(row["task"], row["model"]) for row in csv.DictReader(handle)}
-    assert cells == {(task.name, f"baseline/{name}") for task in TASKS for name in task.baselines}
+    assert cells == {(task, f"baseline/{name}") for task in TASKS for name in TASKS[task].baselines}
     assert len(logs[0]) == len(cells)
     assert "synthetic" in (tmp_path / "index.html").read_text("utf-8").lower()

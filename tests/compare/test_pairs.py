@@ -2,27 +2,26 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from support.sections import accuracy_run, compared, icu_run, make_run, section
+from support.sections import accuracy_arm, compared, icu_arm, make_arm, section
 
+from inspect_clinical.compare.pairs import replicates_needed
 from inspect_clinical.metrics.paired import holm
-from inspect_clinical.report.compare import replicates_needed
-from inspect_clinical.report.families import family_of
 
 QA = "clinicbench_medqa"
 
 
-def rouge_run(label, values, **options):
+def rouge_arm(label, values, **options):
     missing = [index for index, value in enumerate(values) if value is None]
-    return make_run(label, [{"rougeL": value} for value in values], missing, **options)
+    return make_arm(label, [{"rougeL": value} for value in values], missing, **options)
 
 
 def equal_accuracy(generator, size, models):
     ease = generator.uniform(0.2, 0.9, size)
-    return QA, [accuracy_run(str(m), generator.random(size) < ease) for m in range(models)]
+    return QA, [accuracy_arm(str(m), generator.random(size) < ease) for m in range(models)]
 
 
 def equal_rouge(generator, size, models):
-    return "mimic_repsum", [rouge_run(str(m), generator.beta(2, 4, size)) for m in range(models)]
+    return "mimic_repsum", [rouge_arm(str(m), generator.beta(2, 4, size)) for m in range(models)]
 
 
 def equal_hourly_risk(generator, size, models):
@@ -31,8 +30,8 @@ def equal_hourly_risk(generator, size, models):
     labels = (np.arange(size) % 5 == 0).astype(float)[patients]
     noise = [generator.normal(size=size)[patients] for _ in range(models)]
     scores = [stats.norm.cdf(labels + e + 0.2 * generator.normal(size=len(e))) for e in noise]
-    runs = [icu_run(str(m), labels, s, clusters=patients) for m, s in enumerate(scores)]
-    return "icu_decompensation", runs
+    arms = [icu_arm(str(m), labels, s, clusters=patients) for m, s in enumerate(scores)]
+    return "icu_decompensation", arms
 
 
 @pytest.mark.parametrize(
@@ -59,10 +58,10 @@ def test_a_difference_of_the_stated_size_is_found_about_four_times_in_five():
     generator = np.random.default_rng(1)
 
     def trial(shift):
-        runs = [
-            rouge_run(n, generator.normal(0.5 + s, 0.1, 100)) for n, s in (("a", shift), ("b", 0))
+        arms = [
+            rouge_arm(n, generator.normal(0.5 + s, 0.1, 100)) for n, s in (("a", shift), ("b", 0))
         ]
-        return compared("mimic_repsum", runs, replicates=1000)["rougeL"][0]
+        return compared("mimic_repsum", arms, replicates=1000)["rougeL"][0]
 
     size = np.mean([trial(0).detectable for _ in range(10)])
     assert np.mean([trial(size).verdict == "a_better" for _ in range(200)]) == pytest.approx(
@@ -76,7 +75,7 @@ def test_paired_intervals_agree_with_scipy():
     labels = (generator.random(300) < 0.3).astype(float)
     shared = generator.normal(size=300)
     a, b = (stats.norm.cdf(k * labels + shared + generator.normal(size=300)) for k in (1.5, 1.0))
-    found = compared("icu_mortality", [icu_run("a", labels, a), icu_run("b", labels, b)])
+    found = compared("icu_mortality", [icu_arm("a", labels, a), icu_arm("b", labels, b)])
 
     def auroc(y, x, axis):
         cases = y.sum(axis)
@@ -89,11 +88,11 @@ def test_paired_intervals_agree_with_scipy():
     }
     for name, statistic in truths.items():
         theirs = stats.bootstrap((labels, a, b), statistic, paired=True, method="percentile", rng=0)
-        ours = found[name][0].difference
+        ours = found[name][0].figure
         tolerance = 0.12 * theirs.standard_error
         assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval, abs=tolerance)
     expected = roc_auc_score(labels, a) - roc_auc_score(labels, b)
-    assert found["auroc"][0].difference.value == pytest.approx(expected)
+    assert found["auroc"][0].figure.value == pytest.approx(expected)
     assert "auprc" not in found
 
 
@@ -103,33 +102,33 @@ def test_holm_on_a_worked_example():
 
 def test_many_models_on_an_hourly_task_can_still_be_told_apart():
     labels = np.arange(100.0)
-    runs = [icu_run(str(m), labels, labels + 10 * m) for m in range(9)]
-    draws = replicates_needed(family_of(section("icu_length_of_stay", runs)), len(runs))
-    pairs = compared("icu_length_of_stay", runs, replicates=draws)["mae"]
+    arms = [icu_arm(str(m), labels, labels + 10 * m) for m in range(9)]
+    draws = replicates_needed(section("icu_length_of_stay", arms).answer, len(arms))
+    pairs = compared("icu_length_of_stay", arms, replicates=draws)["mae"]
     assert [pair.verdict for pair in pairs] == ["a_better"] * 36
-    assert all(pair.difference.value < 0 < pair.p_holm for pair in pairs)
+    assert all(pair.figure.value < 0 < pair.p_holm for pair in pairs)
 
 
 def test_identical_models_and_a_handful_of_wins_get_no_verdict():
     base = [1] * 500 + [0] * 500
     for other in (base, [1] * 505 + [0] * 495):
-        (pair,) = compared(QA, [accuracy_run("a", base), accuracy_run("b", other)])["accuracy"]
+        (pair,) = compared(QA, [accuracy_arm("a", base), accuracy_arm("b", other)])["accuracy"]
         assert pair.verdict == "cannot_tell"
 
 
 def test_a_summariser_cannot_win_by_skipping_hard_reports():
-    runs = [
-        rouge_run("skips", [0.9] * 30 + [None] * 30),
-        rouge_run("tries", [0.8] * 30 + [0.5] * 30),
+    arms = [
+        rouge_arm("skips", [0.9] * 30 + [None] * 30),
+        rouge_arm("tries", [0.8] * 30 + [0.5] * 30),
     ]
-    (pair,) = compared("mimic_repsum", runs)["rougeL"]
-    assert (pair.verdict, pair.difference.value) == ("b_better", pytest.approx(0.45 - 0.65))
+    (pair,) = compared("mimic_repsum", arms)["rougeL"]
+    assert (pair.verdict, pair.figure.value) == ("b_better", pytest.approx(0.45 - 0.65))
 
 
 def test_a_metrics_own_failure_counts_against_no_model():
-    failed = make_run("a", [{"rougeL": value} for value in [0.5] * 20 + [None] * 20])
-    (pair,) = compared("mimic_repsum", [failed, rouge_run("b", [0.5] * 20 + [0.9] * 20)])["rougeL"]
-    assert (pair.difference.value, pair.difference.n) == (0, 20)
+    failed = make_arm("a", [{"rougeL": value} for value in [0.5] * 20 + [None] * 20])
+    (pair,) = compared("mimic_repsum", [failed, rouge_arm("b", [0.5] * 20 + [0.9] * 20)])["rougeL"]
+    assert (pair.figure.value, pair.figure.n) == (0, 20)
 
 
 @pytest.mark.parametrize(("missing", "verdict"), [(2, "a_better"), (120, "cannot_tell")])
@@ -145,27 +144,27 @@ def test_an_icu_verdict_must_survive_the_winners_missing_answers(task, missing, 
     if task == "icu_length_of_stay":
         labels, good, fair = (100 * values for values in (labels, good, fair))
         fair = (fair + 50) / 2
-    runs = [icu_run("a", labels, good, range(missing)), icu_run("b", labels, fair)]
+    arms = [icu_arm("a", labels, good, range(missing)), icu_arm("b", labels, fair)]
     if task == "icu_phenotyping":
-        for row in (*runs[0].rows, *runs[1].rows):
+        for row in (*arms[0].rows, *arms[1].rows):
             row.stats["filled"] = [row.stats["filled"]] * 3
-    (pair,) = next(iter(compared(task, runs, replicates=2000).values()))
+    (pair,) = next(iter(compared(task, arms, replicates=2000).values()))
     assert (pair.leader.label, pair.p_holm < 0.05, pair.verdict) == ("a", True, verdict)
 
 
 def test_an_unfinished_run_cannot_win_but_can_lose():
     for unfinished, verdict in (("a", "cannot_tell"), ("b", "a_better")):
-        runs = [accuracy_run(n, [n == "a"] * 50, unfinished=n == unfinished) for n in "ab"]
-        assert compared(QA, runs)["accuracy"][0].verdict == verdict
+        arms = [accuracy_arm(n, [n == "a"] * 50, unfinished=n == unfinished) for n in "ab"]
+        assert compared(QA, arms)["accuracy"][0].verdict == verdict
 
 
 def test_only_shared_samples_are_compared():
-    runs = [accuracy_run("a", [1] * 20), accuracy_run("b", [1] * 20 + [0] * 80)]
-    (pair,) = compared(QA, runs)["accuracy"]
-    assert (pair.difference.value, pair.difference.n, pair.verdict) == (0, 20, "cannot_tell")
+    arms = [accuracy_arm("a", [1] * 20), accuracy_arm("b", [1] * 20 + [0] * 80)]
+    (pair,) = compared(QA, arms)["accuracy"]
+    assert (pair.figure.value, pair.figure.n, pair.verdict) == (0, 20, "cannot_tell")
 
 
 def test_statistics_of_other_measures_do_not_sharpen_a_verdict():
-    a = make_run("a", [{"rougeL": float(n < 4), "bleu": 0.1} for n in range(40)])
-    b = make_run("b", [{"rougeL": 0.0, "bleu": 0.2}] * 40)
+    a = make_arm("a", [{"rougeL": float(n < 4), "bleu": 0.1} for n in range(40)])
+    b = make_arm("b", [{"rougeL": 0.0, "bleu": 0.2}] * 40)
     assert compared("mimic_repsum", [a, b])["rougeL"][0].p == 2 / 2**4

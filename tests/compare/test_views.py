@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
-from support.sections import icu_run, make_run, section
+from support.sections import icu_arm, make_arm, section
 
-from inspect_clinical.report.bedside import bedside
-from inspect_clinical.report.families import family_of
-from inspect_clinical.report.groups import breakdowns
+from inspect_clinical.compare.groups import breakdowns
+from inspect_clinical.compare.views import views
 
 GENERATOR = np.random.default_rng(0)
 SCORES = GENERATOR.beta(1, 4, 1000)
@@ -14,12 +13,12 @@ LABELS = (GENERATOR.random(1000) < SCORES).astype(float)
 
 
 def risk(scores=SCORES, labels=LABELS, restricted=False, **options):
-    runs = [icu_run("a", labels, scores, **options)]
-    return section("icu_mortality", runs, restricted=restricted)
+    arms = [icu_arm("a", labels, scores, **options)]
+    return section("icu_mortality", arms, restricted=restricted)
 
 
 def test_curves_and_alerts_agree_with_scikit_learn():
-    view = bedside(risk(), [0.1])
+    view = views(risk(), [0.1])
     roc, _, calibration, decision = (plot.lines[0] for plot in view.plots)
     assert np.trapezoid(roc[1], roc[0]) == pytest.approx(roc_auc_score(LABELS, SCORES), abs=0.002)
     observed, predicted = calibration_curve(LABELS, SCORES, n_bins=10, strategy="quantile")
@@ -33,14 +32,14 @@ def test_curves_and_alerts_agree_with_scikit_learn():
 
 
 def test_a_constant_score_catches_only_its_budget():
-    (alerts,) = bedside(risk(np.full(1000, 0.2)), [0.1]).alerts
+    (alerts,) = views(risk(np.full(1000, 0.2)), [0.1]).alerts
     assert (alerts.sensitivity, alerts.ppv) == pytest.approx((0.1, LABELS.mean()))
 
 
 def test_curves_on_few_restricted_cases_are_withheld():
     labels = (np.arange(1000) < 10).astype(float)
-    assert bedside(risk(labels=labels), [0.1]).plots
-    view = bedside(risk(labels=labels, restricted=True), [0.1])
+    assert views(risk(labels=labels), [0.1]).plots
+    view = views(risk(labels=labels, restricted=True), [0.1])
     assert (view.plots, view.alerts, view.withheld) == ([], [], True)
 
 
@@ -51,7 +50,7 @@ def test_groups_are_sized_in_patients_and_not_hours(restricted, shown):
     patients = np.arange(1000) // 10
     groups = [{"ward": "small" if p < 10 else "just" if p < 21 else "big"} for p in patients]
     made = risk(restricted=restricted, clusters=patients, groups=groups)
-    (found,) = breakdowns(made, family_of(made), [])
+    (found,) = breakdowns(made, [])
     assert ([group.name for group in found.groups], found.withheld) == (shown, 3 - len(shown))
     assert found.groups[0].figures[0].value == pytest.approx(
         roc_auc_score(LABELS[210:], SCORES[210:])
@@ -59,16 +58,16 @@ def test_groups_are_sized_in_patients_and_not_hours(restricted, shown):
 
 
 def test_the_stay_table_counts_true_against_predicted_bins():
-    run = icu_run("a", [10.0] * 11 + [400.0] * 3, [24.0] * 11 + [200.0] * 3)
+    arm = icu_arm("a", [10.0] * 11 + [400.0] * 3, [24.0] * 11 + [200.0] * 3)
     for restricted, small in ((False, "3"), (True, "few")):
-        table = bedside(
-            section("icu_length_of_stay", [run], restricted=restricted), []
-        ).stay_tables[0]
+        table = views(section("icu_length_of_stay", [arm], restricted=restricted), []).stay_tables[
+            0
+        ]
         assert (table[0][1], table[9][8], table[1][0]) == ("11", small, "0")
 
 
 def test_accuracy_against_coverage_takes_the_surest_first():
     pairs = [(0.9, 1), (0.9, 1), (0.6, 0), (0.6, 1), (None, 0)]
-    run = make_run("a", [{"confidence": sure, "correct": right} for sure, right in pairs])
-    (plot,) = bedside(section("clinicbench_medqa", [run]), []).plots
+    arm = make_arm("a", [{"confidence": sure, "correct": right} for sure, right in pairs])
+    (plot,) = views(section("clinicbench_medqa", [arm]), []).plots
     assert np.array(plot.lines[0]).tolist() == [[0.4, 0.8], [1, 0.75]]

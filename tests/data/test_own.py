@@ -3,7 +3,7 @@ import pytest
 from support.runs import write_rows
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.reports import load_reports
+from inspect_clinical.tasks.repsum.reports import load_reports
 
 ROWS = [{"SUBJECT_ID": 1, "study_id": n, "Findings": "a", "impression": "Normal."} for n in (1, 2)]
 
@@ -24,7 +24,7 @@ def test_a_parquet_folder_is_read_like_its_file(tmp_path):
 def test_sections_saved_as_lists_of_sentences_are_joined(tmp_path):
     rows = [{"findings": ["Clear.", "No fluid."], "impression": "[**2101**] Normal."}]
     (item,) = load_reports(write_rows(tmp_path / "a.jsonl", rows)).items
-    assert (item.text, item.answer) == ("Clear. No fluid.", "[**2101**] Normal.")
+    assert (item.text, item.target) == ("Clear. No fluid.", "[**2101**] Normal.")
 
 
 @pytest.mark.parametrize(

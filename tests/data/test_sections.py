@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from support.runs import oracle
 
 from inspect_clinical.data.sections import clean_sections, lm_eval_sections, without_heading
-from inspect_clinical.tasks.repsum_prompt import QUESTION
+from inspect_clinical.tasks.prompt import Template
+from inspect_clinical.tasks.repsum import QUESTION
 
 pieces = st.sampled_from(["FINDINGS", "Impression", ":", "\n", "     ", "**", ". ", "İ", "HISTORY"])
 
@@ -12,7 +13,10 @@ pieces = st.sampled_from(["FINDINGS", "Impression", ":", "\n", "     ", "**", ".
 def test_every_document_is_parsed_as_lm_eval_parses_it():
     for row in oracle("parser.jsonl"):
         findings, target = lm_eval_sections(row["extractive_notes_summ"])
-        assert (QUESTION.fill(findings=findings), target) == (row["prompt"], row["target"])
+        assert (Template(QUESTION).fill({"findings": findings}), target) == (
+            row["prompt"],
+            row["target"],
+        )
 
 
 @pytest.mark.parametrize(

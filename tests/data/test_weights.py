@@ -10,7 +10,7 @@ from support import tiny
 
 from inspect_clinical._errors import MissingDataError
 from inspect_clinical.data.fetch import fetch
-from inspect_clinical.scorers.metric_models import ModelChoice, plan_metrics
+from inspect_clinical.scorers.text_metrics import ModelChoice, plan_metrics
 
 
 @pytest.fixture

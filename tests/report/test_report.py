@@ -6,7 +6,6 @@ import re
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -19,7 +18,6 @@ from support.needs import missing
 from support.runs import figures, output, run, run_repsum, scripted, write_rows
 
 from inspect_clinical.cli import main
-from inspect_clinical.report.names import model_name
 
 MARKER = "ZQXMARKER"
 HOSTILE = r"=1+1<script>alert(1)</script>|**b**\input{x}&_%"
@@ -125,6 +123,7 @@ def test_the_report_gives_the_logs_own_figures(site):
     logs, out, _ = site
     rows = table(out)
     assert list(rows[0])[:7] == ["task", "model", "metric", "value", "ci_low", "ci_high", "n"]
+    assert list(rows[0])[-1] == "arm"
     for log in (logs[0], *logs[2:]):
         expected, task = figures(log), log.eval.metadata["task"]
         ours = {r["metric"]: r for r in rows if (r["task"], r["model"]) == (task, log.eval.model)}
@@ -142,6 +141,7 @@ def test_verdicts_reach_every_format(site):
     assert ",".join(rows[0]).startswith(
         "task,metric,model_a,model_b,difference,ci_low,ci_high,p_holm,verdict"
     )
+    assert list(rows[0])[-2:] == ["arm_a", "arm_b"]
     (row,) = (row for row in rows if row["metric"] == "auroc")
     assert (row["model_b"], row["verdict"]) == ("baseline/logistic", "b_better")
     assert float(row["difference"]) < 0
@@ -230,6 +230,20 @@ def test_retries_are_joined_and_other_settings_kept_apart(tmp_path):
     }
 
 
+def test_runs_that_differ_in_their_prompt_are_paired_as_arms(tmp_path):
+    options = {"log_dir": str(tmp_path / "logs"), "limit": 6}
+    logs = [
+        run_repsum(scripted(lambda _, text=reply: text), options, metrics="rougeL", shots=shots)
+        for shots, reply in ((0, "No acute abnormality."), (1, "Edema."))
+    ]
+    assert "cannot be compared" not in report(tmp_path / "out", tmp_path / "logs")
+    (pair,) = table(tmp_path / "out", "comparisons.csv")
+    assert (pair["arm_a"], pair["arm_b"]) == ("mockllm/model (shots=0)", "mockllm/model (shots=1)")
+    none, one = (figures(log)["rougeL"] for log in logs)
+    assert none != one
+    assert (float(pair["difference"]), pair["n"]) == (pytest.approx(none - one), "6")
+
+
 def test_bad_inputs_are_named_and_the_rest_is_reported(tmp_path):
     logs, empty = tmp_path / "logs", tmp_path / "empty"
     empty.mkdir()
@@ -263,19 +277,3 @@ def test_namesakes_on_two_servers_and_a_dead_model_are_not_misreported(tmp_path)
     dead = [r for r in table(tmp_path / "out", "comparisons.csv") if r["model_a"] == "mockllm/dead"]
     assert {row["verdict"] for row in dead} == {"cannot_tell"}
     assert any("every call" in row["note"] for row in dead)
-
-
-@pytest.mark.parametrize(
-    ("name", "shown"),
-    [
-        ("hf/lab/model", "hf/lab/model"),
-        ("hf/lab/runs/final", "hf/final"),
-        ("hf//home/roe/final/", "hf/final"),
-        ("vllm/base:/home/roe", "vllm/roe"),
-        ("hf/C:\\roe\\final", "hf/final"),
-        ("openai-api/ward/lab/model", "openai-api/ward/lab/model"),
-        ("openai-api/ward//srv/final", "openai-api/final"),
-    ],
-)
-def test_model_names_lose_their_folders(name, shown):
-    assert model_name(SimpleNamespace(eval=SimpleNamespace(model=name))) == shown

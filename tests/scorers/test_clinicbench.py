@@ -6,17 +6,14 @@ from rouge_score.rouge_scorer import RougeScorer
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, f1_score, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
-from support.clinicbench import figures_for, rows_for
+from support.clinicbench import answer_of, figures_for, headline, items, load, rows_for
 
-from inspect_clinical.data.clinicbench.cells import members
-from inspect_clinical.data.clinicbench.datasets import DATASETS
-from inspect_clinical.data.clinicbench.load import load_clinicbench as load
 from inspect_clinical.data.items import Item
 from inspect_clinical.replies.status import Status
-from inspect_clinical.replies.writing import write_list
-from inspect_clinical.scorers.clinicbench.measures import measure_of
-from inspect_clinical.scorers.figures import intervals
+from inspect_clinical.replies.writing import members, write_list
+from inspect_clinical.scorers.figures import log_figures
 from inspect_clinical.scorers.reply import Reply
+from inspect_clinical.scorers.summary import Summary
 
 SIZES = {
     "medqa": 1273,
@@ -35,17 +32,13 @@ SIZES = {
 }
 
 
-def items(*answers, text="", options=()):
-    return [Item(str(i), text, x, str(i), options=options) for i, x in enumerate(answers)]
-
-
 @pytest.mark.parametrize("name", SIZES)
 def test_gold_answers_score_one_on_the_real_files(real_data, name):
-    dataset, rows = DATASETS[name], load(name).items
-    found = figures_for(name, rows, [dataset.written(item.answer) for item in rows])
-    assert (found["n"], found[dataset.headline], found["answered"]) == (SIZES[name], 1, 1)
+    answer, rows = answer_of(name), load(name).items
+    found = figures_for(name, rows, [answer.write(item.target) for item in rows])
+    assert (found["n"], found[headline(name)], found["answered"]) == (SIZES[name], 1, 1)
     assert found.get("unsupported_entities", 0) == 0
-    if dataset.kind == "summary":
+    if isinstance(answer, Summary):
         assert found["unsupported_number_or_side"] == found["reference_unsupported_number_or_side"]
 
 
@@ -61,27 +54,27 @@ def test_gold_answers_score_one_on_the_real_files(real_data, name):
 def test_known_floors(real_data, name, reply, floor):
     rows = load(name).items
     found = figures_for(name, rows, [reply] * len(rows))
-    assert (round(found[DATASETS[name].headline], 3), found["answered"]) == (floor, 1)
+    assert (round(found[headline(name)], 3), found["answered"]) == (floor, 1)
 
 
-def assert_like_sklearn(found, headline, gold, said, **options):
+def assert_like_sklearn(found, name, gold, said, **options):
     expected = precision_recall_fscore_support(gold, said, average="micro", **options)[:3]
-    assert (found["precision"], found["recall"], found[headline]) == pytest.approx(expected)
+    assert (found["precision"], found["recall"], found[name]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["ddi", "gad"])
 def test_label_f1_equals_sklearn(real_data, name):
-    dataset, rows = DATASETS[name], load(name).items
-    labels, gold = dataset.vocabulary.labels, [item.answer for item in rows]
+    answer, rows = answer_of(name), load(name).items
+    labels, gold = answer.labels, [item.target for item in rows]
     said = random.Random(1).choices([*labels, "???"], k=len(rows))
     found = figures_for(name, rows, said)
-    positive = [label for label in labels if label != dataset.negative]
+    positive = [label for label in labels if label != answer.negative]
     assert_like_sklearn(found, "micro_f1", gold, said, labels=positive)
     each = f1_score(gold, said, labels=labels, average=None)
     assert [found[f"f1(label={label})"] for label in labels] == pytest.approx(each)
     assert [found[f"n(label={label})"] for label in labels] == [gold.count(x) for x in labels]
     wrong = [
-        positive[0] if (s, g) == ("???", dataset.negative) else s
+        positive[0] if (s, g) == ("???", answer.negative) else s
         for s, g in zip(said, gold, strict=True)
     ]
     strict = f1_score(gold, wrong, labels=positive, average="micro")
@@ -91,7 +84,7 @@ def test_label_f1_equals_sklearn(real_data, name):
 @pytest.mark.parametrize("name", ["hoc", "ncbi_disease"])
 def test_set_f1_equals_sklearn(real_data, name):
     rows, generator = load(name).items, random.Random(2)
-    gold = [{x.lower() for x in members(item.answer)} for item in rows]
+    gold = [{x.lower() for x in members(item.target)} for item in rows]
     names = sorted(x for x in set.union(*gold) if name == "hoc" or x.isalpha())
     said = [
         {x for x in sorted(truth) if generator.random() < 0.6}
@@ -100,14 +93,14 @@ def test_set_f1_equals_sklearn(real_data, name):
     ]
     found = figures_for(name, rows, [write_list(sorted(x)) for x in said])
     binary = MultiLabelBinarizer().fit(gold).transform
-    assert_like_sklearn(found, DATASETS[name].headline, binary(gold), binary(said))
+    assert_like_sklearn(found, headline(name), binary(gold), binary(said))
 
 
 def test_rouge_equals_rouge_score_and_a_failure_is_zero():
     rows = load("patient_education", "sample").items
     replies = [item.text for item in rows[1:]]
     scorer = RougeScorer(["rougeL"])
-    total = sum(scorer.score(item.answer, item.text)["rougeL"].fmeasure for item in rows[1:])
+    total = sum(scorer.score(item.target, item.text)["rougeL"].fmeasure for item in rows[1:])
     found = figures_for("patient_education", rows, ["I don't know.", *replies])
     assert found["rougeL"] == pytest.approx(total / 5)
     assert found["rougeL_answered"] == pytest.approx(total / 4)
@@ -218,9 +211,10 @@ def test_drugs_have_a_pooled_and_a_per_row_f1():
 
 def test_intervals_resample_clusters():
     def width(cluster):
-        rows = [Item(str(i), "", "yes", cluster(i)) for i in range(200)]
+        rows = [Item(str(i), {}, "yes", cluster(i)) for i in range(200)]
         replies = ["yes" if i < 100 else "no" for i in range(200)]
-        found = intervals(rows_for("drug_interaction", rows, replies), measure_of)
+        marked = rows_for("drug_interaction", rows, replies)
+        found = log_figures(answer_of("drug_interaction"), marked, None)
         return found["accuracy_ci_high"] - found["accuracy_ci_low"]
 
     assert width(str) == pytest.approx(2 * 1.96 * (0.25 / 200) ** 0.5, abs=0.01)

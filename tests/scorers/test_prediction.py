@@ -4,19 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from inspect_ai.log import write_eval_log
+from inspect_ai.log import read_eval_log, write_eval_log
 from sklearn.metrics import average_precision_score, roc_auc_score
 from support.icu_ward import ward, ward_rows
 from support.runs import figures, output, run, scores, scripted
 
 from inspect_clinical.metrics import bootstrap
 from inspect_clinical.replies.status import Status
-from inspect_clinical.runs.rescore import rescore
-from inspect_clinical.scorers.figures import estimates
-from inspect_clinical.scorers.icu import results as module
-from inspect_clinical.scorers.icu.measures import MEASURES
-from inspect_clinical.scorers.icu.results import results
+from inspect_clinical.scorers import scorer
+from inspect_clinical.scorers.figures import estimates, log_figures
 from inspect_clinical.scorers.rows import Row, row_of
+from inspect_clinical.study.rescore import rescore
+from inspect_clinical.tasks.icu import ANSWERS
 
 REPLIES = [
     ("Probability: 0.9", "answered", 0.9),
@@ -61,6 +60,11 @@ def rows(labels, predictions, clusters=None):
             zip(labels, predictions, clusters or range(len(labels)), strict=True)
         )
     ]
+
+
+def results(task, rows, resample):
+    answer = ANSWERS[task].with_options({"resample": resample})
+    return log_figures(answer, answer.resampled(rows), None)
 
 
 def test_every_sample_is_scored_and_the_answered_stand_beside_the_filled(cohort):
@@ -138,7 +142,9 @@ def test_rescoring_in_another_order_changes_nothing(cohort, task):
     log = run(f"icu_{task}", "baseline/logistic", data=str(cohort.folder), rows=18, resample="row")
     expected = figures(log)
     stored = [row_of(name, score) for name, score in scores(log).items()]
-    assert estimates(stored, MEASURES[task].of_rows).items() <= expected.items()
+    # With the run's own clusters: a sum in another order can differ in its last digit.
+    answer = ANSWERS[task].with_options({"resample": "row"})
+    assert estimates(answer.resampled(stored), answer.statistic).items() <= expected.items()
     log.samples.reverse()
     write_eval_log(log, log.location)
     again, _ = rescore(Path(log.location), None, {})
@@ -152,20 +158,28 @@ def test_rescoring_an_unscored_run(cohort):
     assert figures(again) == figures(run("icu_mortality", "baseline/logistic", **arguments))
 
 
-def test_undefined_figures_say_why(monkeypatch):
+def test_undefined_figures_say_why(tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr(module.logger, "warning", warnings.append)
-    found = results("mortality", rows([0, 0, 0], [0.1, 0.2, 0.3]), "patient")
+    monkeypatch.setattr(scorer.logger, "warning", warnings.append)
+    stays, events = ward_rows(patients=12)
+    survivors = [stay | {"mortality": 0, "death_hours": ""} for stay in stays]
+    log, _ = run_in_turn("mortality", ward(tmp_path, survivors, events), ["0.1", "0.2", "0.3"])
+    found, reasons = figures(log), read_eval_log(log.location).eval.metadata["undefined"]
     assert all(math.isnan(found[name]) for name in ("auroc", "auroc_ci_low", "auroc_answered"))
-    assert "auroc undefined: there is no positive case among the 3 scored" in found
+    assert reasons["auroc"] == "there is no positive case among the 3 scored"
+    assert not [name for name in found if " undefined" in name]
     assert found["brier"] == pytest.approx(0.14 / 3)
     assert "no positive case" in warnings[0]
 
 
 def test_a_phenotype_with_one_class_leaves_the_macro_mean_and_is_counted():
-    found = results("phenotyping", rows([[0, 0], [1, 0]], [[0.1, 0.5], [0.9, 0.5]]), "patient")
+    scored = rows([[0, 0], [1, 0]], [[0.1, 0.5], [0.9, 0.5]])
+    found, reasons = (
+        results("phenotyping", scored, "patient"),
+        ANSWERS["phenotyping"].undefined(scored),
+    )
     assert (found["macro_auroc"], found["macro_auroc_labels"]) == (1, 1)
-    assert "auroc_2 undefined: there is no positive case among the 2 scored" in found
+    assert reasons["auroc_2"] == "there is no positive case among the 2 scored"
     assert 4800 < found["macro_auroc_undefined_replicates"] < 5200
 
 

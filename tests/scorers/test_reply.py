@@ -1,13 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.clinicbench import answer_of, load, mark
 from support.runs import figures, output, run, scores, scripted
 
-from inspect_clinical.data.clinicbench.datasets import DATASETS
-from inspect_clinical.data.clinicbench.load import load_clinicbench
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.clinicbench.judge import judge
 from inspect_clinical.scorers.reply import MAX_REPLY, reply_of
+from inspect_clinical.tasks.clinicbench import DATASETS
 
 
 @pytest.mark.parametrize(
@@ -34,8 +33,8 @@ def test_reasoning_does_not_count_towards_the_limit():
 
 @pytest.fixture(scope="module")
 def items():
-    kinds = {dataset.kind: name for name, dataset in DATASETS.items()}
-    return {name: load_clinicbench(name, data="sample").items[0] for name in kinds.values()}
+    kinds = {type(dataset.answer): name for name, dataset in DATASETS.items()}
+    return {name: load(name, data="sample").items[0] for name in kinds.values()}
 
 
 PIECES = st.sampled_from(
@@ -47,7 +46,6 @@ PIECES = st.sampled_from(
 def test_any_text_is_scored_as_every_kind_of_answer(items, text, stop_reason):
     reply = reply_of(output(text, stop_reason))
     for name, item in items.items():
-        metadata = {"options": item.options, "source": item.text}
-        found = judge(DATASETS[name], reply, item.answer, metadata, confidence=True)
+        found = mark(answer_of(name, confidence=True), item, reply)
         assert 0 <= found.value <= 1
         assert found.status is Status.ANSWERED or found.value == 0

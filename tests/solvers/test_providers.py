@@ -7,7 +7,7 @@ from inspect_ai.model import GenerateConfig, get_model
 from support.runs import figures, run_repsum, scores, write_rows
 from support.server import Turn, model_server
 
-from inspect_clinical.tasks.repsum_prompt import DESCRIPTION
+from inspect_clinical.tasks.repsum import DESCRIPTION
 
 ROUTES = {
     "openai/gpt-4o": "completions",

@@ -5,16 +5,16 @@ from inspect_ai._util.config import parse_cli_args
 
 from inspect_clinical import ClinicalError
 from inspect_clinical._files import digest
-from inspect_clinical.runs.choice import choose, parse_value
+from inspect_clinical.study.choice import choose, parse_value
 
 
 def takers(names, given):
-    return {job.entry.name: job.arguments for job in choose(names, given) if job.arguments}
+    return {task.name: task.arguments for task in choose(names, given) if task.arguments}
 
 
 def test_suites_and_tasks_are_each_run_once():
-    jobs = choose(["icu_mortality", "repsum,icu", "inspect_clinical/clinicbench_gad"], {})
-    assert len(jobs) == len({job.entry.name for job in jobs}) == 7
+    tasks = choose(["icu_mortality", "repsum,icu", "inspect_clinical/clinicbench_gad"], {})
+    assert len(tasks) == len({task.name for task in tasks}) == 7
     assert len(choose(["repsum", "icu", "clinicbench"], {})) == 23
 
 
@@ -44,10 +44,6 @@ def test_the_narrower_scope_wins_in_any_order():
         2,
         3,
     ]
-
-
-def test_a_default_that_is_spelled_out_is_no_other_run():
-    assert takers(["icu"], {"shots": "0", "split": "test"}) == {}
 
 
 @pytest.mark.parametrize(

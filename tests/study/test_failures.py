@@ -17,8 +17,8 @@ from support.runs import figures, run, scripted
 from support.server import UNKNOWN_MODEL, WRONG_KEY, Turn
 
 from inspect_clinical import clinicbench_medqa
-from inspect_clinical.runs import watch
 from inspect_clinical.solvers.supervisor import ERRORS_IN_A_ROW
+from inspect_clinical.study import execute
 from inspect_clinical.tasks.assemble import MAX_SAMPLES
 
 MODEL = "openai/gpt-4o"
@@ -171,9 +171,10 @@ def test_models_that_share_a_task_object_and_a_name_are_supervised_apart(exam, m
     assert figures(good)["accuracy"] == 1
 
 
-def test_silence_is_explained(monkeypatch):
-    said = threading.Event()
-    monkeypatch.setattr(watch, "_SILENT_SECONDS", 1)
-    monkeypatch.setattr(watch, "notice", lambda text: "no reply" in text and said.set())
-    with watch.watched("x", 5):
-        assert said.wait(60)
+def test_silence_is_explained(exam, command, monkeypatch):
+    said, heard = threading.Event(), []
+    monkeypatch.setattr(execute, "_SILENT_SECONDS", 1)
+    monkeypatch.setattr(execute, "notice", lambda text: "no reply" in text and said.set())
+    exam.faults = lambda number: heard.append(said.wait(60))
+    command(exam.words("--limit", 1))
+    assert heard == [True]

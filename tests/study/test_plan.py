@@ -5,8 +5,8 @@ from support.runs import figures, write_rows
 from support.server import serve
 
 from inspect_clinical.data import sources
-from inspect_clinical.runs.choice import choose
-from inspect_clinical.runs.plan import NO_LIKELIHOOD, make_plan
+from inspect_clinical.study.choice import choose
+from inspect_clinical.study.plan import NO_LIKELIHOOD, make_plan
 from inspect_clinical.tasks.index import TASKS
 
 # The guard knows that the local daemon passes such a model on. Its address here is the test's own.
@@ -16,9 +16,9 @@ HOSTED = "ollama/large:cloud"
 def test_every_tasks_missing_data_is_a_reason_without_a_path(monkeypatch, tmp_path):
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path))
     plan = make_plan(choose(["repsum", "icu", "clinicbench"], {}), [])
-    assert not plan.rows
+    assert not plan.tasks
     assert plan.not_run.pop("mimic_repsum_perplexity") == NO_LIKELIHOOD
-    assert list(plan.not_run) == [entry.name for entry in TASKS if entry.generates]
+    assert list(plan.not_run) == [name for name, task in TASKS.items() if task.generates]
     assert all("not on this machine" in why and "/" not in why for why in plan.not_run.values())
 
 
@@ -111,10 +111,13 @@ def test_a_baseline_with_nothing_to_learn_from_is_left_out(exam, command, tmp_pa
 def test_perplexity_is_for_the_models_that_give_it(tmp_path):
     from inspect_ai.model import GenerateConfig
 
-    from inspect_clinical.runs.models import entrants
+    from inspect_clinical.study.models import candidates
 
     names = f"hf/a,vllm-completions/b,vllm/{tmp_path}/weights"
-    jobs = choose(["mimic_repsum_perplexity"], {"data": "sample"})
-    plan = make_plan(jobs, entrants([names], {}, GenerateConfig()))
-    assert [entrant.name for entrant in plan.rows[0].entrants] == ["hf/a", "vllm-completions/b"]
+    chosen = choose(["mimic_repsum_perplexity"], {"data": "sample"})
+    plan = make_plan(chosen, candidates([names], {}, GenerateConfig()))
+    assert [candidate.name for candidate in plan.tasks[0].candidates] == [
+        "hf/a",
+        "vllm-completions/b",
+    ]
     assert plan.not_run == {"mimic_repsum_perplexity with vllm/weights": NO_LIKELIHOOD}

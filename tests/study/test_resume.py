@@ -63,12 +63,28 @@ def test_whatever_changes_a_reply_gets_its_own_folder(exam, command, tmp_path):
     assert ran_anew() == list(range(10, 16))
 
 
-def test_a_template_edited_during_a_command_does_not_join_the_old_run(exam, command, tmp_path):
+def test_a_command_keeps_the_template_that_it_started_with(exam, command, tmp_path):
     template = tmp_path / "wording.txt"
     template.write_text("{question}\n{options}")
+    words = exam.words("-T", f"template={template}")
     exam.faults = lambda number: template.write_text("New {question}\n{options}") and None
-    paths = command(exam.words("-T", f"template={template}")).paths
-    assert paths[0].parent != paths[1].parent
+    first = command(words)
+    assert len({log.eval.metadata["signature"] for log in first.logs.values()}) == 1
+    sent = [sample.messages[0].text for log in first.logs.values() for sample in log.samples]
+    assert [text[:4] for text in sent] == ["Case"] * 18
+    exam.asked()
+    exam.faults = lambda number: None
+    assert command(words).paths[0].parent != first.paths[0].parent
+    assert [request["asked"][:4] for request in exam.requests] == ["New "] * 6
+
+
+def test_a_default_that_is_spelled_out_is_no_other_run(exam, command):
+    words = ["run", "icu_mortality", "-T", "data=sample", "--model", MODEL, "--limit", 2]
+    words += ["--log-dir", exam.logs]
+    first = command(words)
+    assert len(exam.asked()) == 2
+    again = command([*words, "-T", "shots=0", "-T", "split=test"])
+    assert (again.paths, exam.asked()) == (first.paths, [])
 
 
 def test_a_pilots_calls_are_not_repeated_and_its_logs_stay(exam, command):

@@ -1,23 +1,45 @@
-"""ClinicBench's figures for scripted replies, without the cost of Inspect's loop."""
+"""ClinicBench's items, and its figures for scripted replies without the cost of Inspect's loop."""
 
-from inspect_clinical.data.clinicbench.datasets import DATASETS
-from inspect_clinical.scorers.clinicbench.judge import judge
-from inspect_clinical.scorers.clinicbench.measures import by_label, measure_of
+from inspect_clinical.data.items import OPTIONS, Item
+from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.figures import estimates, shares
 from inspect_clinical.scorers.reply import Reply
 from inspect_clinical.scorers.rows import Row
+from inspect_clinical.tasks.clinicbench import DATASETS
+from inspect_clinical.tasks.clinicbench.load import load_dataset
+
+
+def load(name, *arguments, **options):
+    return load_dataset(DATASETS[name], *arguments, **options)
+
+
+def items(*targets, text="", options=()):
+    fields = {"text": text, OPTIONS: options}
+    return [Item(str(i), fields, target, str(i)) for i, target in enumerate(targets)]
+
+
+def answer_of(name, confidence=False):
+    return DATASETS[name].answer.with_options({"confidence": confidence})
+
+
+def headline(name):
+    return answer_of(name).headline.name
+
+
+def mark(answer, item, reply):
+    reply = Reply(reply) if isinstance(reply, str) else reply
+    return answer.mark(Case(reply, [item.target], answer.context(item)))
 
 
 def rows_for(name, items, replies, confidence=False):
-    rows = []
+    answer, rows = answer_of(name, confidence), []
     for item, reply in zip(items, replies, strict=True):
-        reply = Reply(reply) if isinstance(reply, str) else reply
-        metadata = {"options": item.options, "source": item.text}
-        found = judge(DATASETS[name], reply, item.answer, metadata, confidence)
-        rows.append(Row(item.id, 1, item.cluster, found.status, item.groups, found.stats))
+        found = mark(answer, item, reply)
+        rows.append(Row(item.id, 1, item.cluster, found.status, item.groups or {}, found.stats))
     return rows
 
 
 def figures_for(name, items, replies, confidence=False):
-    rows = rows_for(name, items, replies, confidence)
-    return estimates(rows, measure_of) | shares(rows) | by_label(rows)
+    answer, rows = answer_of(name, confidence), rows_for(name, items, replies, confidence)
+    found = estimates(rows, answer.statistic) | shares(answer, rows) | answer.details(rows)
+    return found | {"n": len(rows)}

@@ -1,17 +1,21 @@
 """Sections made straight from arrays, for testing comparisons without running anything."""
 
 import numpy as np
+from inspect_ai.model import ModelUsage
 
+from inspect_clinical.compare.arms import Arm, Section
+from inspect_clinical.compare.identity import Generation
+from inspect_clinical.compare.logs import Result
+from inspect_clinical.compare.pairs import differences
 from inspect_clinical.replies.status import Status
-from inspect_clinical.report.compare import compare
-from inspect_clinical.report.families import family_of
-from inspect_clinical.report.logs import Result
-from inspect_clinical.report.resampling import Resampler
-from inspect_clinical.report.runs import Run, Section
+from inspect_clinical.scorers.figures import Resampler
 from inspect_clinical.scorers.rows import Row
+from inspect_clinical.tasks.index import TASKS
+
+_UNUSED = ModelUsage()
 
 
-def make_run(label, stats, missing=(), clusters=None, groups=None, unfinished=False):
+def make_arm(label, stats, missing=(), clusters=None, groups=None, unfinished=False):
     rows = [
         Row(
             f"{index:05}",
@@ -23,35 +27,34 @@ def make_run(label, stats, missing=(), clusters=None, groups=None, unfinished=Fa
         )
         for index, values in enumerate(stats)
     ]
-    run = Run(label, {}, [], [Result(row, 0, 0, None, None, None) for row in rows], unfinished, [])
-    vars(run)["rows"] = rows
-    return run
+    results = [Result(row, _UNUSED) for row in rows]
+    return Arm(label, Generation(label, {}, {}, None), results, rows, unfinished=unfinished)
 
 
-def accuracy_run(label, correct, **options):
-    return make_run(
+def accuracy_arm(label, correct, **options):
+    return make_arm(
         label, [{"measure": "accuracy", "correct": float(c)} for c in correct], **options
     )
 
 
-def icu_run(label, labels, predictions, missing=(), **options):
+def icu_arm(label, labels, predictions, missing=(), **options):
     stats = [
         {"label": y, "prediction": p, "filled": index in missing}
         for index, (y, p) in enumerate(
             zip(np.asarray(labels).tolist(), np.asarray(predictions).tolist(), strict=True)
         )
     ]
-    return make_run(label, stats, missing, **options)
+    return make_arm(label, stats, missing, **options)
 
 
-def section(task, runs, headline="accuracy", restricted=False):
-    return Section(task, "", {"headline": headline}, restricted, runs, [])
+def section(task, arms, restricted=False):
+    answer = TASKS[task].answer.joined([row for arm in arms for row in arm.rows])
+    return Section(task, "", {}, answer, restricted, arms)
 
 
-def compared(task, runs, headline="accuracy", replicates=10_000):
-    """Each measure's comparisons."""
+def compared(task, arms, replicates=10_000):
+    """Each measure's differences."""
     found = {}
-    family = family_of(section(task, runs, headline))
-    for comparison in compare(runs, family, Resampler(replicates)):
-        found.setdefault(comparison.metric, []).append(comparison)
+    for pair in differences(arms, section(task, arms).answer, Resampler(replicates)):
+        found.setdefault(pair.measure.name, []).append(pair)
     return found

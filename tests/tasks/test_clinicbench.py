@@ -1,14 +1,15 @@
 import json
 
 import pytest
+from support.clinicbench import headline, load
 from support.runs import figures, output, run, scores, scripted, write_rows
 
 import inspect_clinical
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.clinicbench.datasets import DATASETS
-from inspect_clinical.data.clinicbench.load import load_clinicbench
 from inspect_clinical.replies.status import Status
-from inspect_clinical.runs.rescore import rescore
+from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.study.rescore import rescore
+from inspect_clinical.tasks.clinicbench import DATASETS
 from inspect_clinical.tasks.index import TASKS
 
 
@@ -21,20 +22,20 @@ def prompts(name, **arguments):
 
 
 def test_all_17_are_listed():
-    listed = [entry.name for entry in TASKS if entry.suite == "clinicbench"]
+    listed = [name for name, task in TASKS.items() if task.suite == "clinicbench"]
     assert listed == [f"clinicbench_{name}" for name in DATASETS]
     assert len(listed) == 17
 
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_gold_scores_one_on_each_sample_with_five_shots(name):
-    dataset = DATASETS[name]
+    answer, measure = DATASETS[name].answer, headline(name)
     samples = build(name, data="sample", shots=5).dataset
     assert {len(sample.input) for sample in samples} == {11}
-    gold = {sample.input[-1].text: dataset.written(sample.target) for sample in samples}
+    gold = {sample.input[-1].text: answer.write(sample.target) for sample in samples}
     log = run(f"clinicbench_{name}", scripted(gold.get), {"limit": 4}, data="sample", shots=5)
     found = figures(log)
-    assert found[dataset.headline] == found[f"{dataset.headline}_ci_low"] == found["answered"] == 1
+    assert found[measure] == found[f"{measure}_ci_low"] == found["answered"] == 1
     assert log.eval.metadata["data"]["synthetic"]
 
 
@@ -42,7 +43,7 @@ def test_gold_scores_one_on_each_sample_with_five_shots(name):
     ("name", "baseline"), [("hoc", "nearest"), ("medqa", "constant"), ("patient_education", "lead")]
 )
 def test_baselines_run(name, baseline):
-    sure = DATASETS[name].kind != "summary"
+    sure = not isinstance(DATASETS[name].answer, Summary)
     found = figures(
         run(f"clinicbench_{name}", f"baseline/{baseline}", data="sample", confidence=sure)
     )
@@ -127,8 +128,10 @@ def test_a_limit_is_a_fair_sample_of_sorted_labels(real_data, name):
 def test_shots_avoid_the_items_drug_and_depend_on_the_seed_alone(real_data):
     arguments = {"shots": 5, "evidence": True}
     whole = prompts("pharmacology_qa", **arguments)
-    for item in load_clinicbench("pharmacology_qa").items:
-        assert not any(f"Description: {item.evidence}\n\n" in x for x in whole[item.id][:-1])
+    for item in load("pharmacology_qa").items:
+        assert not any(
+            f"Description: {item.fields['description']}\n\n" in x for x in whole[item.id][:-1]
+        )
     assert prompts("pharmacology_qa", shard="2/3", **arguments).items() <= whole.items()
     assert prompts("pharmacology_qa", seed=1, **arguments)["1"] != whole["1"]
 
@@ -148,11 +151,11 @@ def test_requests_follow_a_template_and_change_the_signature(tmp_path):
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
-        ("gad", {"options": 4}, "only to medqa"),
-        ("medqa", {"options": 3}, "Use 4 or 5"),
+        ("gad", {"options": 4}, "options= does not apply.*only to MedQA"),
+        ("medqa", {"options": 3}, "options=3.*4.*5"),
         ("medqa", {"evidence": False}, "evidence= does not apply"),
         ("iu_xray", {"confidence": True}, "confidence= does not apply"),
-        ("gad", {"abstain": "perhaps"}, "true or false"),
+        ("gad", {"abstain": "perhaps"}, "abstain=perhaps.*true or false"),
         ("gad", {"shots": 6}, "only 5 rows"),
         ("gad", {"columns": "sentence=x"}, "your own table"),
         ("gad", {"data": "medqa"}, "no such file"),

@@ -7,15 +7,15 @@ from collections import Counter
 
 import openpyxl
 import pytest
+from support.clinicbench import load
 from support.runs import write_rows
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.clinicbench.cells import members
-from inspect_clinical.data.clinicbench.load import load_clinicbench as load
+from inspect_clinical.replies.writing import members
 
 
 def keys(data):
-    return Counter(item.answer for item in data.items)
+    return Counter(item.target for item in data.items)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_real_keys(real_data, name, counts):
     ],
 )
 def test_real_lists(real_data, name, total, empty):
-    sizes = [len(members(item.answer)) for item in load(name).items]
+    sizes = [len(members(item.target)) for item in load(name).items]
     assert (sum(sizes), sizes.count(0)) == (total, empty)
 
 
@@ -67,18 +67,23 @@ def test_known_damage_is_repaired(real_data):
     assert not any("&lt;" in item.text for item in load("hoc").items)
     drugs = load("pharmacology_qa", evidence=True).items
     assert len({item.cluster for item in drugs}) == 88
-    assert not any("[L4" in item.evidence for item in drugs)
+    assert not any("[L4" in item.fields["description"] for item in drugs)
     assert {item.groups["type"] for item in drugs} == {"biotech", "small molecule", "unknown"}
 
 
 def test_medqa_variants_hold_the_same_questions_and_answers(real_data):
     five, four = load("medqa"), load("medqa", options=4)
     assert {len(item.options) for item in (*four.items, *four.pool)} == {4}
-    quoted = [text for x in five.items for text in (x.text, *x.options) if text.endswith('"')]
+    quoted = [
+        text
+        for x in five.items
+        for text in (x.fields["question"], *x.options)
+        if text.endswith('"')
+    ]
     assert {text.count('"') % 2 for text in quoted} == {0}
     for part in ("items", "pool"):
         texts = [
-            [(x.id, x.options["ABCDE".index(x.answer)]) for x in getattr(data, part)]
+            [(x.id, x.options["ABCDE".index(x.target)]) for x in getattr(data, part)]
             for data in (five, four)
         ]
         assert texts[0] == texts[1]
@@ -91,7 +96,7 @@ def test_pubmedqa_test_set_is_its_ids_whatever_the_order(real_data, tmp_path):
     truth = shutil.copy(real_data / "pubmedqa/test_ground_truth.json", tmp_path)
     data = load("pubmedqa", str(tmp_path / "ori_pqal.json"))
     with open(truth) as handle:  # noqa: PTH123
-        assert {item.id: item.answer for item in data.items} == json.load(handle)
+        assert {item.id: item.target for item in data.items} == json.load(handle)
     assert not {item.id for item in data.items} & {item.id for item in data.pool}
     assert data.origin.fingerprint == load("pubmedqa").origin.fingerprint
 
@@ -109,7 +114,7 @@ def test_validation_comes_from_the_pool_or_is_refused(real_data):
 def medmcqa(tmp_path, *cops):
     options = {"opa": "1", "opb": "2", "opc": "3", "opd": "4"}
     rows = [{"question": f"Q{i}", **options, "cop": cop} for i, cop in enumerate(cops)]
-    return [x.answer for x in load("medmcqa", write_rows(tmp_path / "a.jsonl", rows)).items]
+    return [x.target for x in load("medmcqa", write_rows(tmp_path / "a.jsonl", rows)).items]
 
 
 def test_numbered_keys_count_from_what_the_file_shows(tmp_path):
@@ -136,13 +141,13 @@ def test_numbered_keys_count_from_what_the_file_shows(tmp_path):
 )
 def test_options_in_any_layout(tmp_path, row):
     (item,) = load("medqa", write_rows(tmp_path / "a.jsonl", [{"question": "Q", **row}])).items
-    assert (item.options, item.answer) == (("Rest", "Ice, then heat"), "B")
+    assert (item.options, item.target) == (("Rest", "Ice, then heat"), "B")
 
 
 def test_options_that_start_with_an_initial_are_kept(tmp_path):
     row = {"question": "Q", "options": ["A. fumigatus", "E. coli"], "answer": "E. coli"}
     (item,) = load("medqa", write_rows(tmp_path / "a.jsonl", [row])).items
-    assert (item.options, item.answer) == (("A. fumigatus", "E. coli"), "B")
+    assert (item.options, item.target) == (("A. fumigatus", "E. coli"), "B")
 
 
 def test_a_group_has_one_spelling(tmp_path):
@@ -157,7 +162,7 @@ def test_own_columns_patients_and_languages(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Satz;Gold;MRN;Language\nEins;1;7;DE\nZwei;No;7;de\nThree;TRUE;8;en\n")
     data = load("gad", str(path), {"sentence": "Satz", "label": "Gold"})
-    assert [item.answer for item in data.items] == ["yes", "no", "yes"]
+    assert [item.target for item in data.items] == ["yes", "no", "yes"]
     assert [item.groups["language"] for item in data.items] == ["de", "de", "en"]
     assert len({item.cluster for item in data.items}) == 2
     assert data.origin.access == "restricted"
@@ -188,7 +193,7 @@ def test_own_columns_patients_and_languages(tmp_path):
 )
 def test_own_files(tmp_path, name, text, answers):
     (tmp_path / "own.txt").write_text(text)
-    assert [item.answer for item in load(name, str(tmp_path / "own.txt")).items] == answers
+    assert [item.target for item in load(name, str(tmp_path / "own.txt")).items] == answers
 
 
 @pytest.mark.parametrize(
@@ -272,7 +277,7 @@ def test_credentialed_releases(tmp_path, monkeypatch, name):
 def test_mimic_cxr_has_one_item_a_study_clustered_by_patient(tmp_path):
     cxr_tree(tmp_path)
     data = load("mimic_cxr", str(tmp_path))
-    assert [(x.id, x.text, x.answer) for x in data.items] == [
+    assert [(x.id, x.text, x.target) for x in data.items] == [
         ("51", "Lungs are clear 51.", "Normal."),
         ("52", "Lungs are clear 52.", "Normal."),
     ]
@@ -292,7 +297,7 @@ def test_own_notes_are_restricted_until_opened(tmp_path):
 def gold_of(tmp_path, name, text):
     path = tmp_path / "own.csv"
     path.write_text(text, encoding="utf-8")
-    return [item.answer for item in load(name, str(path)).items]
+    return [item.target for item in load(name, str(path)).items]
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from inspect_clinical.icu.subsample import subsample
 from inspect_clinical.icu.terms import TASKS
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.tasks import index
-from inspect_clinical.tasks.icu import build, prompt
-from inspect_clinical.tasks.sampling import shuffled
+from inspect_clinical.tasks.icu import load
+from inspect_clinical.tasks.prompt import shuffled
 
 
 @pytest.fixture(scope="module")
@@ -49,20 +49,20 @@ def test_default_sizes(tmp_path):
     stays[1] |= {"los_hours": 11_000, "mortality": 0, "death_hours": ""}
     long = ward(tmp_path, stays, events).folder
     assert (len(ids("decompensation", long)), len(ids("length_of_stay", long))) == (10_000, 5000)
-    assert len(ids("decompensation", "sample")) == build.SYNTHETIC_ROWS
+    assert len(ids("decompensation", "sample")) == load.SYNTHETIC_ROWS
     assert len(ids("mortality", "sample")) == len(
         load_cohort("sample").samples("mortality", "test")
     )
 
 
 def test_only_the_prompts_that_run_are_rendered(cohort, monkeypatch):
-    rendered, sent, render = set(), [], prompt.render
+    rendered, sent, render = set(), [], load.render
 
     def counted(window, *rest):
         rendered.add(text := render(window, *rest))
         return text
 
-    monkeypatch.setattr(prompt, "render", counted)
+    monkeypatch.setattr(load, "render", counted)
     model = scripted(lambda text: sent.append(text) or "0.5")
     log = run("icu_decompensation", model, {"limit": 3}, data=str(cohort.folder))
     assert len(rendered) == len(sent) == 3
@@ -104,7 +104,7 @@ def test_shots_are_training_samples_with_their_outcomes(cohort, tmp_path):
     (tmp_path / "t.txt").write_text("{record}")
     options = {"shots": 2, "template": str(tmp_path / "t.txt")}
     training = {
-        prompt.render(cohort.window(row["stay"], 48), "hourly", 8000): row["label"]
+        load.render(cohort.window(row["stay"], 48), "hourly", 8000): row["label"]
         for row in cohort.samples("mortality", "train").iter_rows(named=True)
     }
     found = prompts("mortality", cohort.folder, **options)
@@ -141,7 +141,7 @@ def test_the_record_and_wording_are_in_the_signature_and_the_subsample_is_not(co
     ("arguments", "message"),
     [
         ({"data": None}, r"MIMIC-III is not on this machine.*challenge_2012.*mimic_iii_demo"),
-        ({"rows": [10, 0]}, "without commas, or use rows=all"),
+        ({"rows": [10, 0]}, "rows=10,0.*without commas, or rows=all"),
         ({"rows": 0}, "1 or more"),
         ({"format": "table"}, "Use hourly or summary"),
         ({"resample": "stay"}, "Use patient or row"),
@@ -179,7 +179,7 @@ def test_each_task_runs_on_the_mimic_demo_and_is_in_the_index(real_data, task):
     log = run(f"icu_{task}", "baseline/constant", {"limit": 18}, data="mimic_iii_demo")
     assert (log.status, figures(log)["answered"], figures(log)["filled"]) == ("success", 1, 0)
     assert log.eval.metadata["data"]["name"] == "mimic_iii_demo"
-    assert "logistic" in next(e for e in index.TASKS if e.name == f"icu_{task}").baselines
+    assert "logistic" in index.TASKS[f"icu_{task}"].baselines
 
 
 def test_cached_replies_do_not_outlive_a_prediction_file(cohort, tmp_path, monkeypatch):

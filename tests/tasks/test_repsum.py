@@ -9,7 +9,7 @@ from support.runs import LEXICAL, figures, oracle, output, run_repsum, scores, s
 
 from inspect_clinical import ClinicalError, mimic_repsum
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers import metric_models
+from inspect_clinical.scorers import text_metrics
 from inspect_clinical.solvers.render import prompt_of
 
 
@@ -55,7 +55,7 @@ def test_shots_equal_lm_eval_and_are_drawn_before_the_filter(tmp_path, chat):
 
 def test_a_run_gives_lm_evals_aggregates(tmp_path, monkeypatch):
     # The oracle's predictions were scored as they stand.
-    monkeypatch.setattr("inspect_clinical.scorers.repsum.first_paragraph", str)
+    monkeypatch.setattr("inspect_clinical.scorers.summary.first_paragraph", str)
     rows = oracle("metrics.jsonl")
     data = numbered(tmp_path, [row["reference"] for row in rows])
     found = figures(run_repsum(by_number([row["prediction"] for row in rows]), data=data))
@@ -84,7 +84,7 @@ def test_reasoning_is_never_scored_and_only_lm_eval_cuts(protocol, answer, cut):
 
 def test_a_large_cut_share_is_warned_of(monkeypatch):
     warnings = []
-    monkeypatch.setattr("inspect_clinical.scorers.repsum.logger.warning", warnings.append)
+    monkeypatch.setattr("inspect_clinical.scorers.scorer.logger.warning", warnings.append)
     run_repsum(scripted(lambda _: "Summary:\n\nEdema."), {"limit": 2})
     assert len(warnings) == 1
     assert "shortened 100%" in warnings[0]
@@ -168,8 +168,8 @@ def test_the_signature_changes_with_what_moves_a_figure():
         ({"protocol": "cleen"}, "Use lm-eval or clean"),
         ({"split": "train"}, "Use test or validation"),
         ({"access": "public"}, "Use open or restricted"),
-        ({"chat": "maybe"}, "Use true or false"),
-        ({"shots": -1}, "whole number"),
+        ({"chat": "maybe"}, "chat=maybe.*true or false"),
+        ({"shots": -1}, "shots=-1.*(0 or more|greater than or equal to 0)"),
         ({"shots": 99}, "only 16 rows"),
         ({"shard": "0/2"}, "like 2/8"),
         ({"shard": "99/99"}, "is empty"),
@@ -189,7 +189,7 @@ def test_bad_input_stops_before_any_call(arguments, message):
 
 
 def test_without_the_extra_the_log_says_what_is_left_out(monkeypatch):
-    monkeypatch.setattr(metric_models, "_installed", lambda package: package != "torch")
+    monkeypatch.setattr(text_metrics, "_installed", lambda package: package != "torch")
     log = run_repsum("baseline/lead", {"limit": 2}, metrics=None)
     left_out = log.eval.metadata["metrics_left_out"]
     assert set(left_out) == {"bleurt", "bert_score", "F1-Radgraph"}

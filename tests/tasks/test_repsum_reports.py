@@ -7,7 +7,7 @@ from support.runs import oracle, write_rows
 from support.server import serve
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.reports import load_reports
+from inspect_clinical.tasks.repsum.reports import load_reports
 
 DOCUMENTS = oracle("parser.jsonl")
 
@@ -36,8 +36,8 @@ def hub_folder(folder):
 
 
 def assert_is_the_hub_set(data):
-    assert [item.answer for item in data.items] == [row["target"] for row in DOCUMENTS[12:]]
-    assert [item.answer for item in data.pool] == [row["target"] for row in DOCUMENTS[:10]]
+    assert [item.target for item in data.items] == [row["target"] for row in DOCUMENTS[12:]]
+    assert [item.target for item in data.pool] == [row["target"] for row in DOCUMENTS[:10]]
     assert data.items[0].cluster == data.items[1].cluster != data.items[2].cluster
     with pytest.raises(ClinicalError, match="access=open cannot apply"):
         data.origin.access_as("open")
@@ -87,11 +87,11 @@ def test_the_hub_download(tmp_path, monkeypatch, status):
 
 def test_iu_xray_has_the_documented_splits(real_data):
     test, validation = load_reports("iu_xray"), load_reports("iu_xray", split="validation")
-    usable = [item for item in test.items if item.answer]
-    assert (len(usable), sum(bool(item.answer) for item in validation.items)) == (657, 340)
+    usable = [item for item in test.items if item.target]
+    assert (len(usable), sum(bool(item.target) for item in validation.items)) == (657, 340)
     assert len(test.pool) == 3331 - 657 - 340
-    seen = {(item.text, item.answer) for item in test.pool}
-    assert sum((item.text, item.answer) in seen for item in usable) == 152
+    seen = {(item.text, item.target) for item in test.pool}
+    assert sum((item.text, item.target) in seen for item in usable) == 152
     assert test.origin.pinned
 
 
