@@ -89,7 +89,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, serve(likelihoods) as address:
         folder = Path(scratch)
         with progress("Making logs", len(TASKS)) as advance:
-            for entry in TASKS:
+            for entry in TASKS.values():
                 log = original(entry, folder / "originals", address)
                 for model in range(MODELS):
                     write_eval_log(copy(log, model), folder / "logs" / f"{entry.name}-{model}.eval")

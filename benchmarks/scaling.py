@@ -30,8 +30,8 @@ from inspect_clinical.data.items import Item
 from inspect_clinical.data.sections import clean_sections, lm_eval_sections, without_heading
 from inspect_clinical.data.tables import read_table
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers import figures
-from inspect_clinical.scorers.clinicbench.measures import measure_of
+from inspect_clinical.scorers.choice import Choice
+from inspect_clinical.scorers.figures import log_figures
 from inspect_clinical.scorers.rows import Row
 
 # Ten, and room for sorting and for the processor's cache.
@@ -56,7 +56,10 @@ def reports(size):
 
 
 def items(size):
-    return [Item(r["id"], r["findings"], r["impression"], r["patient"]) for r in reports(size)]
+    return [
+        Item(r["id"], {"findings": r["findings"]}, r["impression"], r["patient"])
+        for r in reports(size)
+    ]
 
 
 def table(suffix, size, folder):
@@ -107,8 +110,7 @@ def scored(size, folder):
     ]
 
     def job():
-        found = figures.estimates(rows, measure_of) | figures.intervals(rows, measure_of)
-        found |= figures.shares(rows) | figures.breakdown(rows, measure_of, ["accuracy"])
+        found = log_figures(Choice(), rows, None)
         assert found["accuracy_ci_low"] < found["accuracy"] < found["accuracy_ci_high"]
         return rows
 
@@ -131,6 +133,10 @@ def lead(pool):
     return lambda item: text.lead(item.text)
 
 
+def nearest(pool):
+    return text.nearest(pool, apart=False)
+
+
 # Each job, and its usual size: rows, or characters for the parsers.
 JOBS = {
     **{f"reading {s}": (partial(table, s), 4000) for s in ("csv", "csv.gz", "ndjson", "parquet")},
@@ -139,9 +145,9 @@ JOBS = {
     "building mimic_repsum, clean, 5 shots": (partial(repsum, "clean"), 1000),
     "building clinicbench_medqa, 5 shots": (medqa, 1000),
     "baseline/lead": (partial(baseline, lead), 3000),
-    "baseline/constant": (partial(baseline, text.constant), 3000),
-    "baseline/nearest, the pool": (partial(baseline, text.nearest, asked=600), 3000),
-    "baseline/nearest, the items": (partial(baseline, text.nearest, pooled=3000), 600),
+    "baseline/constant": (partial(baseline, text.best_summary), 3000),
+    "baseline/nearest, the pool": (partial(baseline, nearest, asked=600), 3000),
+    "baseline/nearest, the items": (partial(baseline, nearest, pooled=3000), 600),
     "figures and intervals": (scored, 1000),
     "section parsers on hostile text": (sections, 20_000),
 }

@@ -12,10 +12,10 @@ from rouge_score.rouge_scorer import RougeScorer
 from transformers import AutoTokenizer
 
 from inspect_clinical.data import weights
-from inspect_clinical.data.reports import load_reports
 from inspect_clinical.metrics.lexical import rouge_l
 from inspect_clinical.metrics.neural.bertscore import BertScore
 from inspect_clinical.metrics.neural.encoders import quiet_transformers
+from inspect_clinical.tasks.repsum.reports import load_reports
 
 ORACLE = Path(__file__).parents[1] / "tests/fixtures/repsum/metrics.jsonl"
 
