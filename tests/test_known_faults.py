@@ -46,6 +46,7 @@ def test_a_risk_drafted_in_unfinished_reasoning_is_no_prediction():
     assert score.metadata["stats"]["filled"]
 
 
+@pytest.mark.slow
 def test_a_half_broken_run_does_not_rank_above_a_whole_one(tmp_path):
     """https://github.com/UKGovernmentBEIS/inspect_ai/issues/4286"""
     rows = [{"question": f"<{n}>", "options": ["x", "y"], "answer": "B"} for n in range(10)]
@@ -70,6 +71,7 @@ def test_a_half_broken_run_does_not_rank_above_a_whole_one(tmp_path):
     assert (pair["metric"], ahead) == ("accuracy", "mockllm/whole")
 
 
+@pytest.mark.slow
 def test_rouge_and_its_interval_are_the_same_in_fresh_processes(tmp_path):
     """https://github.com/huggingface/evaluate/issues/186"""
     log = run_repsum("baseline/lead", {"limit": 12})
@@ -87,6 +89,7 @@ def test_rouge_and_its_interval_are_the_same_in_fresh_processes(tmp_path):
         write_eval_log(log, log.location)
 
 
+@pytest.mark.slow
 def test_no_open_text_task_needs_a_dataset_script_or_a_connection(real_data, monkeypatch):
     """https://github.com/EleutherAI/lm-evaluation-harness/issues/3171"""
     monkeypatch.setitem(sys.modules, "datasets", None)
@@ -144,6 +147,7 @@ def test_a_radgraph_that_fails_on_import_costs_that_metric_alone(tmp_path, monke
     assert not calls
 
 
+@pytest.mark.slow
 def test_bert_score_leaves_out_an_empty_reply_and_reports_a_clipped_one(tmp_path):
     """https://github.com/huggingface/evaluate/issues/739
     https://github.com/Tiiiger/bert_score/issues/47

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support.runs import figures, run_repsum
 
 import inspect_clinical
@@ -45,6 +46,7 @@ def test_inspects_private_modules_are_imported_in_one_place():
     assert users == {"_inspect.py"}
 
 
+@pytest.mark.slow
 def test_the_entry_points_import_no_heavy_library():
     heavy = {"numpy", "pandas", "polars", "scipy", "sklearn", "torch", "transformers", "datasets"}
     code = "import sys, inspect_clinical._registry, inspect_clinical.cli; print(*sys.modules)"
@@ -54,6 +56,7 @@ def test_the_entry_points_import_no_heavy_library():
     assert heavy.isdisjoint(loaded.stdout.split())
 
 
+@pytest.mark.slow
 def test_inspect_prints_our_errors_without_a_traceback():
     command = ["eval", "inspect_clinical/mimic_repsum", "--model", "baseline/lead"]
     result = subprocess.run(
@@ -72,6 +75,7 @@ def test_inspect_prints_our_errors_without_a_traceback():
     assert "Traceback" not in result.stdout + result.stderr
 
 
+@pytest.mark.slow
 def test_the_bootstrap_runs_once_and_not_for_the_live_display(monkeypatch):
     from inspect_clinical.scorers import figures as module
 

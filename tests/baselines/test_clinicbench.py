@@ -17,6 +17,7 @@ def replies(baseline, name, data=None, confidence=False):
     return [reply(item.id) for item in load(name, data).items]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "floor"), [("pharmacology_qa", 0.634), ("gad", 0.690), ("drug_interaction", 0.5)]
 )

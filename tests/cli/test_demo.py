@@ -1,12 +1,14 @@
 import csv
 import socket
 
+import pytest
 from click.testing import CliRunner
 
 from inspect_clinical.cli import main
 from inspect_clinical.tasks.index import TASKS
 
 
+@pytest.mark.slow
 def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
     attempts = []
 
@@ -27,6 +29,7 @@ def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
     assert logs[0] == logs[1]
     with (tmp_path / "results.csv").open(encoding="utf-8-sig") as handle:
         cells = {(row["task"], row["model"]) for row in csv.DictReader(handle)}
-    assert cells == {(task, f"baseline/{name}") for task in TASKS for name in TASKS[task].baselines}
+    quick = {task: {*x.baselines} - {*x.slow_baselines} for task, x in TASKS.items()}
+    assert cells == {(task, f"baseline/{name}") for task in quick for name in quick[task]}
     assert len(logs[0]) == len(cells)
     assert "synthetic" in (tmp_path / "index.html").read_text("utf-8").lower()

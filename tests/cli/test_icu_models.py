@@ -56,8 +56,8 @@ def assert_agree(log, summary):
     ("task", "model", "resample"),
     [
         ("mortality", "logistic", "row"),
-        ("decompensation", "boosting", "patient"),
-        ("length_of_stay", "linear", "patient"),
+        pytest.param("decompensation", "boosting", "patient", marks=pytest.mark.slow),
+        pytest.param("length_of_stay", "linear", "patient", marks=pytest.mark.slow),
         ("phenotyping", "logistic", "patient"),
     ],
 )

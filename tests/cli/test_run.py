@@ -1,5 +1,6 @@
 import csv
 
+import pytest
 from click.testing import CliRunner
 from support.server import Turn, model_server
 
@@ -13,6 +14,7 @@ def results(folder):
     return {tuple(row[:7]) for row in rows if row[2] != "median_seconds"}
 
 
+@pytest.mark.slow
 def test_run_ends_in_a_report_and_shards_give_the_same_one(tmp_path, monkeypatch):
     def invoke(*words):
         result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)

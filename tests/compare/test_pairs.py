@@ -34,6 +34,7 @@ def equal_hourly_risk(generator, size, models):
     return "icu_decompensation", arms
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "size", "models"),
     [

@@ -34,6 +34,7 @@ def hub(tmp_path, monkeypatch):
     return remote
 
 
+@pytest.mark.slow
 def test_fetched_weights_run_offline_from_a_moved_folder(hub, tmp_path, monkeypatch):
     for name in ("bleurt", "radgraph"):
         fetch(name, tmp_path / "site")
@@ -43,6 +44,7 @@ def test_fetched_weights_run_offline_from_a_moved_folder(hub, tmp_path, monkeypa
     assert plan_metrics(["bleurt", "radgraph"], ModelChoice()).metrics == ["bleurt", "F1-Radgraph"]
 
 
+@pytest.mark.slow
 def test_an_archive_cannot_write_outside_its_folder(hub, tmp_path):
     with tarfile.open(hub / "radgraph-xl.tar.gz", "w:gz") as archive:
         archive.add(hub / "lab/tiny-bert/vocab.txt", "../../../escaped.txt")

@@ -101,6 +101,7 @@ def site(tmp_path_factory):
     return logs, root / "out", report(root / "out", root / "logs")
 
 
+@pytest.mark.slow
 def test_no_output_holds_a_prompt_a_reply_an_id_or_a_path(site):
     logs, out, _ = site
     assert all(MARKER in str(log.samples[0].id) + log.samples[0].messages[-2].text for log in logs)
@@ -119,6 +120,7 @@ def test_no_output_holds_a_prompt_a_reply_an_id_or_a_path(site):
             assert small not in text, (name, small)
 
 
+@pytest.mark.slow
 def test_the_report_gives_the_logs_own_figures(site):
     logs, out, _ = site
     rows = table(out)
@@ -135,6 +137,7 @@ def test_the_report_gives_the_logs_own_figures(site):
                     assert found == pytest.approx(expected[name + suffix], nan_ok=True), name
 
 
+@pytest.mark.slow
 def test_verdicts_reach_every_format(site):
     _, out, terminal = site
     rows = table(out, "comparisons.csv")
@@ -159,6 +162,7 @@ def elements(html):
     return tags, "".join(text)
 
 
+@pytest.mark.slow
 def test_names_stay_text(site):
     _, out, _ = site
     rendered = MarkdownIt().enable("table").render((out / "results.md").read_text())
@@ -174,6 +178,7 @@ def test_names_stay_text(site):
         assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
 
 
+@pytest.mark.slow
 def test_the_page_opens_in_chromium_without_an_error_or_a_request(site):
     from playwright.sync_api import sync_playwright
 
@@ -190,6 +195,7 @@ def test_the_page_opens_in_chromium_without_an_error_or_a_request(site):
     assert events == [address]
 
 
+@pytest.mark.slow
 def test_four_shards_give_the_figures_of_one_run(tmp_path):
     for shard in (None, "1/4", "2/4", "3/4", "4/4"):
         folder = tmp_path / ("shards" if shard else "whole")
@@ -208,6 +214,7 @@ def test_four_shards_give_the_figures_of_one_run(tmp_path):
     assert all("SYNTHETIC" in path.read_text() for path in (tmp_path / "a").iterdir())
 
 
+@pytest.mark.slow
 def test_retries_are_joined_and_other_settings_kept_apart(tmp_path):
     options = {"log_dir": str(tmp_path / "logs"), "limit": 6}
     good = run_repsum(scripted(lambda _: "No acute abnormality."), options)
@@ -262,6 +269,7 @@ def test_bad_inputs_are_named_and_the_rest_is_reported(tmp_path):
     assert "nothing to report" in result.output
 
 
+@pytest.mark.slow
 def test_namesakes_on_two_servers_and_a_dead_model_are_not_misreported(tmp_path):
     options = {"log_dir": str(tmp_path / "logs"), "limit": 20}
     for port, reply in ((1, "No acute abnormality."), (2, "Edema.")):

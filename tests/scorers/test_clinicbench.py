@@ -32,6 +32,7 @@ SIZES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SIZES)
 def test_gold_answers_score_one_on_the_real_files(real_data, name):
     answer, rows = answer_of(name), load(name).items
@@ -42,6 +43,7 @@ def test_gold_answers_score_one_on_the_real_files(real_data, name):
         assert found["unsupported_number_or_side"] == found["reference_unsupported_number_or_side"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reply", "floor"),
     [
@@ -62,6 +64,7 @@ def assert_like_sklearn(found, name, gold, said, **options):
     assert (found["precision"], found["recall"], found[name]) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ddi", "gad"])
 def test_label_f1_equals_sklearn(real_data, name):
     answer, rows = answer_of(name), load(name).items
@@ -81,6 +84,7 @@ def test_label_f1_equals_sklearn(real_data, name):
     assert found["micro_f1_strict"] == pytest.approx(strict)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hoc", "ncbi_disease"])
 def test_set_f1_equals_sklearn(real_data, name):
     rows, generator = load(name).items, random.Random(2)

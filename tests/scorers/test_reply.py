@@ -42,6 +42,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(PIECES | st.text(max_size=8)).map("".join), st.sampled_from(["stop", "max_tokens"]))
 def test_any_text_is_scored_as_every_kind_of_answer(items, text, stop_reason):
     reply = reply_of(output(text, stop_reason))

@@ -10,6 +10,7 @@ def folder():
     return str(hub_model("distilbert/distilgpt2"))
 
 
+@pytest.mark.slow
 def test_a_local_model_decodes_the_plain_prompt_greedily(folder, tmp_path):
     rows = [{"findings": text, "impression": "Normal."} for text in ("Clear", "long " * 1100)]
     model = get_model("hf/gpt2", model_path=folder, memoize=False)

@@ -83,6 +83,7 @@ def test_a_plain_model_gets_lm_evals_settings(data, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_a_wrong_key_stops_the_run_early(tmp_path, monkeypatch):
     rows = [{"findings": f"case {n}", "impression": "Normal chest."} for n in range(3000)]
     with model_server(lambda _: Turn(end=401), monkeypatch) as requests:

@@ -36,6 +36,7 @@ def test_it_shows_the_run_and_does_none_of_it(exam, command, prices, monkeypatch
     assert not exam.logs.exists()
 
 
+@pytest.mark.slow
 def test_it_counts_only_what_is_left_and_the_log_has_the_cost(exam, command, prices):
     words = exam.words(*prices, model="openai-api/local/m")
     log = command([*words, "--limit", 2]).logs["openai-api/local/m"]

@@ -70,6 +70,7 @@ def buffered(exam):
     return len({s.id for s in samples if s.scores and (s.completed_at or "") >= began})
 
 
+@pytest.mark.slow
 def test_a_run_killed_twice_repeats_no_finished_call(exam, command):
     exam.write(36)
     expected = undisturbed(exam)
@@ -83,6 +84,7 @@ def test_a_run_killed_twice_repeats_no_finished_call(exam, command):
     assert not [path for path in buffers if b"which drug" in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_eval_retry_carries_on_after_a_kill(exam):
     exam.write(36)
     expected = undisturbed(exam)
@@ -95,6 +97,7 @@ def test_eval_retry_carries_on_after_a_kill(exam):
     assert figures(read_eval_log(*exam.logs.glob("b/*.eval"))) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [MODEL, "anthropic/claude-sonnet-4-5"])
 def test_rate_limits_errors_and_dropped_connections_move_no_figure(model, exam, command):
     expected, tries = undisturbed(exam), Counter()
@@ -108,6 +111,7 @@ def test_rate_limits_errors_and_dropped_connections_move_no_figure(model, exam, 
     assert exam.asked() == sorted([*range(6)] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("end", "cause"),
     [(500, "the provider could not"), (429, "the rate limit"), ("drop", "the server could not")],
@@ -124,6 +128,7 @@ def test_an_outage_fails_the_command_and_the_next_one_mends_it(end, cause, exam,
     assert exam.asked() == [4, 5]
 
 
+@pytest.mark.slow
 def test_a_wrong_key_stops_soon_and_plainly(exam, monkeypatch):
     exam.write(2000)
     monkeypatch.setenv("OPENAI_API_KEY", WRONG_KEY)
@@ -137,6 +142,7 @@ def test_a_wrong_key_stops_soon_and_plainly(exam, monkeypatch):
     assert len(exam.asked()) <= MAX_SAMPLES + ERRORS_IN_A_ROW
 
 
+@pytest.mark.slow
 def test_a_wrong_key_on_resuming_loses_nothing(exam, command):
     exam.write(36)
     command(exam.words("--limit", 6))
@@ -147,6 +153,7 @@ def test_a_wrong_key_on_resuming_loses_nothing(exam, command):
     assert sorted(kept + exam.asked()) == list(range(36))
 
 
+@pytest.mark.slow
 def test_a_model_that_never_answers_is_dropped_and_the_others_go_on(exam, command):
     absent = f"openai-api/local/{UNKNOWN_MODEL}"
     words = exam.words("clinicbench_gad", "-T", "data=sample", model=f"{absent},{MODEL}")

@@ -33,6 +33,7 @@ def test_a_failed_download_is_missing_data(monkeypatch, tmp_path):
     assert "could not be downloaded" in plan.not_run["clinicbench_gad"]
 
 
+@pytest.mark.slow
 def test_real_data_without_an_outcome_or_a_split_is_left_out(real_data):
     given = {"icu_phenotyping:data": "challenge_2012", "clinicbench:split": "validation"}
     plan = make_plan(choose(["icu_phenotyping", "clinicbench_pharmacology_qa"], given), [])
@@ -77,6 +78,7 @@ def test_a_fault_anywhere_stops_everything_first(more, message, exam, command, m
     assert not exam.logs.exists()
 
 
+@pytest.mark.slow
 def test_each_model_gets_its_own_budget_and_guard(exam, command, monkeypatch):
     monkeypatch.setenv("OLLAMA_BASE_URL", exam.address)
     monkeypatch.setenv("INSPECT_EVAL_MODEL", HOSTED)

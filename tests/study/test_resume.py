@@ -25,6 +25,7 @@ def test_adding_a_model_leaves_the_old_cells_untouched(exam, command):
     assert MODEL not in command(exam.words(model="anthropic/claude-sonnet-4-5")).logs
 
 
+@pytest.mark.slow
 def test_an_errored_sample_of_a_successful_run_is_asked_again(exam, command):
     exam.write(24)
     exam.faults = lambda number: number == 7 and Turn(end=400)
@@ -42,6 +43,7 @@ def test_an_errored_sample_of_a_successful_run_is_asked_again(exam, command):
     assert len(list(exam.logs.rglob("*.eval"))) == 3
 
 
+@pytest.mark.slow
 def test_whatever_changes_a_reply_gets_its_own_folder(exam, command, tmp_path):
     template = tmp_path / "wording.txt"
     seen = []
@@ -63,6 +65,7 @@ def test_whatever_changes_a_reply_gets_its_own_folder(exam, command, tmp_path):
     assert ran_anew() == list(range(10, 16))
 
 
+@pytest.mark.slow
 def test_a_command_keeps_the_template_that_it_started_with(exam, command, tmp_path):
     template = tmp_path / "wording.txt"
     template.write_text("{question}\n{options}")
@@ -78,6 +81,7 @@ def test_a_command_keeps_the_template_that_it_started_with(exam, command, tmp_pa
     assert [request["asked"][:4] for request in exam.requests] == ["New "] * 6
 
 
+@pytest.mark.slow
 def test_a_default_that_is_spelled_out_is_no_other_run(exam, command):
     words = ["run", "icu_mortality", "-T", "data=sample", "--model", MODEL, "--limit", 2]
     words += ["--log-dir", exam.logs]
@@ -87,6 +91,7 @@ def test_a_default_that_is_spelled_out_is_no_other_run(exam, command):
     assert (again.paths, exam.asked()) == (first.paths, [])
 
 
+@pytest.mark.slow
 def test_a_pilots_calls_are_not_repeated_and_its_logs_stay(exam, command):
     pilot = command(exam.words("--limit", 2))
     before, asked = states(pilot.paths), exam.asked()
@@ -97,6 +102,7 @@ def test_a_pilots_calls_are_not_repeated_and_its_logs_stay(exam, command):
     assert command(exam.words("--limit", 2)).paths == pilot.paths
 
 
+@pytest.mark.slow
 def test_a_corrupt_log_is_set_aside(exam, command):
     path = command(exam.words()).paths[0]
     path.write_bytes(path.read_bytes()[:500])
@@ -104,6 +110,7 @@ def test_a_corrupt_log_is_set_aside(exam, command):
     assert path.with_suffix(".corrupt").exists()
 
 
+@pytest.mark.slow
 def test_changed_predictions_are_scored_again(command, tmp_path):
     from inspect_clinical.icu.load import load_cohort
 

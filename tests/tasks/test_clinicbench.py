@@ -93,6 +93,7 @@ def test_rescoring_keeps_the_excluded_count(tmp_path):
     assert (found["excluded"], found["unsupported_number_or_side"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_epochs_neither_narrow_an_interval_nor_average_labels():
     model = scripted(lambda prompt: "effect")
     once, thrice = (
@@ -105,6 +106,7 @@ def test_epochs_neither_narrow_an_interval_nor_average_labels():
     assert mixed["micro_f1"] == pytest.approx(once["micro_f1"] / 2)
 
 
+@pytest.mark.slow
 def test_columns_that_give_the_answer_away_stay_out(real_data):
     records = json.loads((real_data / "pubmedqa/ori_pqal.json").read_text())
     hidden = prompts("pubmedqa", evidence=False)
@@ -120,11 +122,13 @@ def test_columns_that_give_the_answer_away_stay_out(real_data):
     assert "produced using biotechnology" not in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gad", "drug_interaction"])
 def test_a_limit_is_a_fair_sample_of_sorted_labels(real_data, name):
     assert 15 < [sample.target for sample in build(name).dataset[:50]].count("yes") < 35
 
 
+@pytest.mark.slow
 def test_shots_avoid_the_items_drug_and_depend_on_the_seed_alone(real_data):
     arguments = {"shots": 5, "evidence": True}
     whole = prompts("pharmacology_qa", **arguments)

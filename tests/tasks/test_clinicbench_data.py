@@ -18,6 +18,7 @@ def keys(data):
     return Counter(item.target for item in data.items)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "counts"),
     [
@@ -36,6 +37,7 @@ def test_real_keys(real_data, name, counts):
     assert (data.origin.name, data.origin.pinned, data.origin.access) == (name, True, "open")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "total", "empty"),
     [
@@ -50,6 +52,7 @@ def test_real_lists(real_data, name, total, empty):
     assert (sum(sizes), sizes.count(0)) == (total, empty)
 
 
+@pytest.mark.slow
 def test_ddi_clusters_are_documents_and_the_pool_has_no_test_sentence(real_data):
     data = load("ddi")
     assert sorted(keys(data).values()) == [96, 221, 302, 360, 4782]
@@ -57,12 +60,14 @@ def test_ddi_clusters_are_documents_and_the_pool_has_no_test_sentence(real_data)
     assert not {item.text for item in data.items} & {item.text for item in data.pool}
 
 
+@pytest.mark.slow
 def test_gad_pool_has_no_header_and_no_test_sentence(real_data):
     data = load("gad")
     assert data.pool[0].text.startswith("this study proposes")
     assert not {item.text for item in data.items} & {item.text for item in data.pool}
 
 
+@pytest.mark.slow
 def test_known_damage_is_repaired(real_data):
     assert not any("&lt;" in item.text for item in load("hoc").items)
     drugs = load("pharmacology_qa", evidence=True).items
@@ -71,6 +76,7 @@ def test_known_damage_is_repaired(real_data):
     assert {item.groups["type"] for item in drugs} == {"biotech", "small molecule", "unknown"}
 
 
+@pytest.mark.slow
 def test_medqa_variants_hold_the_same_questions_and_answers(real_data):
     five, four = load("medqa"), load("medqa", options=4)
     assert {len(item.options) for item in (*four.items, *four.pool)} == {4}
@@ -89,6 +95,7 @@ def test_medqa_variants_hold_the_same_questions_and_answers(real_data):
         assert texts[0] == texts[1]
 
 
+@pytest.mark.slow
 def test_pubmedqa_test_set_is_its_ids_whatever_the_order(real_data, tmp_path):
     records = list(json.loads((real_data / "pubmedqa/ori_pqal.json").read_text()).items())
     random.Random(0).shuffle(records)
@@ -101,6 +108,7 @@ def test_pubmedqa_test_set_is_its_ids_whatever_the_order(real_data, tmp_path):
     assert data.origin.fingerprint == load("pubmedqa").origin.fingerprint
 
 
+@pytest.mark.slow
 def test_validation_comes_from_the_pool_or_is_refused(real_data):
     test, tuning = load("hoc"), load("hoc", split="validation")
     ids = [{item.id for item in part} for part in (test.items, tuning.items, tuning.pool)]

@@ -174,6 +174,7 @@ def test_a_cohort_with_only_test_stays_can_score_a_language_model(tmp_path):
         run("icu_mortality", "baseline/constant", data=str(data))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_each_task_runs_on_the_mimic_demo_and_is_in_the_index(real_data, task):
     log = run(f"icu_{task}", "baseline/constant", {"limit": 18}, data="mimic_iii_demo")

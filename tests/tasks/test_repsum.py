@@ -53,6 +53,7 @@ def test_shots_equal_lm_eval_and_are_drawn_before_the_filter(tmp_path, chat):
         assert [prompt[0]["content"] for prompt in prompts(task)] == [single[i] for i in kept]
 
 
+@pytest.mark.slow
 def test_a_run_gives_lm_evals_aggregates(tmp_path, monkeypatch):
     # The oracle's predictions were scored as they stand.
     monkeypatch.setattr("inspect_clinical.scorers.summary.first_paragraph", str)
@@ -197,6 +198,7 @@ def test_without_the_extra_the_log_says_what_is_left_out(monkeypatch):
     assert left_out.keys().isdisjoint(figures(log))
 
 
+@pytest.mark.slow
 def test_all_seven_metrics_run_from_local_folders(tmp_path):
     folder = str(tiny.bert(tmp_path / "bert", transformers.BertForSequenceClassification))
     models = {"bert_score_model": folder, "bleurt_model": folder}

@@ -40,6 +40,7 @@ def assert_equals_lm_eval(log, length):
         assert stats == pytest.approx({name: doc[name] for name in stats}, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("argument", "length"), [(None, 1024), (32, 32)])
 def test_a_local_model_equals_lm_eval(gpt2, data, argument, length):
     model = get_model("hf/gpt2", model_path=gpt2, memoize=False)
@@ -67,10 +68,12 @@ def vllm(gpt2):
         yield get_model("openai-api-completions/local/m", base_url=address, api_key="x")
 
 
+@pytest.mark.slow
 def test_a_server_with_the_tokenizer_equals_lm_eval(vllm, gpt2, data):
     assert_equals_lm_eval(run(TASK, vllm, data=data, tokenizer=gpt2, max_length=32), 32)
 
 
+@pytest.mark.slow
 def test_a_server_that_tokenises_is_marked_as_different(vllm, gpt2):
     own, exact = (run(TASK, vllm, {"limit": 2}, data="sample", tokenizer=t) for t in (None, gpt2))
     assert math.isfinite(figures(own)["word_perplexity"])

@@ -85,6 +85,7 @@ def test_the_hub_download(tmp_path, monkeypatch, status):
                 load_reports()
 
 
+@pytest.mark.slow
 def test_iu_xray_has_the_documented_splits(real_data):
     test, validation = load_reports("iu_xray"), load_reports("iu_xray", split="validation")
     usable = [item for item in test.items if item.target]
