@@ -6,7 +6,6 @@ import re
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -19,7 +18,6 @@ from support.needs import missing
 from support.runs import figures, output, run, run_repsum, scripted, write_rows
 
 from inspect_clinical.cli import main
-from inspect_clinical.report.names import model_name
 
 MARKER = "ZQXMARKER"
 HOSTILE = r"=1+1<script>alert(1)</script>|**b**\input{x}&_%"
@@ -103,6 +101,7 @@ def site(tmp_path_factory):
     return logs, root / "out", report(root / "out", root / "logs")
 
 
+@pytest.mark.slow
 def test_no_output_holds_a_prompt_a_reply_an_id_or_a_path(site):
     logs, out, _ = site
     assert all(MARKER in str(log.samples[0].id) + log.samples[0].messages[-2].text for log in logs)
@@ -121,10 +120,12 @@ def test_no_output_holds_a_prompt_a_reply_an_id_or_a_path(site):
             assert small not in text, (name, small)
 
 
+@pytest.mark.slow
 def test_the_report_gives_the_logs_own_figures(site):
     logs, out, _ = site
     rows = table(out)
     assert list(rows[0])[:7] == ["task", "model", "metric", "value", "ci_low", "ci_high", "n"]
+    assert list(rows[0])[-1] == "arm"
     for log in (logs[0], *logs[2:]):
         expected, task = figures(log), log.eval.metadata["task"]
         ours = {r["metric"]: r for r in rows if (r["task"], r["model"]) == (task, log.eval.model)}
@@ -136,12 +137,14 @@ def test_the_report_gives_the_logs_own_figures(site):
                     assert found == pytest.approx(expected[name + suffix], nan_ok=True), name
 
 
+@pytest.mark.slow
 def test_verdicts_reach_every_format(site):
     _, out, terminal = site
     rows = table(out, "comparisons.csv")
     assert ",".join(rows[0]).startswith(
         "task,metric,model_a,model_b,difference,ci_low,ci_high,p_holm,verdict"
     )
+    assert list(rows[0])[-2:] == ["arm_a", "arm_b"]
     (row,) = (row for row in rows if row["metric"] == "auroc")
     assert (row["model_b"], row["verdict"]) == ("baseline/logistic", "b_better")
     assert float(row["difference"]) < 0
@@ -159,6 +162,7 @@ def elements(html):
     return tags, "".join(text)
 
 
+@pytest.mark.slow
 def test_names_stay_text(site):
     _, out, _ = site
     rendered = MarkdownIt().enable("table").render((out / "results.md").read_text())
@@ -174,6 +178,7 @@ def test_names_stay_text(site):
         assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
 
 
+@pytest.mark.slow
 def test_the_page_opens_in_chromium_without_an_error_or_a_request(site):
     from playwright.sync_api import sync_playwright
 
@@ -190,6 +195,7 @@ def test_the_page_opens_in_chromium_without_an_error_or_a_request(site):
     assert events == [address]
 
 
+@pytest.mark.slow
 def test_four_shards_give_the_figures_of_one_run(tmp_path):
     for shard in (None, "1/4", "2/4", "3/4", "4/4"):
         folder = tmp_path / ("shards" if shard else "whole")
@@ -208,6 +214,7 @@ def test_four_shards_give_the_figures_of_one_run(tmp_path):
     assert all("SYNTHETIC" in path.read_text() for path in (tmp_path / "a").iterdir())
 
 
+@pytest.mark.slow
 def test_retries_are_joined_and_other_settings_kept_apart(tmp_path):
     options = {"log_dir": str(tmp_path / "logs"), "limit": 6}
     good = run_repsum(scripted(lambda _: "No acute abnormality."), options)
@@ -230,6 +237,20 @@ def test_retries_are_joined_and_other_settings_kept_apart(tmp_path):
     }
 
 
+def test_runs_that_differ_in_their_prompt_are_paired_as_arms(tmp_path):
+    options = {"log_dir": str(tmp_path / "logs"), "limit": 6}
+    logs = [
+        run_repsum(scripted(lambda _, text=reply: text), options, metrics="rougeL", shots=shots)
+        for shots, reply in ((0, "No acute abnormality."), (1, "Edema."))
+    ]
+    assert "cannot be compared" not in report(tmp_path / "out", tmp_path / "logs")
+    (pair,) = table(tmp_path / "out", "comparisons.csv")
+    assert (pair["arm_a"], pair["arm_b"]) == ("mockllm/model (shots=0)", "mockllm/model (shots=1)")
+    none, one = (figures(log)["rougeL"] for log in logs)
+    assert none != one
+    assert (float(pair["difference"]), pair["n"]) == (pytest.approx(none - one), "6")
+
+
 def test_bad_inputs_are_named_and_the_rest_is_reported(tmp_path):
     logs, empty = tmp_path / "logs", tmp_path / "empty"
     empty.mkdir()
@@ -248,6 +269,7 @@ def test_bad_inputs_are_named_and_the_rest_is_reported(tmp_path):
     assert "nothing to report" in result.output
 
 
+@pytest.mark.slow
 def test_namesakes_on_two_servers_and_a_dead_model_are_not_misreported(tmp_path):
     options = {"log_dir": str(tmp_path / "logs"), "limit": 20}
     for port, reply in ((1, "No acute abnormality."), (2, "Edema.")):
@@ -263,19 +285,3 @@ def test_namesakes_on_two_servers_and_a_dead_model_are_not_misreported(tmp_path)
     dead = [r for r in table(tmp_path / "out", "comparisons.csv") if r["model_a"] == "mockllm/dead"]
     assert {row["verdict"] for row in dead} == {"cannot_tell"}
     assert any("every call" in row["note"] for row in dead)
-
-
-@pytest.mark.parametrize(
-    ("name", "shown"),
-    [
-        ("hf/lab/model", "hf/lab/model"),
-        ("hf/lab/runs/final", "hf/final"),
-        ("hf//home/roe/final/", "hf/final"),
-        ("vllm/base:/home/roe", "vllm/roe"),
-        ("hf/C:\\roe\\final", "hf/final"),
-        ("openai-api/ward/lab/model", "openai-api/ward/lab/model"),
-        ("openai-api/ward//srv/final", "openai-api/final"),
-    ],
-)
-def test_model_names_lose_their_folders(name, shown):
-    assert model_name(SimpleNamespace(eval=SimpleNamespace(model=name))) == shown

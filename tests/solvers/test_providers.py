@@ -7,7 +7,7 @@ from inspect_ai.model import GenerateConfig, get_model
 from support.runs import figures, run_repsum, scores, write_rows
 from support.server import Turn, model_server
 
-from inspect_clinical.tasks.repsum_prompt import DESCRIPTION
+from inspect_clinical.tasks.repsum import DESCRIPTION
 
 ROUTES = {
     "openai/gpt-4o": "completions",
@@ -83,6 +83,7 @@ def test_a_plain_model_gets_lm_evals_settings(data, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_a_wrong_key_stops_the_run_early(tmp_path, monkeypatch):
     rows = [{"findings": f"case {n}", "impression": "Normal chest."} for n in range(3000)]
     with model_server(lambda _: Turn(end=401), monkeypatch) as requests:

@@ -5,8 +5,8 @@ from support.runs import figures, write_rows
 from support.server import serve
 
 from inspect_clinical.data import sources
-from inspect_clinical.runs.choice import choose
-from inspect_clinical.runs.plan import NO_LIKELIHOOD, make_plan
+from inspect_clinical.study.choice import choose
+from inspect_clinical.study.plan import NO_LIKELIHOOD, make_plan
 from inspect_clinical.tasks.index import TASKS
 
 # The guard knows that the local daemon passes such a model on. Its address here is the test's own.
@@ -16,9 +16,9 @@ HOSTED = "ollama/large:cloud"
 def test_every_tasks_missing_data_is_a_reason_without_a_path(monkeypatch, tmp_path):
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path))
     plan = make_plan(choose(["repsum", "icu", "clinicbench"], {}), [])
-    assert not plan.rows
+    assert not plan.tasks
     assert plan.not_run.pop("mimic_repsum_perplexity") == NO_LIKELIHOOD
-    assert list(plan.not_run) == [entry.name for entry in TASKS if entry.generates]
+    assert list(plan.not_run) == [name for name, task in TASKS.items() if task.generates]
     assert all("not on this machine" in why and "/" not in why for why in plan.not_run.values())
 
 
@@ -33,6 +33,7 @@ def test_a_failed_download_is_missing_data(monkeypatch, tmp_path):
     assert "could not be downloaded" in plan.not_run["clinicbench_gad"]
 
 
+@pytest.mark.slow
 def test_real_data_without_an_outcome_or_a_split_is_left_out(real_data):
     given = {"icu_phenotyping:data": "challenge_2012", "clinicbench:split": "validation"}
     plan = make_plan(choose(["icu_phenotyping", "clinicbench_pharmacology_qa"], given), [])
@@ -77,6 +78,7 @@ def test_a_fault_anywhere_stops_everything_first(more, message, exam, command, m
     assert not exam.logs.exists()
 
 
+@pytest.mark.slow
 def test_each_model_gets_its_own_budget_and_guard(exam, command, monkeypatch):
     monkeypatch.setenv("OLLAMA_BASE_URL", exam.address)
     monkeypatch.setenv("INSPECT_EVAL_MODEL", HOSTED)
@@ -111,10 +113,13 @@ def test_a_baseline_with_nothing_to_learn_from_is_left_out(exam, command, tmp_pa
 def test_perplexity_is_for_the_models_that_give_it(tmp_path):
     from inspect_ai.model import GenerateConfig
 
-    from inspect_clinical.runs.models import entrants
+    from inspect_clinical.study.models import candidates
 
     names = f"hf/a,vllm-completions/b,vllm/{tmp_path}/weights"
-    jobs = choose(["mimic_repsum_perplexity"], {"data": "sample"})
-    plan = make_plan(jobs, entrants([names], {}, GenerateConfig()))
-    assert [entrant.name for entrant in plan.rows[0].entrants] == ["hf/a", "vllm-completions/b"]
+    chosen = choose(["mimic_repsum_perplexity"], {"data": "sample"})
+    plan = make_plan(chosen, candidates([names], {}, GenerateConfig()))
+    assert [candidate.name for candidate in plan.tasks[0].candidates] == [
+        "hf/a",
+        "vllm-completions/b",
+    ]
     assert plan.not_run == {"mimic_repsum_perplexity with vllm/weights": NO_LIKELIHOOD}
