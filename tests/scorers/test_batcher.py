@@ -2,7 +2,7 @@ import threading
 
 import anyio
 
-from inspect_clinical.scorers.batcher import Batcher
+from inspect_clinical.scorers.text_metrics import Batcher
 
 
 def gather(batcher, items):

@@ -9,18 +9,29 @@ import json
 import math
 
 from click.testing import CliRunner
-from support.runs import LEXICAL, figures, output, run, scripted
 
 import inspect_clinical
 from inspect_clinical.cli import main
 from inspect_clinical.solvers.render import prompt_of
+from support.runs import LEXICAL, figures, output, run, scripted
 
 ICU = ("mortality", "decompensation", "length_of_stay", "phenotyping")
 SUMMARIES = ("mimic_cxr", "iu_xray", "hospitalization_summarization", "patient_education")
-OPEN = (
-    "medqa medmcqa mmlu_medicine pubmedqa treatment_recommendation iu_xray bc5_disease "
-    "ncbi_disease ddi gad hoc pharmacology_qa drug_interaction"
-).split()
+OPEN = [
+    "medqa",
+    "medmcqa",
+    "mmlu_medicine",
+    "pubmedqa",
+    "treatment_recommendation",
+    "iu_xray",
+    "bc5_disease",
+    "ncbi_disease",
+    "ddi",
+    "gad",
+    "hoc",
+    "pharmacology_qa",
+    "drug_interaction",
+]
 CLINICBENCH = list(dict.fromkeys([*OPEN, "referral_qa", *SUMMARIES]))
 
 

@@ -93,9 +93,8 @@ class Arguments(BaseModel):
         # Anything else could be the user's records.
         value = rejoined(given[name])
         shown = f"{name}={value[:80]}" if isinstance(value, str) else name
-        if "expected" in context:
-            raise ClinicalError(
-                f"{shown} is not a choice. Use {context['expected']}.".replace("'", "")
-            )
+        choices = "true or false" if fault["type"].startswith("bool") else context.get("expected")
+        if choices:
+            raise ClinicalError(f"{shown} is not a choice. Use {choices}.".replace("'", ""))
         problem = context.get("error") or fault["msg"].removeprefix("Input ").partition(",")[0]
         raise ClinicalError(f"{shown} {problem}.")

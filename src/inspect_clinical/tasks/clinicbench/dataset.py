@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from inspect_ai.scorer import Scorer
 from pydantic import Field
@@ -47,7 +47,7 @@ class ClinicBenchArguments(Arguments):
         False, description="Ask how sure it is, and report calibration. Not for summaries."
     )
     evidence: bool | None = Field(None, description="Show or hide the supporting text.")
-    options: int | None = Field(None, ge=4, le=5, description="5 (the default) or 4. MedQA only.")
+    options: Literal[4, 5] | None = Field(None, description="5 (the default) or 4. MedQA only.")
 
 
 @dataclass(frozen=True, kw_only=True)
