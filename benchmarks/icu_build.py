@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 from _timing import target, timed
 
-from inspect_clinical.data.locate import locate
+from inspect_clinical.data.sources import locate
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.sources.mimic_iii import TABLES, read_items

@@ -18,12 +18,12 @@ from _timing import target, timed
 from inspect_clinical.baselines.lstm import architecture, paper_settings
 from inspect_clinical.baselines.lstm.batches import Passes, records
 from inspect_clinical.baselines.lstm.network import Network
-from inspect_clinical.data.origin import Origin
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.build.draft import Draft
 from inspect_clinical.icu.build.write import write_cohort
 from inspect_clinical.icu.discretize import scale_of
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.reference import CLEAN_VARIABLES
+from inspect_clinical.icu.terms import CLEAN_VARIABLES
 
 TASK = "decompensation"
 PREFIXES = 256

@@ -10,7 +10,7 @@ from inspect_clinical.replies.labels import read_label, read_label_set
 from inspect_clinical.replies.lists import read_list
 from inspect_clinical.replies.named import read_probabilities
 from inspect_clinical.replies.quantities import read_confidence, read_hours, read_probability
-from inspect_clinical.replies.vocabulary import HALLMARKS, YES_NO
+from inspect_clinical.replies.vocabulary import HALLMARKS, YES_NO, Vocabulary
 
 MEGABYTE = 1_000_000
 # Each reader, a usual reply with its answer, and text that keeps setting off its cues.
@@ -20,7 +20,11 @@ READERS = {
         ("Answer: B", "B"),
         "The answer is not A, so the best option may be\nB. Heparin or\n",
     ),
-    "label": (partial(read_label, vocabulary=YES_NO), ("Answer: yes", "yes"), "yes or no, wait, "),
+    "label": (
+        partial(read_label, vocabulary=Vocabulary(YES_NO)),
+        ("Answer: yes", "yes"),
+        "yes or no, wait, ",
+    ),
     "label set": (
         partial(read_label_set, vocabulary=HALLMARKS),
         ("resisting cell death", ("resisting cell death",)),

@@ -17,7 +17,7 @@ from inspect_ai import eval as run_eval
 from inspect_ai.log import write_eval_log
 from inspect_ai.model import get_model
 
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import progress
 from inspect_clinical.tasks.index import TASKS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

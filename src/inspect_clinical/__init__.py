@@ -7,32 +7,19 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
 if TYPE_CHECKING:
-    from inspect_clinical.compare.table import scores
-    from inspect_clinical.data.items import Item
-    from inspect_clinical.scorers.choice import Choice
-    from inspect_clinical.scorers.entities import Entities
-    from inspect_clinical.scorers.hours import Hours
-    from inspect_clinical.scorers.labels import Label, LabelSet
-    from inspect_clinical.scorers.probability import Probability
-    from inspect_clinical.scorers.summary import Summary
-    from inspect_clinical.tasks.own import clinical_task
-
-__all__ = [
-    "Choice",
-    "ClinicalError",
-    "Entities",
-    "Hours",
-    "Item",
-    "Label",
-    "LabelSet",
-    "Probability",
-    "Summary",
-    "clinical_task",
-    "scores",
-]
+    from inspect_clinical.compare.table import scores as scores
+    from inspect_clinical.data.items import Item as Item
+    from inspect_clinical.scorers.choice import Choice as Choice
+    from inspect_clinical.scorers.entities import Entities as Entities
+    from inspect_clinical.scorers.hours import Hours as Hours
+    from inspect_clinical.scorers.labels import Label as Label
+    from inspect_clinical.scorers.labels import LabelSet as LabelSet
+    from inspect_clinical.scorers.probability import Probability as Probability
+    from inspect_clinical.scorers.summary import Summary as Summary
+    from inspect_clinical.tasks.own import clinical_task as clinical_task
 
 _MODULES = {
     "scores": "compare.table",
@@ -46,6 +33,7 @@ _MODULES = {
     "Summary": "scorers.summary",
     "clinical_task": "tasks.own",
 }
+__all__ = ["ClinicalError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,11 +6,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
 
 @contextmanager
@@ -42,18 +42,18 @@ def atomic_file(path: Path) -> Iterator[Path]:
                 scratch.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8, atomically."""
     with atomic_file(path) as scratch:
-        scratch.write_bytes(text.encode())
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Let one process at a time make `path`; the others wait, then find it made."""
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Let one process at a time make `path`; the others wait, then find it made, or fail."""
     from filelock import FileLock
 
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=-1 if wait else 0)
     with write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -61,20 +61,6 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-@contextmanager
-def locked_if_free(path: Path) -> Iterator[bool]:
-    """Like `locked`, but yield False at once if another process holds the lock."""
-    from filelock import FileLock, Timeout
-
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
-        except (Timeout, OSError):
-            yield False
-        else:
-            yield True
 
 
 def file_sha256(path: Path) -> str:
@@ -95,8 +81,15 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     The caller holds `locked(path)`, so any scratch found here is that of a killed process.
     """
     scratch, earlier = (path.with_name(f".{path.name}.{end}") for end in ("part", "old"))
+
+    def settle() -> None:
+        if earlier.exists() and not path.exists():
+            earlier.rename(path)
+        for leftover in (scratch, earlier):
+            shutil.rmtree(leftover, ignore_errors=True)
+
     with write_errors(path):
-        _settle(path, scratch, earlier)
+        settle()
         try:
             scratch.mkdir(parents=True)
             if path.is_dir():
@@ -109,26 +102,18 @@ def atomic_folder(path: Path) -> Iterator[Path]:
                 path.rename(earlier)
             scratch.rename(path)
         finally:
-            _settle(path, scratch, earlier)
-
-
-def _settle(path: Path, scratch: Path, earlier: Path) -> None:
-    if earlier.exists() and not path.exists():
-        earlier.rename(path)
-    for leftover in (scratch, earlier):
-        shutil.rmtree(leftover, ignore_errors=True)
+            settle()
 
 
 def write_versioned(path: Path, format: str, version: int, body: Mapping[str, Any]) -> None:
     """Write a JSON object under the format and version that `read_versioned` checks."""
-    write_text(path, json.dumps({"format": format, "version": version, **body}, indent=1) + "\n")
+    write_file(path, json.dumps({"format": format, "version": version, **body}, indent=1) + "\n")
 
 
 def read_versioned(path: Path, format: str, version: int, noun: str) -> dict[str, Any]:
     """The JSON object that describes a stored `noun`, of this version or an earlier one.
 
-    Raises:
-        ValueError: If the file is not such an object. The caller knows how to make it again.
+    Any other file raises ValueError, for the caller knows how to make it again.
     """
     try:
         body = json.loads(path.read_bytes())

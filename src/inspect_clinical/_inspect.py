@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partialmethod, wraps
@@ -29,14 +29,14 @@ from inspect_ai.log._log import EvalScorer
 from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._model_config import model_args_for_log
-from inspect_ai.scorer import Metric, Scorer
 from inspect_ai.util import sample_limits
 from rich import get_console
 from rich.markup import escape
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
-__all__ = ["EvalScorer", "PrerequisiteError", "active_generate_config"]
+__all__ = ["EvalScorer", "PrerequisiteError", "active_generate_config", "load_task_spec"]
+__all__ += ["model_args_for_log", "resolve_scorer_metrics"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,9 +67,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except ClinicalError as error:
-        raise _plain(type(error))(  # type: ignore[arg-type]
-            str(error)
-        ) from None
+        raise _plain(type(error))(str(error)) from None  # type: ignore[arg-type]
 
 
 def mid_run() -> bool:
@@ -89,12 +87,6 @@ def replaces(registered: Callable[..., Any]) -> Callable[[F], F]:
         return function
 
     return register
-
-
-def with_metric(scorer: Scorer, metric: Metric) -> Scorer:
-    """Give one scorer its metric, which `@scorer` would fix for all of that name."""
-    resolve_scorer_metrics([scorer], [metric])
-    return scorer
 
 
 def takes_frames(function: Callable[..., Task]) -> Callable[..., Task]:
@@ -122,11 +114,6 @@ def tasks_in_file(path: Path) -> dict[str, Any]:
         return {name: registry_lookup("task", name) for name in _load_task_specs(file)}
 
 
-def create_task(spec: str, arguments: Mapping[str, Any]) -> Task:
-    """Build a task as `inspect eval` does, so that its log can be retried."""
-    return load_task_spec(spec, dict(arguments))[0]
-
-
 def scorer_options(task: Task) -> dict[str, dict[str, Any]]:
     """The arguments of each of a task's scorers, by its name without the package."""
     return {
@@ -138,11 +125,6 @@ def scorer_options(task: Task) -> dict[str, dict[str, Any]]:
 def logged_plan(task: Task, config: GenerateConfig) -> EvalPlan:
     """The solvers and the decoding, as a task's log will hold them."""
     return plan_to_eval_plan(resolve_plan(task, None), config)
-
-
-def logged_model_args(model_args: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's arguments as its log will hold them."""
-    return model_args_for_log(dict(model_args))
 
 
 def eval_from(starts: Sequence[tuple[Task, EvalLog | None]], **options: Any) -> list[Path]:
@@ -283,19 +265,19 @@ def before_logging(notify: Callable[[str, dict[str, Any] | None], None]) -> None
 
 
 @cache
-def before_redirects(notify: Callable[[str], None]) -> None:
-    """Call `notify(url)` before httpx or aiohttp, on which the providers' SDKs run, moves to it."""
+def before_redirects(notify: ContextVar[Callable[[str], None]]) -> None:
+    """Tell `notify` each URL before httpx or aiohttp, on which providers' SDKs run, moves to it."""
 
     def build(client: Any, original: Any, *args: Any) -> Any:
         request = original(client, *args)
-        notify(str(request.url))
+        notify.get()(str(request.url))
         return request
 
     async def read(original: Any, response: Any, *args: Any) -> Any:
         result = await original(response, *args)
         target = response.headers.get("location") or response.headers.get("uri")
         if target and 300 <= response.status < 400:
-            notify(urljoin(str(response.url), target))
+            notify.get()(urljoin(str(response.url), target))
         return result
 
     for library in ("httpx", "httpx2"):

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 DATA = "INSPECT_CLINICAL_DATA"
 CACHE = "INSPECT_CLINICAL_CACHE"
 OFFLINE = "INSPECT_CLINICAL_OFFLINE"
@@ -17,8 +19,6 @@ def data_folder() -> Path | None:
 
 def cache_folder() -> Path:
     """Where downloads and built things go."""
-    from platformdirs import user_cache_path
-
     value = os.environ.get(CACHE, "").strip()
     return Path(value).expanduser() if value else user_cache_path("inspect_clinical")
 

@@ -4,7 +4,7 @@ import pytest
 from support.clinicbench import answer_of, figures_for, headline, load
 from support.runs import write_rows
 
-from inspect_clinical.replies.writing import members, write_list
+from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.scorers.labels import Label
 from inspect_clinical.tasks.clinicbench import DATASETS
 from inspect_clinical.tasks.index import TASKS

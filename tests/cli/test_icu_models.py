@@ -6,11 +6,11 @@ from support.icu_ward import icu_command, ward, ward_rows
 from support.needs import FIXTURES
 from support.runs import figures, run
 
+from inspect_clinical.icu.cohort import subsample
 from inspect_clinical.icu.export import export_cohort, listfile
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.reference import FOLDERS
-from inspect_clinical.icu.subsample import subsample
-from inspect_clinical.metrics.reference import reference_name
+from inspect_clinical.icu.terms import FOLDERS
+from inspect_clinical.tasks.icu.prediction_files import reference_name
 
 ORACLE = {
     "ihm": "mortality",

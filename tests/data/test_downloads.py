@@ -6,11 +6,10 @@ from click.testing import CliRunner
 from support.server import serve
 
 from inspect_clinical import ClinicalError
-from inspect_clinical._errors import MissingDataError
+from inspect_clinical._messages import MissingDataError
 from inspect_clinical.cli import main
 from inspect_clinical.data.hub import fetch_hub_set
-from inspect_clinical.data.locate import is_pinned, locate
-from inspect_clinical.data.sources import File, Source, sources
+from inspect_clinical.data.sources import File, Source, is_pinned, locate, sources
 
 BODY = b"a,b\n1,2\n3,4\n"
 

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.tables import open_bytes, read_table
+from inspect_clinical.data.formats import open_bytes
+from inspect_clinical.data.tables import read_table
 
 NAMES = ["id", "findings"]
 MAX_FIELD = 10_000_000

@@ -8,7 +8,7 @@ import pytest
 import transformers
 from support import tiny
 
-from inspect_clinical._errors import MissingDataError
+from inspect_clinical._messages import MissingDataError
 from inspect_clinical.data.fetch import fetch
 from inspect_clinical.scorers.text_metrics import ModelChoice, plan_metrics
 
@@ -41,7 +41,10 @@ def test_fetched_weights_run_offline_from_a_moved_folder(hub, tmp_path, monkeypa
     shutil.rmtree(hub)
     monkeypatch.setenv("INSPECT_CLINICAL_DATA", str((tmp_path / "site").rename(tmp_path / "moved")))
     monkeypatch.setenv("INSPECT_CLINICAL_OFFLINE", "1")
-    assert plan_metrics(["bleurt", "radgraph"], ModelChoice()).metrics == ["bleurt", "F1-Radgraph"]
+    assert plan_metrics(["bleurt", "radgraph"], ModelChoice())["metrics"] == [
+        "bleurt",
+        "F1-Radgraph",
+    ]
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import pytest
 from support.icu_sources import EDGE_CASES, unpack, write_resources
 
 from inspect_clinical.icu.load import build_cohort, load_cohort
-from inspect_clinical.icu.reference import FOLDERS
+from inspect_clinical.icu.terms import FOLDERS
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import pytest
 from support.icu_sources import edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical._errors import MissingDataError, NoLabelsError
+from inspect_clinical._messages import MissingDataError, NoLabelsError
 from inspect_clinical.icu.load import build_cohort, load_cohort
 
 

@@ -11,7 +11,7 @@ from support.icu_sources import as_csv, own_cohort
 from inspect_clinical.icu import cohort as cohort_module
 from inspect_clinical.icu.discretize import columns, discretize, scale_of
 from inspect_clinical.icu.features import feature_names, features
-from inspect_clinical.icu.reference import VARIABLES
+from inspect_clinical.icu.terms import VARIABLES
 
 
 def plain_features(window):

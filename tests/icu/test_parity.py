@@ -16,8 +16,7 @@ from inspect_clinical.icu.discretize import columns, discretize
 from inspect_clinical.icu.export import export_cohort, listfile, side_samples
 from inspect_clinical.icu.features import features
 from inspect_clinical.icu.load import build_cohort
-from inspect_clinical.icu.reference import FOLDERS
-from inspect_clinical.icu.terms import TASKS
+from inspect_clinical.icu.terms import FOLDERS, TASKS
 
 
 def differences(ours, theirs):

@@ -29,12 +29,12 @@ def read(folder, text, listfile=LISTFILE, task="decompensation", **options):
     ],
 )
 def test_rows_are_matched_however_the_file_was_saved(tmp_path, text):
-    assert read(tmp_path, text).values.tolist() == [0.125, 0.75, 0.25]
+    assert read(tmp_path, text)[0].tolist() == [0.125, 0.75, 0.25]
 
 
 def test_rows_for_other_samples_are_counted(tmp_path):
-    found = read(tmp_path, GOOD + f"{B},6,0.5,1\n")
-    assert (found.values.tolist(), found.unused) == ([0.125, 0.75, 0.25], 1)
+    found, unused = read(tmp_path, GOOD + f"{B},6,0.5,1\n")
+    assert (found.tolist(), unused) == ([0.125, 0.75, 0.25], 1)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_faulty_row_is_named(tmp_path, text, message):
 
 def test_a_score_need_not_be_a_probability_unless_it_is_to_be_a_reply(tmp_path):
     text = GOOD.replace("0.75", "31")
-    assert read(tmp_path, text).values.max() == 31
+    assert read(tmp_path, text)[0].max() == 31
     with pytest.raises(ClinicalError, match="line 4: the prediction is not from 0 to 1"):
         read(tmp_path, text, probabilities=True)
 
@@ -82,7 +82,7 @@ def test_the_wrong_listfile_is_refused(tmp_path, task, listfile, message):
 def test_hours_that_went_through_single_precision_are_the_same_label(tmp_path):
     listfile = f"stay,period_length,y_true\n{A},5,1234.567890\n"
     text = f"stay,period_length,prediction,y_true\n{A},5,-3,1234.567871\n"
-    assert read(tmp_path, text, listfile, "length_of_stay").values.tolist() == [-3]
+    assert read(tmp_path, text, listfile, "length_of_stay")[0].tolist() == [-3]
     with pytest.raises(ClinicalError, match="not the label"):
         read(tmp_path, text.replace("1234.5", "1233.5"), listfile, "length_of_stay")
 
@@ -97,7 +97,7 @@ def test_phenotypes_are_written_in_the_references_format_and_read_back(tmp_path)
     )
     assert path.read_text() == text
     path.write_text(text.replace(A, "S1"))
-    assert read_predictions(path, "phenotyping", samples).values.tolist() == [[0.5, 1e-6]]
+    assert read_predictions(path, "phenotyping", samples)[0].tolist() == [[0.5, 1e-6]]
     path.write_text(text.replace(",1,0\n", ",1,1\n"))
     with pytest.raises(ClinicalError, match=f"label_2 is not the label of {A}"):
         read_predictions(path, "phenotyping", samples)

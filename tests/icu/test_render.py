@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from inspect_clinical.icu.cohort import Readings, Window
 from inspect_clinical.icu.discretize import columns, discretize
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.reference import VARIABLES
 from inspect_clinical.icu.render import least_budget, number, render
-from inspect_clinical.icu.terms import Variable
+from inspect_clinical.icu.terms import VARIABLES, Variable
 
 INDEX = {variable.name: index for index, variable in enumerate(VARIABLES)}
 EYES = "Glascow coma scale eye opening"

@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import norm
 from sklearn import metrics
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.metrics.binary import binary, binary_undefined
 from inspect_clinical.metrics.bootstrap import draw_counts, estimate, interval, resample
 

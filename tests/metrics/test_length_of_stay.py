@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.metrics.bootstrap import draw_counts, estimate, interval, resample
 from inspect_clinical.metrics.length_of_stay import (
     BIN_EDGES,

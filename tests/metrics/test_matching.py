@@ -25,7 +25,7 @@ SHARED = ["Buprenorphine (Suboxone)", "Naloxone (Suboxone)"]
     ],
 )
 def test_drugs(predicted, gold, expected):
-    assert tally_drugs(predicted, gold) == expected
+    assert tally_drugs(predicted, gold) == dict(zip(("tp", "fp", "fn"), expected, strict=True))
 
 
 @given(st.lists(st.text("aB1-é,'", min_size=1), min_size=1), st.data())

@@ -11,7 +11,7 @@ import pytest
 from inspect_clinical.metrics.binary import binary, multilabel
 from inspect_clinical.metrics.bootstrap import estimate, resample
 from inspect_clinical.metrics.length_of_stay import length_of_stay
-from inspect_clinical.metrics.reference import reference_summary
+from inspect_clinical.tasks.icu.prediction_files import reference_summary
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "icu_metrics"
 FAMILIES = {"ihm": binary, "decomp": binary, "los": length_of_stay, "pheno": multilabel}

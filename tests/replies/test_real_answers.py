@@ -8,7 +8,7 @@ import pytest
 
 from inspect_clinical.replies.choice import read_choice
 from inspect_clinical.replies.lists import read_list
-from inspect_clinical.replies.writing import write_list
+from inspect_clinical.replies.text import write_list
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ from support.clinicbench import answer_of, figures_for, headline, items, load, r
 
 from inspect_clinical.data.items import Item
 from inspect_clinical.replies.status import Status
-from inspect_clinical.replies.writing import members, write_list
+from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.scorers.figures import log_figures
 from inspect_clinical.scorers.reply import Reply
 from inspect_clinical.scorers.summary import Summary

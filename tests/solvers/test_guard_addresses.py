@@ -10,6 +10,7 @@ from inspect_ai.util import RegistryInfo
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.destinations import endpoint
 from inspect_clinical.solvers.guard import Destination, check
 
 HOSTS = "INSPECT_CLINICAL_ALLOW_HOSTS"
@@ -131,7 +132,7 @@ def test_a_default_endpoint_is_cleared_by_name_or_by_host(make, host, monkeypatc
     "model", [stand_in("elsewhere"), stand_in("nnterp", model_args={"remote": True})]
 )
 def test_an_address_that_cannot_be_told_is_refused(model):
-    with pytest.raises(ClinicalError, match=f"{HOSTS}={guard.endpoint(model)}\n"):
+    with pytest.raises(ClinicalError, match=f"{HOSTS}={endpoint(model)}\n"):
         check(model, "restricted")
 
 
@@ -143,37 +144,37 @@ def test_a_proxy_on_loopback_is_not_loopback(variable, monkeypatch):
         with pytest.raises(ClinicalError, match="add localhost to NO_PROXY") as caught:
             check(model, "restricted")
         assert "secret" not in str(caught.value)
-        assert guard.is_hosted(check(model, "open"))
+        assert check(model, "open").is_hosted
 
 
 def test_a_local_vllm_model_that_inherits_a_remote_server(monkeypatch):
     local = real("vllm/inherits")
-    assert not guard.is_hosted(check(local, "restricted"))
+    assert not check(local, "restricted").is_hosted
     real("vllm/inherits", base_url="https://a.invalid/v1", lazy_init=False)
     assert_needs(local, "a.invalid", monkeypatch)
-    assert guard.endpoint(local) == "https://a.invalid/v1"
+    assert endpoint(local) == "https://a.invalid/v1"
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "together", "sglang", "vllm"])
 def test_an_endpoint_has_no_credentials_query_or_trailing_slash(provider):
     model = real(f"{provider}/tidy", base_url="https://me:secret@A.invalid:8443/Models/v1/?key=k")
-    assert guard.endpoint(model) == "https://a.invalid:8443/Models/v1"
+    assert endpoint(model) == "https://a.invalid:8443/Models/v1"
 
 
 def test_there_is_no_endpoint_in_process_or_for_a_server_that_inspect_starts():
     started = real("vllm/started")
-    assert guard.endpoint(started) is None
+    assert endpoint(started) is None
     started.api._server.process, started.api._server.base_url = object(), "http://localhost:9/v1"
-    assert guard.endpoint(started) is None
+    assert endpoint(started) is None
     started.api._server.process = None
-    assert guard.endpoint(stand_in("sglang", server_found=False)) is None
-    assert guard.endpoint(get_model("mockllm/model")) is None
+    assert endpoint(stand_in("sglang", server_found=False)) is None
+    assert endpoint(get_model("mockllm/model")) is None
 
 
 @pytest.mark.parametrize("place", ["logs", "/a/b", "file:///a/b", r"C:\logs", "/a/s3://b"])
 def test_a_local_log_needs_no_permission(place):
     assert guard.check_log(place, "restricted") == Destination("this machine", "local")
-    assert not guard.is_hosted(guard.check_log(place, "restricted"))
+    assert not guard.check_log(place, "restricted").is_hosted
 
 
 @pytest.mark.parametrize(

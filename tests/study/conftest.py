@@ -72,7 +72,7 @@ def command(monkeypatch):
         def capture(logs, out, not_run):
             found.paths, found.out, found.not_run = logs, out, not_run
 
-        monkeypatch.setattr(import_module("inspect_clinical.cli.report"), "make_report", capture)
+        monkeypatch.setattr(import_module("inspect_clinical.cli.run"), "make_report", capture)
         result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
         assert result.exit_code == status, result.output
         logs = [read_eval_log(path) for path in found.paths]

@@ -8,7 +8,7 @@ import yaml
 
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.load import build_cohort
-from inspect_clinical.icu.reference import PHENOTYPES
+from inspect_clinical.icu.terms import PHENOTYPES
 from support.needs import FIXTURES
 
 EDGE_CASES = FIXTURES / "icu_edge_cases"

@@ -11,7 +11,7 @@ from support.clinicbench import load
 from support.runs import write_rows
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.replies.writing import members
+from inspect_clinical.replies.text import members
 
 
 def keys(data):

@@ -8,8 +8,8 @@ from support.runs import figures, run, scripted
 
 import inspect_clinical
 from inspect_clinical import ClinicalError
+from inspect_clinical.icu.cohort import subsample
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.subsample import subsample
 from inspect_clinical.icu.terms import TASKS
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.tasks import index

@@ -190,7 +190,7 @@ def test_bad_input_stops_before_any_call(arguments, message):
 
 
 def test_without_the_extra_the_log_says_what_is_left_out(monkeypatch):
-    monkeypatch.setattr(text_metrics, "_installed", lambda package: package != "torch")
+    monkeypatch.setattr(text_metrics, "find_spec", lambda package: package != "torch")
     log = run_repsum("baseline/lead", {"limit": 2}, metrics=None)
     left_out = log.eval.metadata["metrics_left_out"]
     assert set(left_out) == {"bleurt", "bert_score", "F1-Radgraph"}

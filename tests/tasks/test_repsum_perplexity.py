@@ -12,7 +12,7 @@ from support.runs import figures, oracle, run, scores, write_rows
 from support.server import Turn, model_server, serve
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.metrics.perplexity import rolling_windows
+from inspect_clinical.metrics.pooled import rolling_windows
 
 TASK = "mimic_repsum_perplexity"
 NAMES = ("word_perplexity", "byte_perplexity", "bits_per_byte")

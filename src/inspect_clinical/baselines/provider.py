@@ -14,29 +14,20 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A baseline that is ready to answer one task.
+    """A baseline that is ready to answer one task."""
 
-    Attributes:
-        reply: From a sample's id to the reply.
-        facts: What the log keeps of the fit, as `baseline`.
-    """
-
-    reply: Callable[[str], str]
+    reply: Callable[[str], str]  # From a sample's id to the reply.
+    # What the log keeps of the fit, as `baseline`.
     facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 Fitter = Callable[[str, Mapping[str, Any]], Fit]
 """Fits the baseline of this name, with these `-M` arguments, to one task's data."""
-
-
-def message_metadata(key: str, row: str) -> dict[str, Any]:
-    """Where a baseline finds a sample. It holds no label, and API providers do not send it."""
-    return {"baseline": key, "row": row}
 
 
 class BaselineAPI(ModelAPI):

@@ -7,11 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import accumulate
 from string import ascii_uppercase
 
-import numpy as np
-
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.items import Item
-from inspect_clinical.metrics.lexical import rouge_l_matrix
 
 LEAD_SENTENCES = 2
 # The best summary is sought among this many, on this many training items.
@@ -30,6 +27,8 @@ def lead(text: str) -> str:
 
 def best_summary(pool: Sequence[Item]) -> Predictor:
     """The training target with the highest mean ROUGE-L against the training targets."""
+    from inspect_clinical.metrics.lexical import rouge_l_matrix
+
     references = random.Random(0).sample(pool, min(len(pool), _REFERENCES))
     counts = Counter(item.target for item in references)
     candidates: list[str] = [target for target, _ in counts.most_common(_CANDIDATES)]
@@ -40,9 +39,9 @@ def best_summary(pool: Sequence[Item]) -> Predictor:
     def predict(item: Item) -> str:
         own = clusters.get(item.cluster, [])
         theirs = Counter(references[index].target for index in own)
-        allowed = [counts[target] > theirs[target] for target in candidates]
-        overlap = np.where(allowed, totals - scores[:, own].sum(axis=1), -1)
-        return candidates[int(overlap.argmax())] if any(allowed) else ""
+        allowed = [i for i, target in enumerate(candidates) if counts[target] > theirs[target]]
+        overlap = totals - scores[:, own].sum(axis=1)
+        return candidates[max(allowed, key=lambda i: overlap[i])] if allowed else ""
 
     return predict
 
@@ -62,9 +61,7 @@ def best_list(targets: Sequence[Sequence[str]], key: Callable[[str], str]) -> li
 def nearest(pool: Sequence[Item], apart: bool) -> Predictor:
     """The target of the item that is most alike, by TF-IDF over words and word pairs.
 
-    Args:
-        pool: The items to choose from.
-        apart: Pass over items with the very same wording too.
+    With `apart`, items of the very same wording are passed over too.
     """
     from sklearn.feature_extraction.text import TfidfVectorizer
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from dotenv import find_dotenv, load_dotenv
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.cli.data import fetch, list_tasks
 from inspect_clinical.cli.icu import icu
 from inspect_clinical.cli.report import export, report
@@ -20,7 +20,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Group)
+@click.group(cls=_Group, context_settings={"show_default": True})
 @click.version_option(package_name="inspect_clinical")
 def main() -> None:
     """Clinical benchmarks for Inspect AI. Run a task with `inspect eval inspect_clinical/TASK`."""

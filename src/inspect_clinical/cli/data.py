@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.cli.output import FOLDER, print_table
 
 
@@ -29,11 +29,7 @@ def list_tasks() -> None:
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option(
-    "--to",
-    type=FOLDER,
-    help="A folder to fill, for use as INSPECT_CLINICAL_DATA. By default, the cache.",
-)
+@click.option("--to", type=FOLDER, help="Not the cache, but a folder for INSPECT_CLINICAL_DATA.")
 def fetch(names: tuple[str, ...], to: Path | None) -> None:
     """Download data and metric weights, checking each file.
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import click
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.cli.output import print_table
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.study.estimate import Estimate, TokenEstimate, estimate
-from inspect_clinical.study.plan import Plan, PlannedTask
+from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import RunOptions
 
 # In a record, these could rewrite what the terminal has shown.
@@ -22,7 +22,10 @@ def show_dry_run(plan: Plan, options: RunOptions) -> None:
     # Examples first: they are long, and the tables should be what stays on the screen.
     suites = {x.task.declaration.suite or x.name: x for x in reversed(plan.tasks)}
     for planned in (x for x in plan.tasks if x in suites.values()):
-        _example(planned)
+        warning = "" if planned.task.access == "open" else " (restricted: treat it as patient data)"
+        click.echo(f"== An example prompt of {planned.name}{warning}")
+        for message in prompt_of(planned.task.dataset, planned.task.dataset[0]):
+            click.echo(f"[{message.role}]\n{_CONTROL.sub('', message.text)}\n")
     _tasks(plan, options)
     if found.cells:
         _tokens(found.cells)
@@ -30,13 +33,6 @@ def show_dry_run(plan: Plan, options: RunOptions) -> None:
     click.echo("\nThis was a dry run: no model was called, and no log was written.")
     if found.problems:
         raise ClinicalError("\n\n".join(["The real run would stop.", *found.problems]))
-
-
-def _example(planned: PlannedTask) -> None:
-    warning = "" if planned.task.access == "open" else " (restricted: treat it as patient data)"
-    click.echo(f"== An example prompt of {planned.name}{warning}")
-    for message in prompt_of(planned.task.dataset, planned.task.dataset[0]):
-        click.echo(f"[{message.role}]\n{_CONTROL.sub('', message.text)}\n")
 
 
 def _tasks(plan: Plan, options: RunOptions) -> None:
@@ -55,37 +51,24 @@ def _tasks(plan: Plan, options: RunOptions) -> None:
 
 def _tokens(cells: Sequence[TokenEstimate]) -> None:
     click.echo("\n== Estimated tokens and cost")
-    lines = [
-        (
-            cell.task,
-            cell.model,
-            f"{cell.samples - cell.done:,}" + (f" of {cell.samples:,}" if cell.done else ""),
-            f"{cell.tokens:,}",
-            f"{cell.longest:,}",
-            _window(cell),
-            f"{cell.budget:,}",
-            _cost([cell]),
-        )
-        for cell in cells
-    ]
+    lines = []
+    for x in cells:
+        calls = f"{x.samples - x.done:,}" + (f" of {x.samples:,}" if x.done else "")
+        window = "unknown" if x.window is None else f"{x.window:,}"
+        # Perplexity, whose cap is one token, reads a long text in windows.
+        window += " TOO SHORT" if x.window and x.longest >= x.window and x.budget > 1 else ""
+        sizes = f"{x.tokens:,}", f"{x.longest:,}", window, f"{x.budget:,}"
+        lines.append((x.task, x.model, calls, *sizes, _cost([x])))
     for model in dict.fromkeys(cell.model for cell in cells):
         if len(own := [cell for cell in cells if cell.model == model]) > 1:
-            calls, tokens = sum(c.samples - c.done for c in own), sum(c.tokens for c in own)
-            lines.append(("all", model, f"{calls:,}", f"{tokens:,}", "", "", "", _cost(own)))
+            total, tokens = sum(c.samples - c.done for c in own), sum(c.tokens for c in own)
+            lines.append(("all", model, f"{total:,}", f"{tokens:,}", "", "", "", _cost(own)))
     header = ("task", "model", "calls", "prompt tokens", "longest", "window", "reply cap", "cost")
     print_table(header, lines)
     if any(cell.cost for cell in cells):
         click.echo("Cost runs from the prompts alone to every reply reaching its cap.")
     else:
         click.echo("For costs, give prices with --model-cost-config FILE.")
-
-
-def _window(cell: TokenEstimate) -> str:
-    if cell.window is None:
-        return "unknown"
-    # Perplexity, whose cap is one token, reads a long text in windows.
-    too_short = cell.longest >= cell.window and cell.budget > 1
-    return f"{cell.window:,} TOO SHORT" if too_short else f"{cell.window:,}"
 
 
 def _cost(cells: Sequence[TokenEstimate]) -> str:

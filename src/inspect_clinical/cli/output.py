@@ -22,16 +22,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def pairs(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
-    """Read a repeated `NAME=VALUE` option."""
-    if any("=" not in value for value in values):
-        raise click.BadParameter("give NAME=VALUE")
-    return dict(value.split("=", 1) for value in values)
-
-
 def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Callable[[F], F]:
     """A repeated `NAME=VALUE` option, which gives a dict."""
+
+    def pairs(context: object, option: object, values: tuple[str, ...]) -> dict[str, str]:
+        if any("=" not in value for value in values):
+            raise click.BadParameter("give NAME=VALUE")
+        return dict(value.split("=", 1) for value in values)
+
     metavar = f"{scope}NAME=VALUE"
     return click.option(flag, name, multiple=True, callback=pairs, metavar=metavar, help=help)

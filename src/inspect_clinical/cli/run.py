@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice
+from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, pairs_option, print_table
+from inspect_clinical.cli.report import make_report
 
 if TYPE_CHECKING:
     from inspect_clinical.study.execute import Outcome
@@ -22,19 +22,13 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK|FILE.py@TASK...")
 @click.option(
-    "--model",
-    "models",
-    multiple=True,
-    required=True,
-    metavar="A,B",
-    help="The models, such as openai/gpt-4o,anthropic/claude-sonnet-4-5.",
+    "--model", "models", multiple=True, required=True, metavar="A,B", help="As PROVIDER/MODEL."
 )
 @click.option(
     "--log-dir",
     type=click.Path(file_okay=False),
     default="logs",
     envvar="INSPECT_LOG_DIR",
-    show_default=True,
     help="Where logs are kept, and found again to resume.",
 )
 @click.option("--out", type=FOLDER, help="Where the report goes. By default, LOG_DIR/report.")
@@ -45,18 +39,9 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     "An argument for the tasks that take it, or for one suite or task: icu:data=sample.",
     "[SCOPE:]",
 )
-@pairs_option(
-    "-M", "model_arguments", "An argument for every model in --model, or for one.", "[MODEL:]"
-)
-@click.option(
-    "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
-)
-@click.option(
-    "--model-cost-config",
-    "prices",
-    type=EXISTING_FILE,
-    help="Prices, in Inspect's YAML or JSON format.",
-)
+@pairs_option("-M", "model_arguments", "An argument for every model, or for one.", "[MODEL:]")
+@click.option("--dry-run", is_flag=True, help="Only show tokens, cost, destinations and a prompt.")
+@click.option("--model-cost-config", "prices", type=EXISTING_FILE, help="Prices, as for Inspect.")
 @click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
 @click.option("--max-tokens", type=_POSITIVE, metavar="N", help="Replaces each task's budget.")
 @click.option("--reasoning-effort", type=click.Choice(_EFFORTS), help="For models that reason.")
@@ -65,7 +50,6 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     "--max-retries",
     type=click.IntRange(min=0),
     default=MAX_RETRIES,
-    show_default=True,
     metavar="N",
     help="Further tries of a call after a rate limit, a server error or a lost connection.",
 )
@@ -76,20 +60,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     default="none",
     help="Inspect's own display for language models, in place of progress lines.",
 )
-def run(
-    names: tuple[str, ...],
-    models: tuple[str, ...],
-    log_dir: str,
-    out: Path | None,
-    limit: int | None,
-    task_arguments: dict[str, str],
-    model_arguments: dict[str, str],
-    dry_run: bool,
-    prices: Path | None,
-    epochs: int,
-    display: Any,
-    **settings: Any,
-) -> None:
+def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: Any) -> None:
     """Run suites or tasks on models, beside the quick baselines, and report.
 
     The suites are repsum, icu and clinicbench; FILE.py@TASK is a clinical_task of your own. The
@@ -106,11 +77,11 @@ def run(
 
     if "://" in log_dir:
         raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
-    options = RunOptions(Path(log_dir).expanduser(), limit, epochs)
-    chosen = choose(names, task_arguments)
-    plan = make_plan(
-        chosen, candidates(models, model_arguments, GenerateConfig(**settings), prices)
-    )
+    options = RunOptions(Path(log_dir).expanduser(), given["limit"], given["epochs"])
+    chosen = choose(given["names"], given["task_arguments"])
+    config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})
+    models = candidates(given["models"], given["model_arguments"], config, given["prices"])
+    plan = make_plan(chosen, models)
     if not plan.tasks:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
         raise ClinicalError(f"Nothing could run.{reasons}")
@@ -133,8 +104,6 @@ def conclude(outcome: "Outcome", out: Path) -> None:
         raise ClinicalError(f"No model answered, so the run was stopped.\n{problems}")
     if outcome.problems and not outcome.failed:
         notice(f"\n{problems}\n")
-    from inspect_clinical.cli.report import make_report
-
     try:
         make_report(outcome.logs, out, outcome.not_run)
     except ClinicalError as error:
@@ -147,16 +116,8 @@ def conclude(outcome: "Outcome", out: Path) -> None:
 
 @click.command()
 @click.argument("log", type=EXISTING_FILE)
-@click.option(
-    "--out",
-    type=FILE,
-    help="Where to write; it may be LOG itself. By default, beside it as *-rescored.",
-)
-@pairs_option(
-    "-T",
-    "overrides",
-    "An argument that decides only the scoring, such as -T metrics=all or -T resample=row.",
-)
+@click.option("--out", type=FILE, help="By default, beside LOG as *-rescored. It may be LOG.")
+@pairs_option("-T", "overrides", "An argument of the scoring alone: metrics=all, resample=row.")
 def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
     """Score a log's replies again, without calling or loading its model."""
     from inspect_clinical.study.rescore import rescore as rescore_log
@@ -169,13 +130,7 @@ def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
 
 @click.command()
 @click.option("--model", help="A model to run beside the baselines, such as openai/gpt-4o-mini.")
-@click.option(
-    "--out",
-    type=FOLDER,
-    default="logs/demo",
-    show_default=True,
-    help="Where the report goes. The logs go in OUT/logs.",
-)
+@click.option("--out", type=FOLDER, default="logs/demo", help="For the report, and OUT/logs.")
 def demo(model: str | None, out: Path) -> None:
     """Run every suite on invented sample data, then report. It needs no key and no network."""
     from inspect_clinical.study.demo import run_demo

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.compare.arms import Arm, Section, sections_of
-from inspect_clinical.compare.groups import Breakdown, breakdowns
 from inspect_clinical.compare.logs import read_logs
 from inspect_clinical.compare.pairs import Difference, differences, replicates_needed
-from inspect_clinical.compare.summary import ArmSummary, summarise
+from inspect_clinical.compare.summary import ArmSummary, Breakdown, breakdowns, summarise
 from inspect_clinical.compare.views import Views, views
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.figures import Resampler
@@ -44,9 +42,7 @@ class Analysis:
     @property
     def title(self) -> str:
         """The task, with what tells this section from its others, and a mark on invented data."""
-        section = self.section
-        title = f"{section.task} ({section.variant})" if section.variant else section.task
-        return f"{title} [SYNTHETIC]" if section.synthetic else title
+        return f"{self.section.name} [SYNTHETIC]" if self.section.synthetic else self.section.name
 
     def leader(self, arms: Sequence[Arm] | None = None) -> Arm:
         """Of the arms that none beats, the one that beats most; then the best figure decides."""
@@ -85,7 +81,7 @@ class Comparison:
 def analyse(
     paths: Sequence[Path],
     not_run: Mapping[str, str] | None = None,
-    alert_budgets: Sequence[float] = ALERT_BUDGETS,
+    alert_budgets: Sequence[float] = (),
 ) -> Comparison:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     logs, passed_over = read_logs(paths)
@@ -93,7 +89,11 @@ def analyse(
     analyses = []
     with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
         for section in (section for section in sections if section.arms):
-            analyses.append(_analyse(section, alert_budgets))
+            resampler = Resampler(replicates_needed(section.answer, len(section.arms)))
+            summaries = [summarise(arm, section.answer, resampler) for arm in section.arms]
+            pairs = differences(section.arms, section.answer, resampler)
+            extras = breakdowns(section, summaries), views(section, alert_budgets or ALERT_BUDGETS)
+            analyses.append(Analysis(section, summaries, pairs, *extras))
             advance(len(section.arms))
     if not analyses:
         raise ClinicalError(
@@ -103,34 +103,17 @@ def analyse(
     return Comparison(analyses, _cautions(sections, passed_over), not_run or {})
 
 
-def _analyse(section: Section, alert_budgets: Sequence[float]) -> Analysis:
-    resampler = Resampler(replicates_needed(section.answer, len(section.arms)))
-    summaries = [summarise(arm, section.answer, resampler) for arm in section.arms]
-    return Analysis(
-        section,
-        summaries,
-        differences(section.arms, section.answer, resampler),
-        breakdowns(section, summaries),
-        views(section, alert_budgets),
-    )
-
-
 def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
     cautions = []
     tasks = [section.task for section in sections]
     for task in dict.fromkeys(task for task in tasks if tasks.count(task) > 1):
-        cautions.append(
-            f"{task} was run in {tasks.count(task)} ways that cannot be compared, "
-            "so they are shown apart."
-        )
+        ways = f"{tasks.count(task)} ways that cannot be compared"
+        cautions.append(f"{task} was run in {ways}, so they are shown apart.")
     for section in sections:
-        where = f"{section.task} ({section.variant})" if section.variant else section.task
         if section.facts["data"]["pinned"] is False:
-            cautions.append(f"{where}: the data is not the pinned copy of its source.")
+            cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
         for arm in (*section.arms, *section.empty):
-            cautions += [f"{where}: {arm.label} {note}." for note in arm.notes]
+            cautions += [f"{section.name}: {arm.label} {note}." for note in arm.notes]
     if passed_over:
-        cautions.append(
-            f"Files or folders passed over as empty, damaged or foreign: {passed_over}."
-        )
+        cautions += [f"Files or folders passed over as empty, damaged or foreign: {passed_over}."]
     return cautions

@@ -3,55 +3,40 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
-from inspect_clinical._errors import listed
 from inspect_clinical._files import digest
-from inspect_clinical.compare import names
-from inspect_clinical.compare.identity import Generation, current_version
+from inspect_clinical._messages import listed
+from inspect_clinical.compare import identity
+from inspect_clinical.compare.identity import Generation
 from inspect_clinical.compare.logs import Log, Result, known_servers, reread
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import Row
 from inspect_clinical.tasks.index import TASKS
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Listing:
-    """An arm's labels in the CSV files' first columns, which go by its logs' signatures.
+    """An arm's labels in the CSV files' first columns, which go by its logs' signatures."""
 
-    Attributes:
-        model: The model's name, with the settings that tell it from namesakes in this variant.
-        variant: What tells the signature from the task's others; empty if there are none.
-    """
-
-    model: str
-    variant: str
+    model: str  # The model's name, with the settings that tell it from namesakes in this variant.
+    variant: str  # What tells the signature from the task's others; empty if there are none.
     signature: str
 
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """One model, asked in one way, from all its shards and attempts.
+    """One model, asked in one way, from all its shards and attempts."""
 
-    Attributes:
-        label: The model's name, with whatever sets the arm apart.
-        results: One for each sample and epoch, in a fixed order.
-        rows: Their rows, with the clusters that the run asked to resample.
-        unfinished: Whether samples that it set out to score have no score.
-        notes: What a reader must know of its coverage.
-    """
-
-    label: str
+    label: str  # The model's name, with whatever sets the arm apart.
     generation: Generation
-    results: Sequence[Result]
-    rows: Sequence[Row]
+    results: Sequence[Result]  # One for each sample and epoch, in a fixed order.
+    rows: Sequence[Row]  # Their rows, with the clusters that the run asked to resample.
     logs: Sequence[Log] = ()
     listings: Sequence[Listing] = ()
-    unfinished: bool = False
-    notes: Sequence[str] = ()
+    unfinished: bool = False  # Whether samples that it set out to score have no score.
+    notes: Sequence[str] = ()  # What a reader must know of its coverage.
 
     @property
     def is_baseline(self) -> bool:
@@ -69,22 +54,19 @@ class Arm:
 
 @dataclass(frozen=True)
 class Section:
-    """The arms that share their items and their scoring.
-
-    Attributes:
-        variant: What tells it from the task's other sections; empty if there are none.
-        facts: The latest log's metadata.
-        restricted: Whether any of its runs took the data to be restricted.
-        empty: Arms that have no scored sample yet.
-    """
+    """The arms that share their items and their scoring."""
 
     task: str
-    variant: str
-    facts: dict[str, Any]
+    variant: str  # What tells it from the task's other sections; empty if there are none.
+    facts: dict[str, Any]  # The latest log's metadata.
     answer: Answer
-    restricted: bool
+    restricted: bool  # Whether any of its runs took the data to be restricted.
     arms: Sequence[Arm]
-    empty: Sequence[Arm] = ()
+    empty: Sequence[Arm] = ()  # Arms that have no scored sample yet.
+
+    @property
+    def name(self) -> str:
+        return f"{self.task} ({self.variant})" if self.variant else self.task
 
     @property
     def synthetic(self) -> bool:
@@ -94,9 +76,7 @@ class Section:
 def sections_of(logs: Iterable[Log]) -> list[Section]:
     """The sections, in the order in which the tasks are listed."""
     sections = []
-    for of_task in _grouped(
-        sorted(logs, key=lambda log: log.age), lambda log: log.metadata["task"]
-    ):
+    for of_task in _grouped(sorted(logs, key=lambda x: x.age), lambda x: x.metadata["task"]):
         comparable = _grouped(of_task, lambda log: [log.identity.items, _shared_rules(log)])
         groups = [pair for group in comparable for pair in _by_scoring(_in_step(group))]
         variants = _variants([log for _, group in groups for log in group])
@@ -117,8 +97,8 @@ def sections_of(logs: Iterable[Log]) -> list[Section]:
     return sorted(sections, key=lambda s: (order.get(s.task, len(order)), s.task, s.variant))
 
 
-def _grouped(members: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
-    groups: dict[str, list[T]] = {}
+def _grouped(members: Iterable[Log], key: Callable[[Log], object]) -> list[list[Log]]:
+    groups: dict[str, list[Log]] = {}
     for member in members:
         groups.setdefault(digest(key(member)), []).append(member)
     return list(groups.values())
@@ -137,7 +117,7 @@ def _in_step(logs: list[Log]) -> list[Log]:
     """Logs of several versions, read again under today's, unless that would need a metric model."""
     if len(_grouped(logs, _versions)) == 1:
         return logs
-    version = max(current_version(log.metadata) for log in logs)
+    version = max(identity.current_version(log.metadata) for log in logs)
     today = {"task_version": version, "reader_version": logs[-1].answer.version}
     return [
         log if _versions(log) == today or log.metadata["metric_models"] else reread(log, version)
@@ -171,7 +151,7 @@ def _apart(members: Sequence[tuple[Log, dict[str, Any]]]) -> list[str]:
         {**facts, "fingerprint": log.identity.items[1][:8] if plain.count(facts) > 1 else None}
         for facts, (log, _) in zip(plain, members, strict=True)
     ]
-    return [x or ("defaults" if len(members) > 1 else "") for x in names.differences(marks)]
+    return [x or ("defaults" if len(members) > 1 else "") for x in identity.distinctions(marks)]
 
 
 def _signed(log: Log) -> tuple[str, str | None]:
@@ -196,10 +176,12 @@ def _arms(logs: Sequence[Log], variants: dict[tuple[str, str | None], str]) -> l
     listings: list[list[Listing]] = [[] for _ in groups]
     for signed, variant in variants.items():
         members = [i for i, group in enumerate(groups) if signed in map(_signed, group)]
-        models = names.model_labels([(generations[i], servers[i]) for i in members], prompts=False)
+        models = identity.model_labels(
+            [(generations[i], servers[i]) for i in members], prompts=False
+        )
         for index, model in zip(members, models, strict=True):
             listings[index].append(Listing(model, variant, signed[0]))
-    labels = names.model_labels([*zip(generations, servers, strict=True)], prompts=True)
+    labels = identity.model_labels([*zip(generations, servers, strict=True)], prompts=True)
     arms = map(_join, labels, generations, groups, listings)
     return sorted(arms, key=lambda arm: (arm.is_baseline, arm.label))
 
@@ -223,9 +205,7 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
         servers.setdefault(place := address(log), []).append(log)
         for result in log.results:
             if result.row.status is not Status.ERRORED:
-                replies.setdefault((result.row.id, result.row.epoch), set()).add(
-                    (place, result.uuid)
-                )
+                replies.setdefault(result.key, set()).add((place, result.uuid))
     # A retry elsewhere holds the earlier replies too, and they are still the same replies.
     if any(a[0] != b[0] and a[1] != b[1] for by in replies.values() for a in by for b in by):
         return list(servers.items())
@@ -236,13 +216,10 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
     """The latest score of each sample, unless that is an error and an earlier one is not."""
     results: dict[tuple[str, int], Result] = {}
     replies: dict[tuple[str, int], set[str | None]] = {}
-    planned = set()
+    planned = {key for log in logs for key in log.planned}
     for log in logs:
-        spec = log.header.eval
-        epochs = range(1, (spec.config.epochs or 1) + 1)
-        planned |= {(str(name), e) for name in spec.dataset.sample_ids or () for e in epochs}
         for result in log.results:
-            key = result.row.id, result.row.epoch
+            key = result.key
             if result.row.status is Status.ERRORED:
                 results.setdefault(key, result)
                 continue
@@ -272,11 +249,6 @@ def _missing_shards(logs: Sequence[Log]) -> list[str]:
     found: dict[int, set[int]] = {}
     for shard in (log.metadata["shard"] for log in logs):
         found.setdefault(shard["count"], set()).add(shard["number"])
-    absent = min(
-        (
-            [f"{n}/{count}" for n in range(1, count + 1) if n not in seen]
-            for count, seen in found.items()
-        ),
-        key=len,
-    )
+    lacking = ([f"{n}/{of}" for n in range(1, of + 1) if n not in found[of]] for of in found)
+    absent = min(lacking, key=len)
     return [f"is missing shard {listed(absent, 'and')}"] if absent else []

@@ -1,19 +1,19 @@
-"""A run's identity, in three parts. It is derived from a log's header, of any format."""
+"""A run's identity, derived from a log's header of any format, and the names that tell runs apart.
+
+A name never gives away a path or a prompt.
+"""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
+from inspect_ai.log import EvalPlan
 from inspect_ai.model import GenerateConfig
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import EvalScorer
 from inspect_clinical.scorers.answer import Answer
-from inspect_clinical.scorers.scorer import SCORERS
 from inspect_clinical.tasks.index import TASKS
 
 # How a call travels, which shards and retries may change without changing the replies.
@@ -27,6 +27,10 @@ _NOT_PROMPT = ("split", "first_token_scored")
 _WORDING = ("prompt_version", "shots", "seed", "template", "chat", "format", "budget", "abstain")
 # Their arguments follow from the task's settings, or cannot change a reply.
 _OUR_STEPS = {f"inspect_clinical/{name}" for name in ("guard", "render", "answer")}
+_FREE_TEXT = ("system_message", "stop_seqs")
+_PATH = re.compile(r"(?:^|[/:])[/~.]|\\")
+_FROM_FOLDERS = ("hf", "vllm", "sglang")
+_WORD = re.compile(r"[\w.:+-]{1,40}")
 
 
 @dataclass(frozen=True)
@@ -63,16 +67,13 @@ class Generation:
 
 @dataclass(frozen=True)
 class Identity:
-    """What makes a run the run that it is.
+    """What makes a run the run that it is."""
 
-    Attributes:
-        items: The task, the data's fingerprint and the split. Others are never compared.
-        scoring: The task's version and its answer type's rules. A log that differs only here can
-            be scored again, with no call to the model.
-    """
-
+    # The task, the data's fingerprint and the split. Others are never compared.
     items: tuple[str, str, str]
     generation: Generation
+    # The task's version and its answer type's rules. A log that differs only here can be scored
+    # again, with no call to the model.
     scoring: Mapping[str, Any]
 
 
@@ -94,56 +95,15 @@ def identity(
         given = [{k: v for k, v in step.params.items() if v is not None} for step in steps]
         if any(given):
             settings["solver_arguments"] = given
-    prompt = {**metadata["settings"], "prompt_version": metadata["prompt_version"]}
+    asked = {**metadata["settings"], "prompt_version": metadata["prompt_version"]}
+    prompt = {name: value for name, value in asked.items() if name not in _NOT_PROMPT}
+    settings = _as_logged({k: v for k, v in settings.items() if not _TRANSPORT.fullmatch(k)})
     # A log of format 1 names no answer type, and was scored under the first version of its own.
     version = metadata.get("answer", {}).get("version", 1)
-    return Identity(
-        (metadata["task"], metadata["data"]["fingerprint"], metadata["settings"]["split"]),
-        Generation(
-            model,
-            {name: value for name, value in prompt.items() if name not in _NOT_PROMPT},
-            _as_logged({k: v for k, v in settings.items() if not _TRANSPORT.fullmatch(k)}),
-            metadata.get("server"),
-        ),
-        _as_logged(
-            {**answer.rules(), "version": version, "task_version": metadata["task_version"]}
-        ),
-    )
-
-
-def identity_of(header: EvalLog) -> Identity:
-    """A log's identity."""
-    spec = header.eval
-    return identity(
-        spec.metadata or {},
-        answer_of(spec),
-        spec.model,
-        spec.model_args,
-        spec.model_generate_config,
-        header.plan,
-        spec.config.epochs or 1,
-    )
-
-
-def our_scorer(spec: EvalSpec) -> EvalScorer:
-    """The scorer of ours that a log was last scored with. It may have others too."""
-    for scorer in reversed(spec.scorers or ()):
-        if scorer_name(scorer) in SCORERS:
-            return scorer
-    raise ClinicalError("its scorer was replaced with another package's")
-
-
-def scorer_name(scorer: EvalScorer) -> str:
-    """Its key in `SCORERS`, if it is ours."""
-    return scorer.name.removeprefix("inspect_clinical/")
-
-
-def answer_of(spec: EvalSpec) -> Answer:
-    """A log's answer type under today's rules. It needs none of an outside task's code."""
-    scorer = our_scorer(spec)
-    # Format 1 keeps some of a run's options, such as `resample`, in the metadata alone.
-    options = {**(spec.metadata or {}), **(scorer.options or {})}
-    return SCORERS[scorer_name(scorer)].answer_of(**options)
+    scoring = {**answer.rules(), "version": version, "task_version": metadata["task_version"]}
+    items = metadata["task"], metadata["data"]["fingerprint"], asked["split"]
+    generation = Generation(model, prompt, settings, metadata.get("server"))
+    return Identity(items, generation, _as_logged(scoring))
 
 
 def current_version(metadata: Mapping[str, Any]) -> int:
@@ -155,3 +115,76 @@ def current_version(metadata: Mapping[str, Any]) -> int:
 def _as_logged(values: Mapping[str, Any]) -> dict[str, Any]:
     """So that a tuple equals the list that it is read back as."""
     return dict(json.loads(json.dumps(values, default=str)))
+
+
+def without_path(name: str) -> str:
+    """A model's name; of a folder that stands in it, only the last part.
+
+    One slash may follow a publisher's name, and a second a service's before it.
+    """
+    parts = re.split(r"[/\\]", name.rstrip("/\\"))
+    return parts[-1] if _PATH.search(name) or len(parts) > 3 else name
+
+
+def model_name(model: str) -> str:
+    """`provider/model`, as it may be shown."""
+    provider, _, name = model.partition("/")
+    shorten = served_name if provider.startswith(_FROM_FOLDERS) else without_path
+    return f"{provider}/{shorten(name)}"
+
+
+def served_name(name: str) -> str:
+    """Like `without_path`, for a name that has no service before it."""
+    return without_path("/" + name if name.count("/") > 1 else name)
+
+
+def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -> list[str]:
+    """Each arm's model, with the settings and the server that tell it from its namesakes.
+
+    With `prompts`, it also says how its prompt differs from any other arm's, of whatever model:
+    that would otherwise pass for a difference between the models.
+    """
+    asked = [generation for generation, _ in arms if not generation.is_baseline]
+    # The seed comes with the examples, so it says something only where there are two.
+    seeds = {generation.prompt.get("seed") for generation in asked} - {None}
+    labels = []
+    for generation, server in arms:
+        name = model_name(generation.model)
+        namesakes = [arm for arm in arms if model_name(arm[0].model) == name]
+        settings = [{"model": g.model, **g.settings, "server": at} for g, at in namesakes]
+        parts = [distinctions(settings)[namesakes.index((generation, server))]]
+        if prompts:
+            peers = [g for g, _ in namesakes] if generation.is_baseline else asked
+            wordings = [g.prompt if len(seeds) > 1 else {**g.prompt, "seed": None} for g in peers]
+            parts.insert(0, distinctions(wordings)[peers.index(generation)])
+        details = ", ".join(filter(None, parts))
+        labels.append(f"{name} ({details})" if details else name)
+    return labels
+
+
+def shown(name: str, value: object) -> str:
+    """`name=value`, with a checksum in place of anything that could be private."""
+    text = str(value).lower() if isinstance(value, bool) or value is None else str(value)
+    if re.search("file|path|model|folder|tokenizer", name):
+        text = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
+    if name in _FREE_TEXT or not _WORD.fullmatch(text):
+        text = f"#{digest(str(value))[:6]}"
+    return f"{name}={text}"
+
+
+def distinctions(members: Sequence[Mapping[str, Any]]) -> list[str]:
+    """For each member, the settings in which it differs from another."""
+    names = dict.fromkeys(name for member in members for name in member)
+    varying = [name for name in names if any(m.get(name) != members[0].get(name) for m in members)]
+    labels = [
+        ", ".join(shown(name, member[name]) for name in varying if member.get(name) is not None)
+        for member in members
+    ]
+    pairs = list(zip(labels, members, strict=True))
+    # Two files of one name in different folders would otherwise look alike.
+    return [
+        f"{label} #{digest(str(member))[:6]}".strip()
+        if any(label == theirs and member != other for theirs, other in pairs)
+        else label
+        for label, member in pairs
+    ]

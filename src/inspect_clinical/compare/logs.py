@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,13 @@ from inspect_ai.log import (
 )
 from inspect_ai.model import ModelUsage
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice, progress
-from inspect_clinical.compare.identity import Identity, answer_of, identity_of, our_scorer
+from inspect_clinical._inspect import EvalScorer
+from inspect_clinical._messages import ClinicalError, notice, progress
+from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.scorers.rows import Row, is_ours, row_of
+from inspect_clinical.scorers.scorer import ANSWER_TYPES
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
 
 # What Inspect keeps beside its logs.
@@ -45,19 +45,19 @@ class Texts:
 
 @dataclass(frozen=True)
 class Result:
-    """One scored sample in one epoch.
-
-    Attributes:
-        usage: The evaluated model's own, without any scorer's.
-        uuid: The reply's, which it keeps when it is scored again or taken into another log.
-    """
+    """One scored sample in one epoch."""
 
     row: Row
-    usage: ModelUsage
+    usage: ModelUsage  # The evaluated model's own, without any scorer's.
     seconds: float | None = None
     served_by: str | None = None
+    # The reply's, which it keeps when it is scored again or taken into another log.
     uuid: str | None = None
     texts: Texts | None = None
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.row.id, self.row.epoch
 
     @property
     def input_tokens(self) -> int:
@@ -67,16 +67,12 @@ class Result:
 
 @dataclass(frozen=True)
 class Log:
-    """One log: a whole run, a shard, or one attempt at either.
-
-    Attributes:
-        reread: Whether its replies were read again here, under today's rules.
-    """
+    """One log: a whole run, a shard, or one attempt at either."""
 
     path: Path
     header: EvalLog
     results: Sequence[Result] = ()
-    reread: bool = False
+    reread: bool = False  # Whether its replies were read again here, under today's rules.
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -84,11 +80,31 @@ class Log:
 
     @cached_property
     def identity(self) -> Identity:
-        return identity_of(self.header)
+        spec = self.header.eval
+        asked = spec.model, spec.model_args, spec.model_generate_config, self.header.plan
+        return identity(self.metadata, self.answer, *asked, spec.config.epochs or 1)
 
     @cached_property
     def answer(self) -> Answer:
-        return answer_of(self.header.eval)
+        """Its answer type under today's rules. It needs none of an outside task's code."""
+        # Format 1 keeps some of a run's options, such as `resample`, in the metadata alone.
+        options = {**self.metadata, **(self.scorer.options or {})}
+        return ANSWER_TYPES[scorer_name(self.scorer)](**options)
+
+    @property
+    def scorer(self) -> EvalScorer:
+        """The scorer of ours that it was last scored with. It may have others too."""
+        for scorer in reversed(self.header.eval.scorers or ()):
+            if scorer_name(scorer) in ANSWER_TYPES:
+                return scorer
+        raise ClinicalError(f"{self.path} has no scores of inspect_clinical, only others'.")
+
+    @cached_property
+    def planned(self) -> set[tuple[str, int]]:
+        """The id and epoch of each sample that it set out to score."""
+        spec = self.header.eval
+        epochs = range(1, (spec.config.epochs or 1) + 1)
+        return {(str(name), epoch) for name in spec.dataset.sample_ids or () for epoch in epochs}
 
     @cached_property
     def age(self) -> tuple[datetime, bool, int]:
@@ -120,10 +136,6 @@ def read_header(path: Path) -> Log:
     if log.metadata["log_format"] > LOG_FORMAT:
         raise ClinicalError(f"{path} was written by a newer inspect_clinical. Upgrade to read it.")
     with log_errors(path):
-        try:
-            our_scorer(log.header.eval)
-        except ClinicalError as error:
-            raise ClinicalError(f"{path} has no scores of inspect_clinical: {error}.") from None
         _ = log.identity, log.age
     return log
 
@@ -169,20 +181,13 @@ def reread(log: Log, task_version: int) -> Log:
             marks[str(sample.id), sample.epoch] = log.answer.mark(case)
     results = []
     for result in log.results:
-        mark = marks[result.row.id, result.row.epoch]
+        mark = marks[result.key]
         row = replace(result.row, status=mark.status, stats=mark.stats)
         texts = result.texts and replace(result.texts, answer=mark.answer)
         results.append(replace(result, row=row, texts=texts))
     metadata = scored_under(log.metadata, log.answer, task_version)
     spec = log.header.eval.model_copy(update={"metadata": metadata})
     return Log(log.path, log.header.model_copy(update={"eval": spec}), results, reread=True)
-
-
-def _logs_in(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix in (".eval", ".json") and path.name not in _NOT_LOGS and not hidden:
-            yield path
 
 
 def _with_results(log: Log, texts: bool) -> Log:
@@ -230,23 +235,27 @@ def _result(
         said = sample.output.completion if reply.too_long else reply.text
         target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
         found = Texts(said if said or not reply.failure else None, score.answer, target)
-    stored = score.metadata or {}
-    return Result(
-        row_of(sample.id, score),
-        sum(usages, ModelUsage()),
-        stored.get("seconds"),
-        stored.get("served_by"),
-        sample.uuid,
-        found,
-    )
+    seconds, served_by = map((score.metadata or {}).get, ("seconds", "served_by"))
+    row, usage = row_of(sample.id, score), sum(usages, ModelUsage())
+    return Result(row, usage, seconds, served_by, sample.uuid, found)
 
 
 def _own_usage(sample: EvalSample, model: str) -> Iterator[ModelUsage]:
     """The calls before scoring. The totals by name would not do, as a model may judge itself."""
+    for event in sample.events:
+        if isinstance(event, SpanBeginEvent) and event.name == "scorers":
+            return
+        if isinstance(event, ModelEvent) and (event.model, event.role) == (model, None):
+            yield (event.cache != "read" and event.output.usage) or ModelUsage()
 
-    def is_solving(event: object) -> bool:
-        return not (isinstance(event, SpanBeginEvent) and event.name == "scorers")
 
-    for call in (x for x in takewhile(is_solving, sample.events) if isinstance(x, ModelEvent)):
-        if (call.model, call.role) == (model, None) and call.cache != "read" and call.output.usage:
-            yield call.output.usage
+def scorer_name(scorer: EvalScorer) -> str:
+    """Its key in `SCORERS`, if it is ours."""
+    return scorer.name.removeprefix("inspect_clinical/")
+
+
+def _logs_in(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.suffix in (".eval", ".json") and path.name not in _NOT_LOGS and not hidden:
+            yield path

@@ -7,11 +7,11 @@ from itertools import combinations
 from typing import Literal
 
 from inspect_clinical.compare.arms import Arm
-from inspect_clinical.metrics import bootstrap, paired
+from inspect_clinical.metrics import Floats, bootstrap, paired
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Estimator, Measure
 from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
-from inspect_clinical.scorers.rows import Row, column
+from inspect_clinical.scorers.rows import column
 
 Verdict = Literal["a_better", "b_better", "cannot_tell"]
 
@@ -92,7 +92,11 @@ class _Pair:
         self._arms, self._answer, self._resampler = (a, b), answer, resampler
         self._ids = a.ids & b.ids
         self._rows = [[row for row in arm.rows if row.id in self._ids] for arm in (a, b)]
-        self._missing = [_has_missing(rows) for rows in self._rows]
+        # Whether any answer, or any part of one, is missing.
+        self._missing = [
+            not all(row.answered for row in rows) or (column(rows, "filled") > 0).any()
+            for rows in self._rows
+        ]
         self._units = answer.units(self._rows[0])
 
     def has(self, measure: Measure) -> bool:
@@ -116,15 +120,9 @@ class _Pair:
         bounds = bootstrap.interval(drawn) if sides[0].clusters > 1 else (math.nan, math.nan)
         differing = self._differing(name, ids)
         p = paired.p_value(drawn, self._units, differing)
-        test = Difference(
-            measure,
-            *self._arms,
-            Figure(value, *bounds, len(ids)),
-            p,
-            p,
-            paired.detectable(drawn, self._units, pairs),
-            penalised=any(penalised),
-        )
+        figure = Figure(value, *bounds, len(ids))
+        size = paired.detectable(drawn, self._units, pairs)
+        test = Difference(measure, *self._arms, figure, p, p, size, penalised=any(penalised))
         leader = int(test.leader is test.b)
         if p < paired.ALPHA and self._missing[leader] and rule.worst:
             sides[leader] = self._resampled(test.leader, ids, rule.worst)
@@ -143,11 +141,6 @@ class _Pair:
         return len({row.cluster for row, x in zip(rows, inputs, strict=True) if x != last[row.id]})
 
 
-def _has_missing(rows: Sequence[Row]) -> bool:
-    """Whether any answer, or any part of one, is missing."""
-    return not all(row.answered for row in rows) or bool((column(rows, "filled") > 0).any())
-
-
-def _subtract(sides: Sequence[Resampled], name: str) -> tuple[float, bootstrap.Floats]:
+def _subtract(sides: Sequence[Resampled], name: str) -> tuple[float, Floats]:
     a, b = sides
     return a.estimates[name] - b.estimates[name], a.replicates[name] - b.replicates[name]

@@ -1,19 +1,24 @@
-"""One arm's figures, as its log would give them had it been one run."""
+"""Each arm's figures, as its log would give them, and by group with small groups held back."""
 
 import math
 import statistics
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from inspect_clinical.compare.arms import Arm
-from inspect_clinical.compare.names import served_name
+from inspect_clinical.compare.arms import Arm, Section
+from inspect_clinical.compare.identity import served_name
 from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares
+from inspect_clinical.scorers.labels import Labelled, label_estimator
 from inspect_clinical.scorers.prediction import Prediction, arrays
 from inspect_clinical.scorers.probability import Probabilities, Probability
-from inspect_clinical.scorers.rows import Row, epochs
+from inspect_clinical.scorers.rows import Row, count, count_clusters, epochs
 
 FEW_UNITS = 10
+SMALLEST_GROUP = 11
+# Fewer than for a headline: there are many groups, and no verdict rests on them.
+GROUP_REPLICATES = 1000
 
 
 @dataclass(frozen=True)
@@ -65,10 +70,8 @@ def summarise(arm: Arm, answer: Answer, resampler: Resampler) -> ArmSummary:
     if isinstance(answer, Probability):
         cases = [row for row in arm.by_patient if row.stats["label"]]
     standing = estimates(rows, answer.standing())[headline.name]
-    if math.isnan(standing):
-        standing = -math.inf
-    elif headline.lower_is_better:
-        standing = -standing
+    standing = -standing if headline.lower_is_better else standing
+    standing = -math.inf if math.isnan(standing) else standing
     few = answer.units(rows) < FEW_UNITS
     return ArmSummary(
         arm, figures, shares(answer, rows), phenotypes, distinct, _usage(arm), standing, few, cases
@@ -89,3 +92,98 @@ def _usage(arm: Arm) -> Usage:
         sum(costs) if costs else None,
         sorted({served_name(result.served_by) for result in results if result.served_by}),
     )
+
+
+@dataclass(frozen=True)
+class Group:
+    """One group's figure for each arm; None where an arm has none or too few of it."""
+
+    name: str
+    figures: Sequence[Figure | None]
+    # For a risk task, how many of the group had the outcome, as it may be shown.
+    cases: str | None = None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """One figure, by name and by title, for one kind of group."""
+
+    by: str
+    metric: str
+    title: str
+    groups: Sequence[Group]
+    withheld: int  # How many groups are too small to show. Even their names are held back.
+
+
+def too_few(section: Section, rows: Iterable[Row]) -> bool:
+    """Whether these rows are of so few patients that showing them could single one out."""
+    return section.restricted and count_clusters(rows) < SMALLEST_GROUP
+
+
+def count_text(section: Section, rows: Sequence[Row]) -> str:
+    """A count of samples as it may be shown."""
+    return "few" if rows and too_few(section, rows) else f"{count(rows):,}"
+
+
+def breakdowns(section: Section, summaries: Sequence[ArmSummary]) -> list[Breakdown]:
+    """Every breakdown that the section's rows allow."""
+    arms, resampler = [arm.by_patient for arm in section.arms], Resampler(GROUP_REPLICATES)
+    kinds = sorted({kind for rows in arms for row in rows for kind in row.groups})
+    found = [_by_group(section, kind, arms, resampler) for kind in kinds]
+    if isinstance(section.answer, Probabilities):
+        found.append(_by_phenotype(section, section.answer.phenotypes, arms, summaries))
+    if isinstance(section.answer, Labelled):
+        found.append(_by_label(section, arms, resampler))
+    return found
+
+
+def _by_group(section: Section, by: str, arms: list[list[Row]], resampler: Resampler) -> Breakdown:
+    answer, headline = section.answer, section.answer.headline
+    members: dict[str, list[list[Row]]] = {}
+    for index, rows in enumerate(arms):
+        for row in (row for row in rows if by in row.groups):
+            members.setdefault(row.groups[by], [[] for _ in arms])[index].append(row)
+    groups = []
+    for name, parts in sorted(members.items(), key=lambda x: (not x[0].startswith("under"), x[0])):
+        cells = [
+            resampler.of(rows, answer.statistic).figure(headline.name, count(rows))
+            if rows and not too_few(section, rows)
+            else None
+            for rows in parts
+        ]
+        cases = [row for row in max(parts, key=len) if row.stats.get("label") == 1]
+        shown = count_text(section, cases) if isinstance(answer, Probability) else None
+        groups.append(Group(name, cells, shown))
+    return _visible(by, headline.name, headline.title, groups)
+
+
+def _by_phenotype(
+    section: Section, names: Sequence[str], arms: list[list[Row]], summaries: Sequence[ArmSummary]
+) -> Breakdown:
+    groups = []
+    for index, name in enumerate(names):
+        cases = [[row for row in rows if row.stats["label"][index]] for rows in arms]
+        cells = [
+            None if too_few(section, rows) else summary.phenotypes[index]
+            for rows, summary in zip(cases, summaries, strict=True)
+        ]
+        groups.append(Group(name, cells, count_text(section, max(cases, key=len))))
+    return _visible("phenotype", "auroc", "AUROC", groups)
+
+
+def _by_label(section: Section, arms: list[list[Row]], resampler: Resampler) -> Breakdown:
+    groups = []
+    for label in sorted({label for rows in arms for row in rows for label in row.stats["gold"]}):
+        cells = []
+        for rows in arms:
+            cases = [row for row in rows if label in row.stats["gold"]]
+            found = resampler.of(rows, label_estimator(label))
+            hidden = not cases or too_few(section, cases)
+            cells.append(None if hidden else found.figure("f1", count(cases)))
+        groups.append(Group(label, cells))
+    return _visible("label", "f1", "F1", groups)
+
+
+def _visible(kind: str, metric: str, title: str, groups: Sequence[Group]) -> Breakdown:
+    shown = [group for group in groups if any(group.figures)]
+    return Breakdown(kind, metric, title, shown, len(groups) - len(shown))

@@ -9,10 +9,10 @@ from typing import Any
 import polars as pl
 from inspect_ai.log import EvalLog
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.compare.arms import Arm, Section, sections_of
+from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import read_logs
-from inspect_clinical.compare.names import model_name
 
 Logs = str | os.PathLike[str] | EvalLog
 
@@ -46,9 +46,7 @@ def scores(*logs: Logs | Iterable[Logs]) -> pl.DataFrame:
             "There are no scores: no log of an inspect_clinical task with a scored sample was "
             "found. Give the .eval files, or the folder that --log-dir named."
         )
-    parts = zip(
-        *(_parts(section, arm) for section in sections for arm in section.arms), strict=True
-    )
+    parts = zip(*(_parts(x, arm) for x in sections for arm in x.arms), strict=True)
     first, groups, stats, last = (pl.concat(part, how="diagonal_relaxed") for part in parts)
     # The user names the groups, so one may be called `status` or `label`.
     taken = {*_FIRST, *_LAST, *stats.columns}
@@ -78,7 +76,9 @@ def _parts(section: Section, arm: Arm) -> tuple[pl.DataFrame, ...]:
         first.append((*names, *place, texts.reply, texts.answer, texts.target))
         # The nameless column keeps the frame's height where there are no groups.
         groups.append({"": "", **row.groups})
-        stats.append({x: _cell(value) for x, value in section.answer.columns(row.stats).items()})
+        cells = section.answer.columns(row.stats)
+        nested = [name for name in cells if isinstance(cells[name], list | Mapping)]
+        stats.append({**cells, **{x: json.dumps(cells[x], ensure_ascii=False) for x in nested}})
         spent = result.input_tokens, usage.output_tokens, usage.total_cost, result.seconds
         last.append((*spent, section.variant))
     return (
@@ -87,7 +87,3 @@ def _parts(section: Section, arm: Arm) -> tuple[pl.DataFrame, ...]:
         pl.DataFrame(stats, infer_schema_length=None),
         pl.DataFrame(last, _LAST, orient="row"),
     )
-
-
-def _cell(value: object) -> object:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | Mapping) else value

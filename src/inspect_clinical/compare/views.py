@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inspect_clinical.compare.arms import Section
-from inspect_clinical.compare.groups import SMALLEST_GROUP, count_text, too_few
+from inspect_clinical.compare.summary import SMALLEST_GROUP, count_text, too_few
+from inspect_clinical.metrics import Floats
 from inspect_clinical.metrics.binary import Ranking, calibration_bins
-from inspect_clinical.metrics.bootstrap import Floats
 from inspect_clinical.metrics.length_of_stay import stay_bins
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import arrays
@@ -96,38 +96,23 @@ def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> 
         decision[index] = thresholds, ranking.net_benefit(thresholds)
         view.counts[index] = f"samples: {size:,}; cases: {cases:,}; calibration bins: {len(bins)}"
         for budget in budgets:
-            if section.restricted and budget * size < SMALLEST_GROUP:
+            raised = budget * size
+            if section.restricted and raised < SMALLEST_GROUP:
                 view.withheld = True
                 continue
-            found = float(ranking.caught_among(np.array(budget * size)))
-            view.alerts.append(
-                Alerts(index, budget, budget * size, found / cases, found / (budget * size))
-            )
+            found = float(ranking.caught_among(np.array(raised)))
+            view.alerts.append(Alerts(index, budget, raised, found / cases, found / raised))
     if roc:
         everyone = prevalence - (1 - prevalence) * thresholds / (1 - thresholds)
-        top = 1.05 * max(
-            float(v) for pair in calibration.values() for a in pair for v in (*a, 0.01)
-        )
+        top = 1.05 * max(float(np.max(pair, initial=0.01)) for pair in calibration.values())
+        diagonal, span = [((0, top), (0, top))], (-0.25 * prevalence, 1.05 * prevalence)
+        defaults = [(thresholds.tolist(), everyone.tolist()), ([0, thresholds[-1]], [0, 0])]
+        axes = "Predicted risk", "Observed share"
         view.plots = [
             Plot("ROC", "False positive rate", "Sensitivity", roc, [((0, 1), (0, 1))]),
             Plot("Precision-recall", "Sensitivity", "PPV", recall, [((0, 1), (prevalence,) * 2)]),
-            Plot(
-                "Calibration",
-                "Predicted risk",
-                "Observed share",
-                calibration,
-                [((0, top), (0, top))],
-                (0, top),
-                marked=True,
-            ),
-            Plot(
-                "Decision curve",
-                "Risk threshold",
-                "Net benefit",
-                decision,
-                [(thresholds.tolist(), everyone.tolist()), ((0, thresholds[-1]), (0, 0))],
-                (-0.25 * prevalence, 1.05 * prevalence),
-            ),
+            Plot("Calibration", *axes, calibration, diagonal, (0, top), marked=True),
+            Plot("Decision curve", "Risk threshold", "Net benefit", decision, defaults, span),
         ]
     return view
 
@@ -143,9 +128,8 @@ def _stay_table(section: Section, rows: Sequence[Row]) -> list[list[str]]:
 
 def _coverage(section: Section, arms: list[list[Row]]) -> Views:
     view = Views()
-    plot = Plot(
-        "Accuracy against coverage", "Share answered, surest first", "Accuracy", marked=True
-    )
+    axes = "Share answered, surest first", "Accuracy"
+    plot = Plot("Accuracy against coverage", *axes, marked=True)
     for index, rows in enumerate(arms):
         if "confidence" not in rows[0].stats:
             continue

@@ -9,7 +9,7 @@ from typing import Literal
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.tables import Table
 
 Decimal = Literal["point", "comma"]
@@ -71,21 +71,18 @@ def flags(table: Table, column: str) -> pl.Series:
 
 
 class Cells:
-    """Reads numbers and times by the spellings that the rest of the data proves.
+    """Reads numbers and times by the spellings that the user states or the data proves.
 
     `1,234` is settled by a `7,4` in its column, and `01/02/2024` by a `25/02/2024` anywhere.
     So a table that comes in batches is shown to `learn` whole before any of it is read.
-
-    Args:
-        decimal: The decimal mark, where the user has stated it.
-        date_order: The order of day and month, likewise.
     """
 
     def __init__(self, decimal: Decimal | None = None, date_order: DateOrder | None = None) -> None:
         self._decimal, self._date_order = decimal, date_order
         self._marks: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._orders: set[str] = set()
-        self._clocks: dict[tuple[Hashable, str], set[bool]] = defaultdict(set)
+        # For each learnt column of dates: True if some have a time of day, False if some lack one.
+        self.clocks: dict[tuple[Hashable, str], set[bool]] = defaultdict(set)
 
     def learn(self, table: Table, numbers: Iterable[str] = (), times: Iterable[str] = ()) -> None:
         """Note the spellings in those of these columns that the table has."""
@@ -97,7 +94,7 @@ class Cells:
             self._marks[table.path][column] |= found
         for column in filter(table.__contains__, times):
             parts = _time_parts(table.frame[column].unique()).drop_nulls("c")
-            self._clocks[table.path, column] |= set(parts["hour"].is_not_null().unique())
+            self.clocks[table.path, column] |= set(parts["hour"].is_not_null().unique())
             a, b = pl.col("a"), pl.col("b")
             proof = parts.filter("open").select(
                 dmy=(a.is_between(13, 31) & (b <= 12)).any(),
@@ -112,12 +109,9 @@ class Cells:
         either = text.str.contains(_EITHER)
         mark = self._mark(table.path, column, text.filter(either))
         if mark is None:
-            refuse(
-                table,
-                either,
-                f"the mark in {column} could be a decimal mark or a thousands mark. "
-                "Say which the decimal mark is, with --decimal point or --decimal comma.",
-            )
+            problem = f"the mark in {column} could be a decimal mark or a thousands mark."
+            fix = "Say which the decimal mark is, with --decimal point or --decimal comma."
+            refuse(table, either, f"{problem} {fix}")
         comma = text.str.contains(_COMMA) & ~either | either & (mark == "comma")
         as_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
         as_point = text.str.replace_all(",", "").zip_with(either | text.str.contains(_POINT), text)
@@ -144,20 +138,13 @@ class Cells:
         if order is None:
             # Nobody writes a month first with dots.
             unsure = pl.col("open") & (a <= 12) & (b <= 12) & (a != b) & (pl.col("mark") != ".")
-            refuse(
-                table,
-                parts.select(unsure).to_series(),
-                f"the date in {column} could have its day or its month first. Say which, with "
-                "--date-order dmy or --date-order mdy, or write dates as 2024-03-01.",
-            )
+            problem = f"the date in {column} could have its day or its month first. Say which, with"
+            fix = "--date-order dmy or --date-order mdy, or write dates as 2024-03-01."
+            refuse(table, parts.select(unsure).to_series(), f"{problem} {fix}")
         month_first = pl.lit(order == "mdy") if order else b > 12
         values = parts.select(_moment(month_first)).to_series().alias(column)
-        refuse(
-            table,
-            values.is_null() & ~blank(text),
-            f"{column} is not a possible time. Write it as 2024-03-01 14:30; in a spreadsheet, "
-            "give the column that format.",
-        )
+        fix = "Write it as 2024-03-01 14:30; in a spreadsheet, give the column that format."
+        refuse(table, values.is_null() & ~blank(text), f"{column} is not a possible time. {fix}")
         zoned = parts["zoned"].filter(values.is_not_null())
         if not zoned.any():
             return values
@@ -167,11 +154,7 @@ class Cells:
 
     def dates_only(self, table: Table, column: str) -> bool:
         """Whether a learnt column has dates but never a time of day."""
-        return self._clocks[table.path, column] == {False}
-
-    def some_dates_only(self, table: Table, column: str) -> bool:
-        """Whether a learnt column has a time of day with some dates, and none with others."""
-        return self._clocks[table.path, column] == {False, True}
+        return self.clocks[table.path, column] == {False}
 
     def _mark(self, path: Hashable, column: str, doubtful: pl.Series) -> str | None:
         if self._decimal:

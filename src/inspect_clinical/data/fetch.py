@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._files import atomic_file
+from inspect_clinical._files import write_file
+from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.data.hub import fetch_hub_set, find_hub_set
-from inspect_clinical.data.locate import fetch_file, find, is_pinned
-from inspect_clinical.data.sources import Source, sources
+from inspect_clinical.data.sources import Source, fetch_file, find, is_pinned, sources
 from inspect_clinical.data.weights import WEIGHTS, fetch_weights, find_weights
 
 
 def fetchable(names: Sequence[str]) -> list[str]:
     """The names, checked; or, if there are none, every open source."""
-    if unknown := [name for name in names if name not in sources() and name not in WEIGHTS]:
-        raise ClinicalError(
-            f"There is no source {unknown[0]}. Choose from {listed([*sources(), *WEIGHTS])}."
-        )
+    known = [*sources(), *WEIGHTS]
+    if unknown := [name for name in names if name not in known]:
+        raise ClinicalError(f"There is no source {unknown[0]}. Choose from {listed(known)}.")
     return list(names) or [name for name, entry in sources().items() if entry.access == "open"]
 
 
@@ -34,16 +32,12 @@ def fetch(name: str, root: Path | None = None) -> Path:
         if here and not file.url:
             ready = here
         elif here and is_pinned(file, here):
-            ready = _copy(here, (folder / file.name).with_name(here.name)) if root else here
+            ready = (folder / file.name).with_name(here.name) if root else here
+            if root:
+                write_file(ready, here.read_bytes())
         else:
             ready = fetch_file(entry, file, folder)
     return ready.parents[len(Path(file.name).parts) - 1]
-
-
-def _copy(path: Path, target: Path) -> Path:
-    with atomic_file(target) as scratch:
-        scratch.write_bytes(path.read_bytes())
-    return target
 
 
 def readiness(entry: Source) -> str:

@@ -9,12 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, MissingDataError
 from inspect_clinical._files import locked, write_errors
-from inspect_clinical._progress import notice
-from inspect_clinical.data.locate import source_folders
-from inspect_clinical.data.sources import Source
-from inspect_clinical.data.tables import Table, squeezed
+from inspect_clinical._messages import ClinicalError, MissingDataError, notice
+from inspect_clinical.data.formats import squeezed
+from inspect_clinical.data.sources import Source, source_folders
+from inspect_clinical.data.tables import Table
 
 SPLITS = ("train", "validation", "test")
 
@@ -35,17 +34,13 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
     from huggingface_hub import snapshot_download
 
     assert entry.hub
-    if _settings.offline():
-        raise MissingDataError(
-            f"{entry.hub} is not on this machine, and {_settings.OFFLINE} is set."
-        )
     with locked(folder):
         if split_files(folder, "test"):
             return folder
-        notice(f"Downloading {entry.hub}. Licence: {entry.licence}.")
         # A fixed name, so that an interrupted download resumes.
         scratch = folder.with_name(f".{folder.name}.part")
         with hub_errors(entry.hub):
+            notice(f"Downloading {entry.hub}. Licence: {entry.licence}.")
             snapshot_download(
                 entry.hub,
                 repo_type="dataset",
@@ -54,9 +49,7 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
                 endpoint=os.environ.get("HF_ENDPOINT"),
             )
         if not all(split_files(scratch, split) for split in SPLITS):
-            raise MissingDataError(
-                f"{entry.hub} could not be downloaded whole: a split is missing."
-            )
+            raise MissingDataError(f"{entry.hub} could not be downloaded: a split is missing.")
         with write_errors(folder):
             scratch.replace(folder)
     return folder
@@ -64,7 +57,11 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
 
 @contextmanager
 def hub_errors(repository: str) -> Iterator[None]:
-    """Report a failed download in one line."""
+    """Refuse a download when offline, and report a failed one in one line."""
+    if _settings.offline():
+        raise MissingDataError(
+            f"{repository} is not on this machine, and {_settings.OFFLINE} is set."
+        )
     try:
         yield
     except Exception as error:  # The client raises its own, its transport's and the disk's.
@@ -77,33 +74,24 @@ def hub_errors(repository: str) -> Iterator[None]:
 def read_split(folder: Path, split: str, columns: Sequence[str]) -> Table | None:
     """Those of `columns` that a split has, read through `datasets`; None if there is no split."""
     import datasets
-    import pyarrow
-    import pyarrow.parquet as pq
+    from pyarrow import ArrowException, parquet
 
     files = split_files(folder, split)
     if not files:
         return None
     try:
-        names = pq.read_schema(files[0]).names
+        names = parquet.read_schema(files[0]).names
         ours = {name: c for name in names for c in columns if squeezed(name) == squeezed(c)}
-        rows = sum(pq.read_metadata(path).num_rows for path in files)
+        rows = sum(parquet.read_metadata(path).num_rows for path in files)
         if not rows:
             raise ClinicalError(f"{files[0]} has no rows. Copy or download it again.")
         # `datasets` writes a copy as it reads, which must not outlive the call: it is patient text.
         with tempfile.TemporaryDirectory() as scratch:
             dataset = datasets.Dataset.from_parquet(
-                [str(path) for path in files],
-                columns=list(ours) or None,
-                cache_dir=scratch,
-                keep_in_memory=True,
+                [*map(str, files)], columns=[*ours] or None, cache_dir=scratch, keep_in_memory=True
             )
             frame = dataset.to_polars().rename(ours).select(pl.all().cast(pl.String).fill_null(""))
-    except (
-        pyarrow.ArrowException,
-        datasets.exceptions.DatasetsError,
-        pl.exceptions.PolarsError,
-        OSError,
-    ):
+    except (ArrowException, datasets.exceptions.DatasetsError, pl.exceptions.PolarsError, OSError):
         raise ClinicalError(
             f"The {split} files in {folder} are not whole Parquet files with the same text "
             "columns. Copy or download them again."

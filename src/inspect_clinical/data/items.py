@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from inspect_clinical._files import digest
-
-if TYPE_CHECKING:
-    from inspect_clinical.data.origin import Origin
+from inspect_clinical.data.sources import Origin
 
 Split = Literal["test", "validation"]
 OPTIONS = "options"
@@ -67,20 +65,22 @@ class TextData:
         pool: The training items, or None if there are none. The other evaluated items then
             serve, without the item's own cluster.
         excluded: How many of the split's rows are not among `items`, since they cannot be scored.
+        parsed: Whether lm-eval's parser cut the sections out of whole reports.
     """
 
-    origin: "Origin"
+    origin: Origin
     items: Sequence[Item]
     pool: Sequence[Item] | None
     excluded: int = 0
+    parsed: bool = False
 
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:
     """A checksum of a benchmark's records. Stored logs are found by it, so it must not change."""
-    return digest([[_record(item) for item in part] for part in (items, pool or ())])
 
+    def record(item: Item) -> tuple[object, ...]:
+        text, evidence, *_ = *item.texts, ""
+        more = (item.options, evidence) if item.options or evidence else ()
+        return (item.id, text, item.target, item.cluster, dict(item.groups or {}), *more)
 
-def _record(item: Item) -> tuple[object, ...]:
-    text, evidence, *_ = *item.texts, ""
-    more = (item.options, evidence) if item.options or evidence else ()
-    return (item.id, text, item.target, item.cluster, dict(item.groups or {}), *more)
+    return digest([list(map(record, part)) for part in (items, pool or ())])

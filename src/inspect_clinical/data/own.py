@@ -10,10 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.cells import blank, ids, keywords, splits
-from inspect_clinical.data.tables import Table, column_key, is_frame
+from inspect_clinical.data.formats import column_key
+from inspect_clinical.data.tables import Table, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
 COLUMNS = ("id", "split", "language", *_PATIENT)
@@ -61,12 +61,9 @@ def sample_path(name: str) -> Path:
 
 
 def resolve_data(data: object, sources: Sequence[str], columns: Mapping[str, str] | None) -> Any:
-    """What a task's `data` stands for: a source's name, `sample`, a `Path` or a data frame.
+    """What a task's `data` stands for: one of `sources`, `sample`, a `Path` or a data frame.
 
-    Args:
-        data: As the user gave it. None is the first of `sources`.
-        sources: The names that the task takes beside `sample`.
-        columns: The user's mapping, which only their own data can have.
+    None is the first source. Only the user's own data can have `columns`.
     """
     names = list(dict.fromkeys([*sources, "sample"]))
     if is_frame(data):
@@ -131,12 +128,7 @@ def is_mimic(table: Table) -> bool:
 
 
 def identifies_people(table: Table, besides: Collection[str] = ()) -> bool:
-    """Whether a column's name, such as `NHS number`, says that it identifies a person.
-
-    Args:
-        table: Its columns count under the names that they were saved with.
-        besides: The names that are known to mean something else here.
-    """
+    """Whether a column's saved name, such as `NHS number`, and not among `besides`, is personal."""
     spaced = (
         re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", x) for x in table.saved_as
     )

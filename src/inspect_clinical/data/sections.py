@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+_GAP = " " * 5
+
 
 class Sections(NamedTuple):
     """A report's two parts; a missing one is empty."""
@@ -22,16 +24,12 @@ def lm_eval_sections(text: str) -> Sections:
         for word in ("FINDING", "IMPRESSION")
     )
     if impression < finding:
-        findings, target = _before_gap(text[finding:]), text[impression:finding]
+        findings, target = text[finding:].partition(_GAP)[0], text[impression:finding]
     elif finding < 0:
         findings, target = text[: max(impression, 0)], text[impression:]
     else:
-        findings, target = _before_gap(text[finding:impression]), text[impression:]
-    return Sections(findings, _before_gap(target))
-
-
-def _before_gap(text: str) -> str:
-    return text.partition(" " * 5)[0]
+        findings, target = text[finding:impression].partition(_GAP)[0], text[impression:]
+    return Sections(findings, target.partition(_GAP)[0])
 
 
 _FINDINGS = r"findings?"
@@ -65,7 +63,9 @@ def clean_sections(text: str) -> Sections:
     headings: list[re.Match[str]] = []
     for match in filter(_is_heading, _HEADING.finditer(text)):
         # "CT HEAD FINDINGS:" under the impression is one of its items.
-        if not (headings and headings[-1]["impression"] and _is_qualified(match)):
+        before = text[max(0, match.start() - 40) : max(0, match.start("findings"))]
+        qualified = re.search(r"[\r\n:] *[A-Z][A-Z/ ]* \Z", before)
+        if not (headings and headings[-1]["impression"] and qualified):
             headings.append(match)
     ends = [match.start() for match in headings[1:]] + [len(text)]
     found = {"findings": "", "impression": ""}
@@ -87,11 +87,6 @@ def _is_heading(match: re.Match[str]) -> bool:
     if not starts_line and re.search(r"\b(?:OTHER|ADDITIONAL|INCIDENTAL|ANCILLARY)$", before):
         return False
     return starts_line or name.isupper() or before[-1] in ".!?"
-
-
-def _is_qualified(match: re.Match[str]) -> bool:
-    before = match.string[max(0, match.start() - 40) : max(0, match.start("findings"))]
-    return bool(re.search(r"[\r\n:] *[A-Z][A-Z/ ]* \Z", before))
 
 
 def without_heading(text: str) -> str:

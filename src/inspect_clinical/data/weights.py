@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspect_clinical import _settings
-from inspect_clinical._errors import MissingDataError
+from platformdirs import user_cache_path
+
 from inspect_clinical._files import digest, file_sha256, locked, write_errors
-from inspect_clinical._progress import notice
+from inspect_clinical._messages import MissingDataError, notice
 from inspect_clinical.data.hub import hub_errors
-from inspect_clinical.data.locate import source_folders
+from inspect_clinical.data.sources import source_folders
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin", "radgraph-xl/weights.th")
@@ -21,17 +21,12 @@ _WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin", "radgraph-xl/weights.th"
 
 @dataclass(frozen=True)
 class Weights:
-    """A metric's model on the Hub.
+    """A metric's model on the Hub."""
 
-    Attributes:
-        name: Its name for `fetch`, and its folder in the data folder.
-        sha256: The checksum of its weights, where we have seen them.
-    """
-
-    name: str
+    name: str  # Its name for `fetch`, and its folder in the data folder.
     repository: str
     revision: str | None = None
-    sha256: str | None = None
+    sha256: str | None = None  # The checksum of its weights, where we have seen them.
 
 
 BERT_SCORE = Weights(
@@ -53,7 +48,6 @@ def weight_files(folder: Path) -> list[Path]:
 def find_weights(weights: Weights) -> Path | None:
     """Look in the data folder, then in the caches. This opens no connection."""
     from huggingface_hub import try_to_load_from_cache
-    from platformdirs import user_cache_path
 
     folders = source_folders(weights.name)
     if weights == RADGRAPH:
@@ -74,11 +68,8 @@ def describe(weights: Weights, folder: Path, chosen: bool) -> str:
 
 def fetch_weights(weights: Weights, root: Path | None = None) -> Path:
     """Download into `root/<name>`, or into the caches."""
-    if _settings.offline():
-        raise MissingDataError(
-            f"{weights.repository} is not on this machine, and {_settings.OFFLINE} is set."
-        )
-    notice(f"Fetching {weights.repository}.")
+    with hub_errors(weights.repository):
+        notice(f"Fetching {weights.repository}.")
     if weights != RADGRAPH and root is None:
         return _snapshot(weights.repository, weights.revision, None)
     folder = root / weights.name if root else source_folders(weights.name)[-1]
@@ -143,9 +134,7 @@ def radgraph_root(folder: Path) -> Iterator[Path]:
     elif isinstance(cached := try_to_load_from_cache(name, "config.json"), str):
         encoder = Path(cached).parent
     else:
-        raise MissingDataError(
-            f"the tokenizer and config.json of {name} are not in {folder}/encoder"
-        )
+        raise MissingDataError(f"{folder}/encoder lacks the tokenizer and config.json of {name}")
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch) / "radgraph-xl"
         model.mkdir()

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,10 +16,11 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from inspect_clinical._errors import ClinicalError, NoLabelsError, listed
 from inspect_clinical._files import read_versioned, write_versioned
-from inspect_clinical.data.origin import Origin
+from inspect_clinical._messages import ClinicalError, NoLabelsError, listed
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
+from inspect_clinical.metrics import Floats, Indices
 
 MANIFEST = "manifest.json"
 FORMAT = "inspect_clinical ICU cohort"
@@ -28,22 +30,15 @@ EVENTS = "events.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-
 
 @dataclass(frozen=True)
 class Count:
-    """One task's samples in one split.
-
-    Attributes:
-        mean: The mean label: a prevalence (over all phenotypes), or hours left to stay.
-    """
+    """One task's samples in one split."""
 
     samples: int
     stays: int
     patients: int
-    mean: float | None
+    mean: float | None  # The mean label: a prevalence (over all phenotypes), or hours left to stay.
 
 
 @dataclass(frozen=True)
@@ -101,7 +96,6 @@ def _read_manifest(folder: Path) -> Manifest:
 
 
 def _damaged(path: Path) -> ClinicalError:
-    """The error for a cohort's file that is not as it was written."""
     return ClinicalError(
         f"{path} is missing, cut short or changed. Copy the cohort again, or delete "
         f"{path.parent} and build it again."
@@ -110,37 +104,23 @@ def _damaged(path: Path) -> ClinicalError:
 
 @dataclass(frozen=True)
 class Readings:
-    """Readings as parallel arrays.
+    """Readings as parallel arrays."""
 
-    Attributes:
-        hours: Since admission to the unit.
-        variable: An index into the cohort's variables.
-        value: The number, or the number of a category's level.
-        level: An index into the variable's levels, or -1 for a number.
-    """
-
-    hours: Floats
-    variable: NDArray[np.int16]
-    value: Floats
-    level: NDArray[np.int16]
+    hours: Floats  # Since admission to the unit.
+    variable: NDArray[np.int16]  # An index into the cohort's variables.
+    value: Floats  # The number, or the number of a category's level.
+    level: NDArray[np.int16]  # An index into the variable's levels, or -1 for a number.
 
     def __len__(self) -> int:
         return len(self.hours)
 
     def __getitem__(self, which: slice | Indices | NDArray[np.bool_]) -> "Readings":
-        return Readings(
-            self.hours[which], self.variable[which], self.value[which], self.level[which]
-        )
+        return Readings(*(column[which] for column in vars(self).values()))
 
     @classmethod
     def joined(cls, parts: Sequence["Readings"]) -> Self:
         """The readings of all the parts, end to end, in new arrays."""
-        return cls(
-            np.concatenate([part.hours for part in parts]),
-            np.concatenate([part.variable for part in parts]),
-            np.concatenate([part.value for part in parts]),
-            np.concatenate([part.level for part in parts]),
-        )
+        return cls(*map(np.concatenate, zip(*(vars(x).values() for x in parts), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -158,27 +138,18 @@ class Window:
 
     def series(self) -> list[tuple[Variable, Readings]]:
         """Each variable with its readings, which may be none."""
-        return [
-            (variable, self.readings[self.readings.variable == index])
-            for index, variable in enumerate(self.variables)
-        ]
+        which = self.readings.variable
+        return [(x, self.readings[which == index]) for index, x in enumerate(self.variables)]
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Some samples, with each of their stays read once, as far as its latest sample.
+    """Some samples, with each of their stays read once, as far as its latest sample."""
 
-    Attributes:
-        rows: Each sample's position in the caller's table.
-        hours: Each sample's time of prediction.
-        stay: Each sample's stay, counted from 0 within the batch.
-        starts: Where each stay begins in `readings`, and then where the last one ends.
-    """
-
-    rows: Indices
-    hours: Floats
-    stay: Indices
-    starts: Indices
+    rows: Indices  # Each sample's position in the caller's table.
+    hours: Floats  # Each sample's time of prediction.
+    stay: Indices  # Each sample's stay, counted from 0 within the batch.
+    starts: Indices  # Where each stay begins in `readings`, and then where the last one ends.
     readings: Readings
 
 
@@ -251,12 +222,7 @@ class Cohort:
         return Window(self.variables, hours, Readings.joined([self._until(stay, hours)]))
 
     def batches(self, samples: pl.DataFrame, size: int) -> Iterator[Batch]:
-        """Samples in the order of their stays on disk, in batches of bounded memory.
-
-        Args:
-            samples: Any table with the columns `stay` and `hours`.
-            size: The most samples in a batch.
-        """
+        """Rows of `stay` and `hours` in their stays' order on disk, `size` or fewer at a time."""
         if samples.is_empty():
             return
         names = samples["stay"].unique().sort()
@@ -312,12 +278,10 @@ class Cohort:
             raise _damaged(self.folder / EVENTS) from None
 
     def _checked(self, name: str) -> bytes:
-        try:
+        with suppress(OSError, KeyError):
             content = (self.folder / name).read_bytes()
             if hashlib.sha256(content).hexdigest() == self.manifest.files[name].sha256:
                 return content
-        except (OSError, KeyError):
-            pass
         raise _damaged(self.folder / name)
 
 
@@ -326,3 +290,24 @@ def ranges(starts: Indices, lengths: Indices) -> Indices:
     indices = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     indices += np.arange(len(indices))
     return indices
+
+
+def samples_to_score(cohort: Cohort, task: Task, split: Split) -> pl.DataFrame:
+    """A split's samples, of which there must be some."""
+    samples = cohort.samples(task, split)
+    if samples.is_empty():
+        raise ClinicalError(
+            f"The cohort has no {split} samples for {task}. Choose another split, or build it "
+            f"with some stays marked {split}."
+        )
+    return samples
+
+
+def subsample(samples: pl.DataFrame, rows: int | None) -> pl.DataFrame:
+    """The first `rows` samples, or all, in the order that every task uses: by a hash of the id.
+
+    So a smaller subsample is the start of a larger one, and neither depends on any label.
+    """
+    hashes = (hashlib.sha256(name.encode()).digest()[:8] for name in samples["id"])
+    order = np.argsort(np.fromiter(map(int.from_bytes, hashes), np.uint64), kind="stable")
+    return samples[order[:rows]]

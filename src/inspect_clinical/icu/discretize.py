@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
-from inspect_clinical.icu.cohort import Batch, Cohort, Floats, Indices
+from inspect_clinical.icu.cohort import Batch, Cohort
 from inspect_clinical.icu.terms import EPS, Variable
+from inspect_clinical.metrics import Floats, Indices
 
 _BATCH_SAMPLES = 256
 _LEAST_DEVIATION = 2e-7
@@ -21,16 +22,12 @@ _LEAST_DEVIATION = 2e-7
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns of a discretized stay: 76 for the benchmark's 17 variables.
-
-    Attributes:
-        continuous: The columns that hold a number, which are the ones to standardise.
-        channels: For each variable, its columns and then its mask.
-    """
+    """The columns of a discretized stay: 76 for the benchmark's 17 variables."""
 
     names: tuple[str, ...]
+    # The columns that hold a number, which are the ones to standardise.
     continuous: tuple[int, ...]
-    channels: tuple[tuple[int, ...], ...]
+    channels: tuple[tuple[int, ...], ...]  # For each variable, its columns and then its mask.
 
 
 def columns(variables: Sequence[Variable]) -> Columns:
@@ -63,17 +60,17 @@ def iter_discretized(
     cohort: Cohort, samples: pl.DataFrame, dtype: DTypeLike = np.float32
 ) -> Iterator[tuple[int, NDArray[Any]]]:
     """Like `discretize`, in bounded memory: each position in `samples` with its array."""
-    layout = columns(cohort.variables)
     for batch in cohort.batches(samples, _BATCH_SAMPLES):
         bins = np.maximum((batch.hours + 1 - EPS).astype(np.intp), 1)
         longest = np.zeros(len(batch.starts) - 1, np.intp)
         np.maximum.at(longest, batch.stay, bins)
         firsts = np.cumsum(longest) - longest
-        grid = _grid(batch, firsts, longest, cohort.variables, layout, dtype)
+        grid = _grid(batch, longest, cohort.variables, dtype)
         grid.flags.writeable = False
         for row, stay, hours, count in zip(batch.rows, batch.stay, batch.hours, bins, strict=True):
             # A sample that ends within an hour must not share that hour with a later sample.
-            if hours < count and _has_later(batch, stay, hours):
+            times = batch.readings.hours[batch.starts[stay] : batch.starts[stay + 1]]
+            if hours < count and len(times) and times[-1] > hours + EPS:
                 yield int(row), discretize(cohort, samples[int(row)], dtype)[0]
             else:
                 yield int(row), grid[firsts[stay] : firsts[stay] + count]
@@ -102,19 +99,8 @@ def scale_of(cohort: Cohort, samples: pl.DataFrame) -> dict[str, Floats]:
     return {"mean": mean, "deviation": np.where(deviation < _LEAST_DEVIATION, np.inf, deviation)}
 
 
-def _has_later(batch: Batch, stay: int, hours: float) -> bool:
-    start, stop = batch.starts[stay : stay + 2]
-    return bool(stop > start and batch.readings.hours[stop - 1] > hours + EPS)
-
-
-def _grid(
-    batch: Batch,
-    firsts: Indices,
-    lengths: Indices,
-    variables: Sequence[Variable],
-    layout: Columns,
-    dtype: DTypeLike,
-) -> NDArray[Any]:
+def _grid(batch: Batch, lengths: Indices, variables: Sequence[Variable], dtype: Any) -> Floats:
+    layout, firsts = columns(variables), np.cumsum(lengths) - lengths
     readings, sizes = batch.readings, np.diff(batch.starts)
     hour = np.minimum((readings.hours - EPS).astype(np.intp), np.repeat(lengths - 1, sizes))
     # Readings are in order of stay and time, so the latest one has the highest index.

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import atomic_folder, locked
-from inspect_clinical._progress import progress
-from inspect_clinical.icu.cohort import Cohort, Floats
-from inspect_clinical.icu.reference import FOLDERS, LISTFILES
-from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, MORTALITY_HOURS, Task
+from inspect_clinical._messages import ClinicalError, progress
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.terms import EPS, FOLDERS, HOURLY_TASKS, LISTFILES, MORTALITY_HOURS, Task
+from inspect_clinical.metrics import Floats
 
 _SIDES = {"train": ("train", "validation"), "test": ("test",)}
 
@@ -29,7 +28,12 @@ def export_cohort(cohort: Cohort, target: Path) -> list[Path]:
             if folder.exists():
                 raise ClinicalError(f"{folder} exists. Remove it, or export to another folder.")
             scratch[task] = stack.enter_context(atomic_folder(folder))
-            _write_listfiles(cohort, task, scratch[task])
+            lists = {name: cohort.samples(task, split) for split, name in LISTFILES.items()}
+            for side in _SIDES:
+                (scratch[task] / side).mkdir()
+                lists[f"{side}/listfile.csv"] = side_samples(cohort, task, side)
+            for name, samples in lists.items():
+                (scratch[task] / name).write_bytes(_csv(listfile(cohort, task, samples)))
         for name, tasks, rows in iter_series(cohort, "Exporting series"):
             content = _csv(rows)
             for task in tasks:
@@ -105,15 +109,6 @@ def _tables(block: pl.DataFrame, cohort: Cohort) -> Iterator[tuple[str, Floats, 
 def _printed(values: Floats) -> np.ndarray:
     distinct, which = np.unique(values, return_inverse=True)
     return np.array(list(map(repr, distinct.tolist())), object)[which]
-
-
-def _write_listfiles(cohort: Cohort, task: Task, folder: Path) -> None:
-    for split, name in LISTFILES.items():
-        (folder / name).write_bytes(_csv(listfile(cohort, task, cohort.samples(task, split))))
-    for side in _SIDES:
-        samples = side_samples(cohort, task, side)
-        (folder / side).mkdir()
-        (folder / side / "listfile.csv").write_bytes(_csv(listfile(cohort, task, samples)))
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> bytes:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from inspect_clinical._progress import progress
-from inspect_clinical.icu.cohort import Batch, Cohort, Floats, Indices, ranges
+from inspect_clinical._messages import progress
+from inspect_clinical.icu.cohort import Batch, Cohort, ranges
 from inspect_clinical.icu.terms import EPS, Variable
+from inspect_clinical.metrics import Floats, Indices
 
 _PERCENTS = np.array([10, 25, 50])
 _PARTS = ("all", *(f"{end} {p}%" for end in ("first", "last") for p in _PERCENTS))

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,14 +10,13 @@ from pathlib import Path
 import polars as pl
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_folder, digest, locked, unreadable
-from inspect_clinical._progress import notice
+from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
 from inspect_clinical.icu.build.write import write_cohort
-from inspect_clinical.icu.cohort import EVENTS, MANIFEST, STAYS, Cohort, Count, Manifest, is_cohort
+from inspect_clinical.icu.cohort import EVENTS, MANIFEST, STAYS, Cohort, Manifest, is_cohort
 from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, site_copy
-from inspect_clinical.icu.terms import SPLITS, TASKS, Task
+from inspect_clinical.icu.terms import SPLITS, TASKS
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
 _BUILD = 2
@@ -65,11 +65,9 @@ def _state(path: Path) -> tuple[str, int, int]:
 
 def _opened(folder: Path) -> Cohort:
     # The manifest lists every file's checksum, so it changes whenever the cohort does.
-    try:
-        manifest = (folder / MANIFEST).read_bytes()
-    except OSError:
-        return Cohort(folder)  # For its message.
-    return _cached(folder.resolve(), manifest)
+    with suppress(OSError):
+        return _cached(folder.resolve(), (folder / MANIFEST).read_bytes())
+    return Cohort(folder)  # For its message.
 
 
 @lru_cache(maxsize=4)
@@ -135,17 +133,11 @@ def summary(manifest: Manifest) -> str:
         f"{'Samples':<16}" + "".join(f"{split:>26}" for split in SPLITS),
     ]
     for task, counts in manifest.counts.items():
-        lines.append(
-            f"{task:<16}" + "".join(f"{_samples_cell(task, counts[s]):>26}" for s in SPLITS)
-        )
+        mean = "mean {:.0f} h" if task == "length_of_stay" else "{:.1%} positive"
+        each = [counts[split] for split in SPLITS]
+        cells = (f"{x.samples:,} ({mean.format(x.mean)})" if x.samples else "0" for x in each)
+        lines.append(f"{task:<16}" + "".join(f"{cell:>26}" for cell in cells))
     for reason, variables in manifest.skipped.items():
-        each = ", ".join(f"{name} {count:,}" for name, count in variables.items())
-        lines += ["", f"Readings left out, {reason}: {each}"]
+        named = ", ".join(f"{name} {count:,}" for name, count in variables.items())
+        lines += ["", f"Readings left out, {reason}: {named}"]
     return "\n".join(lines)
-
-
-def _samples_cell(task: Task, count: Count) -> str:
-    if count.mean is None:
-        return "0"
-    mean = f"mean {count.mean:.0f} h" if task == "length_of_stay" else f"{count.mean:.1%} positive"
-    return f"{count.samples:,} ({mean})"

@@ -2,33 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.cells import Cells, Decimal, flags, refuse
 from inspect_clinical.data.tables import Table, read_table
-from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
+from inspect_clinical.metrics import Floats
 
 # Hours that went through single precision or a spreadsheet are still the same label.
 _LABEL_TOLERANCE = 0.01
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """A file's prediction for each sample that was asked for, in that order.
-
-    Attributes:
-        unused: How many of the file's rows are for other samples.
-    """
-
-    values: Floats
-    unused: int
+_CHECK = "Check the task, or rename yours."
 
 
 def write_predictions(path: Path, task: Task, samples: pl.DataFrame, values: Floats) -> None:
@@ -48,7 +36,8 @@ def read_listfile(path: Path, task: Task, decimal: Decimal | None = None) -> pl.
     """The columns `file` and `label`, and `hours` for an hourly task, as in `Cohort.samples`."""
     keys = ["stay"] if task == "mortality" else ["stay", "period_length"]
     table = read_table(path, ["stay", "period_length", "y_true"])
-    _require(table, keys, f"a listfile for {task}")
+    fix = f"A listfile for {task} needs it. {_CHECK}"
+    table.require(*keys, fix=fix)
     names = ["y_true"]
     if task == "phenotyping":
         columns = table.frame.columns
@@ -58,8 +47,9 @@ def read_listfile(path: Path, task: Task, decimal: Decimal | None = None) -> pl.
                 f"{path} is not a listfile for phenotyping: stay, period_length, then one column "
                 "for each phenotype. Check the task and the path."
             )
-    _require(table, names, f"a listfile for {task}")
-    cells = _cells(table, names, decimal)
+    table.require(*names, fix=fix)
+    cells = Cells(decimal)
+    cells.learn(table, ["period_length", *names])
     if task == "mortality" and "period_length" in table:
         problem = "period_length is not 48. Is this the listfile of an hourly task?"
         refuse(table, cells.numbers(table, "period_length") != MORTALITY_HOURS, problem)
@@ -79,27 +69,24 @@ def read_predictions(
     samples: pl.DataFrame,
     decimal: Decimal | None = None,
     probabilities: bool = False,
-) -> Predictions:
-    """Match a file's rows to samples. A missing, doubled or mislabelled row is an error.
+) -> tuple[Floats, int]:
+    """Each sample's prediction, and how many of the file's rows are for other samples.
 
-    Args:
-        path: The file. Its label columns may be left out.
-        task: Decides the columns.
-        samples: From `read_listfile`, or from a cohort, whose own names of stays then match too.
-        decimal: The decimal mark, if the user has stated it.
-        probabilities: Whether to refuse a score outside 0 to 1.
+    A missing, doubled or mislabelled row is an error, as is a score outside 0 to 1 if they must be
+    `probabilities`. Label columns may be left out. For a cohort's samples its own names match too.
     """
     truth = samples["label"].to_numpy().reshape(len(samples), -1)
     predicted, true = _value_columns(task, truth.shape[1])
     keys = ["stay", "period_length"] if task in HOURLY_TASKS else ["stay"]
     table = read_table(path, [*keys, *predicted, *true])
-    _require(table, [*keys, *predicted], f"a prediction file for {task}")
+    table.require(*keys, *predicted, fix=f"A prediction file for {task} needs it. {_CHECK}")
     if task == "phenotyping" and f"pred_{len(predicted) + 1}" in table:
         raise ClinicalError(
             f"{path} has more predictions in a row than the {len(predicted)} phenotypes. "
             "Check that it was made for these labels."
         )
-    cells = _cells(table, [*predicted, *true], decimal)
+    cells = Cells(decimal)
+    cells.learn(table, ["period_length", *predicted, *true])
     rows = _keys(table, task, cells)
     if "stay" in samples.columns:
         stays = samples.unique("stay")
@@ -117,24 +104,20 @@ def read_predictions(
     index = found.to_numpy()
     values = np.column_stack([_numbers(table, name, cells) for name in predicted])
     if probabilities:
-        problem = (
-            "the prediction is not from 0 to 1. Rescale your scores to that range, which changes "
-            "no figure but brier."
-        )
-        refuse(table, pl.Series(np.asarray(((values < 0) | (values > 1)).any(axis=1))), problem)
+        outside = pl.Series(np.asarray(((values < 0) | (values > 1)).any(axis=1)))
+        fix = "Rescale your scores to that range, which changes no figure but brier."
+        refuse(table, outside, f"the prediction is not from 0 to 1. {fix}")
     if given := [name for name in true if name in table]:
         expected = truth[:, [true.index(name) for name in given]]
-        wrong = np.argwhere(
-            np.abs(_labels(table, task, given, cells)[index] - expected) > _LABEL_TOLERANCE
-        )
-        if len(wrong):
+        errors = np.abs(_labels(table, task, given, cells)[index] - expected)
+        if len(wrong := np.argwhere(errors > _LABEL_TOLERANCE)):
             sample, column = wrong[0].tolist()
             raise ClinicalError(
                 f"{table.where(int(index[sample]))}: {given[column]} is not the label of "
                 f"{_name(wanted, sample)}. Check that the file was made for this task and cohort."
             )
     values = values[index] if task == "phenotyping" else values[index, 0]
-    return Predictions(values, len(table) - len(samples))
+    return values, len(table) - len(samples)
 
 
 def _value_columns(task: Task, width: int) -> tuple[list[str], list[str]]:
@@ -142,20 +125,6 @@ def _value_columns(task: Task, width: int) -> tuple[list[str], list[str]]:
         return ["prediction"], ["y_true"]
     numbers = range(1, width + 1)
     return [f"pred_{n}" for n in numbers], [f"label_{n}" for n in numbers]
-
-
-def _require(table: Table, columns: Sequence[str], kind: str) -> None:
-    if missing := [name for name in columns if name not in table]:
-        raise ClinicalError(
-            f"{table.path} has no column {listed(missing[:3])}, which {kind} needs. "
-            f"{table.describe_columns()} Check the task, or rename yours."
-        )
-
-
-def _cells(table: Table, numbers: Sequence[str], decimal: Decimal | None) -> Cells:
-    cells = Cells(decimal)
-    cells.learn(table, ["period_length", *numbers])
-    return cells
 
 
 def _numbers(table: Table, column: str, cells: Cells) -> Floats:

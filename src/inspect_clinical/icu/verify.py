@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical.data.locate import locate
+from inspect_clinical._messages import ClinicalError
+from inspect_clinical.data.sources import locate
 from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.export import iter_series, listfile, side_samples
-from inspect_clinical.icu.reference import FOLDERS, RESOURCES
 from inspect_clinical.icu.sources.mimic_iii import DEMO, SOURCE
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.terms import FOLDERS, RESOURCES, Task
 
 # The hourly tasks' training lists are shuffled, so only their test lists can be checked.
 _HOURLY_LISTFILES: dict[Task, str] = {
@@ -24,14 +23,11 @@ _SHOWN = 5
 
 @dataclass
 class Check:
-    """One group of files against their hashes.
-
-    Attributes:
-        faults: For each file that does not match, its name and what is wrong.
-    """
+    """One group of files against their hashes."""
 
     name: str
     matched: int = 0
+    # For each file that does not match, its name and what is wrong.
     faults: list[str] = field(default_factory=list)
 
     def add(self, file: str, found: str | None, published: str | None) -> None:

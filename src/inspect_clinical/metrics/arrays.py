@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical.metrics.bootstrap import Floats, Indices
+from inspect_clinical._messages import ClinicalError
+from inspect_clinical.metrics import Floats, Indices
 
 Flags = NDArray[np.bool_]
 

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.metrics.arrays import Flags, checked, positives, tally
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
+from inspect_clinical.metrics.bootstrap import cluster_sums, ratio
 
 _RANKING = ("auroc", "auprc", "average_precision", "min_se_ppv")
 
@@ -124,7 +125,10 @@ def multilabel(
     def measure(counts: Floats) -> dict[str, Floats]:
         columns = np.ascontiguousarray(counts.T)
         areas, cases = np.stack([auroc(columns) for auroc in each], axis=1)
-        filled, weights = _with_lost_labels_filled(areas[kept], whole), cases[kept]
+        lost, weights = np.isnan(areas[kept]), cases[kept]
+        # A replicate with no defined label stays NaN.
+        change = ratio(np.nansum(areas[kept] - whole, axis=0), (~lost).sum(axis=0))
+        filled = np.where(lost, np.clip(whole + change, 0, 1), areas[kept])
         return {
             "macro_auroc": ratio(filled.sum(axis=0), np.asarray(len(filled))),
             "micro_auroc": pooled(columns)[0],
@@ -144,13 +148,6 @@ def multilabel_undefined(labels: ArrayLike) -> dict[str, str]:
     columns = {label_figure(column): label for column, label in enumerate(positive.T)}
     columns = {"micro_auroc": positive.ravel()} | columns
     return reasons | {name: why for name, y in columns.items() if (why := _one_class_reason(y))}
-
-
-def _with_lost_labels_filled(areas: Floats, whole: Floats) -> Floats:
-    """Complete areas of shape (labels, replicates); a replicate with no defined label stays NaN."""
-    lost = np.isnan(areas)
-    change = ratio(np.nansum(areas - whole, axis=0), (~lost).sum(axis=0))
-    return np.where(lost, np.clip(whole + change, 0, 1), areas)
 
 
 def _auroc(

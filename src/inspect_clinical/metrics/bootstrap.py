@@ -4,20 +4,13 @@ A replicate is a row of counts, one per cluster, so no sample is copied or score
 on the same clusters and seed get the same rows, which is what pairs a comparison.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from inspect_clinical.metrics import REPLICATES
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-
-Statistic = Callable[[Floats], dict[str, Floats]]
-"""Counts of shape (replicates, clusters) to each figure's replicates; NaN where undefined."""
-
+from inspect_clinical.metrics import REPLICATES, Floats, Indices, Statistic
 
 # Cells of counts per block: small enough to stay in the processor's cache.
 _BLOCK = 250_000

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.metrics.arrays import checked, tally
-from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic, cluster_sums, ratio
+from inspect_clinical.metrics.bootstrap import cluster_sums, ratio
 
 BIN_EDGES = tuple(24.0 * days for days in (1, 2, 3, 4, 5, 6, 7, 8, 14))
 """The hours at which each bin after the first begins."""

@@ -11,7 +11,7 @@ from rapidfuzz.process import cdist
 from rouge_score.tokenize import tokenize
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
-from inspect_clinical.metrics.bootstrap import Floats
+from inspect_clinical.metrics import Floats
 
 # lm-eval reports this in place of a BLEU of exactly 0.
 ZERO_BLEU = 1e-5

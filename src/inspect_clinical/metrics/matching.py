@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 _TOKEN = re.compile(r"[A-Za-z]+|\d+|\S")
@@ -14,17 +13,9 @@ _BRACKETED = re.compile(r"\(([^()]*)\)")
 _NOTES = {"obsolete", "usp", "scheduleisubstance", "estrogenic"}
 
 
-class Tally(NamedTuple):
+def tally(predicted: set[str], gold: set[str]) -> dict[str, int]:
     """One sample's true positives, false positives and false negatives."""
-
-    tp: int
-    fp: int
-    fn: int
-
-
-def tally(predicted: set[str], gold: set[str]) -> Tally:
-    """Compare two sets."""
-    return Tally(len(predicted & gold), len(predicted - gold), len(gold - predicted))
+    return {"tp": len(predicted & gold), "fp": len(predicted - gold), "fn": len(gold - predicted)}
 
 
 def mention_key(text: str) -> str:
@@ -53,7 +44,7 @@ def drug_key(name: str) -> str:
     return "".join(filter(str.isalnum, _folded(name)))
 
 
-def tally_drugs(predicted: Sequence[str], gold: Sequence[str]) -> Tally:
+def tally_drugs(predicted: Sequence[str], gold: Sequence[str]) -> dict[str, int]:
     """Pair drugs one to one, so that a brand shared by two drugs finds only one of them."""
     from scipy.optimize import linear_sum_assignment
 
@@ -66,7 +57,7 @@ def tally_drugs(predicted: Sequence[str], gold: Sequence[str]) -> Tally:
     ]
     pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if ours and theirs else ()
     hits = sum(fits[row][column] for row, column in pairs)
-    return Tally(hits, len(ours) - hits, len(theirs) - hits)
+    return {"tp": hits, "fp": len(ours) - hits, "fn": len(theirs) - hits}
 
 
 def _drug_names(entry: str) -> tuple[set[str], set[str]]:

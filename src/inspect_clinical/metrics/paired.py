@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from inspect_clinical.metrics.bootstrap import Floats
+from inspect_clinical.metrics import Floats
 
 ALPHA = 0.05
 POWER = 0.8

@@ -6,12 +6,7 @@ from functools import partial
 
 from inspect_clinical.replies import _sections
 from inspect_clinical.replies._claims import ENDS, Cue, Mention, closed_cues, read_claims
-from inspect_clinical.replies._phrases import (
-    CORRECTION,
-    DOUBT,
-    pattern,
-    why_unanswered,
-)
+from inspect_clinical.replies._phrases import CORRECTION, DOUBT, pattern, why_unanswered
 from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary

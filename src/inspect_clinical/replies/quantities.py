@@ -5,15 +5,8 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from inspect_clinical.replies import _numbers
-from inspect_clinical.replies._claims import (
-    ANSWER_IS,
-    LAST_SENTENCE,
-    Cue,
-    Cues,
-    Mention,
-    read_claims,
-)
+from inspect_clinical.replies import _claims, _numbers
+from inspect_clinical.replies._claims import ANSWER_IS, Cue, Cues, Mention, read_claims
 from inspect_clinical.replies._numbers import AMOUNT, ROUGHLY, UNIT
 from inspect_clinical.replies._phrases import CONFIDENCE_KEY, pattern
 from inspect_clinical.replies._text import answer_text, plain
@@ -70,7 +63,7 @@ _PROBABILITY = Cues(
     ],
     opening=Cue(r"\A"),
     tiers=[
-        [Cue(_I_ESTIMATE), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), _claims.LAST_SENTENCE],
         [
             Cue(rf"\b{_CHANCE}\b{_SAME_SUBJECT}{_LINK}(?! ?{AMOUNT} ?{UNIT})"),
             Cue(_AT_AMOUNT, _NAMES_CHANCE.pattern),
@@ -105,7 +98,7 @@ _HOURS = Cues(
         r"\Z| ?[^\w\s:]| (?:remaining|left|more|because|given|based|until|in the icu\W*\Z)",
     ),
     tiers=[
-        [Cue(_I_ESTIMATE), LAST_SENTENCE],
+        [Cue(_I_ESTIMATE), _claims.LAST_SENTENCE],
         [
             Cue(rf"\b(?:remaining|stay|LOS)\b{_SAME_SUBJECT}(?:{_LINK}|\bfor\b)"),
             Cue(

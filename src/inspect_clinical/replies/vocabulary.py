@@ -58,16 +58,15 @@ def _spelled(name: str) -> str:
 _YES = ["true", "yep", "yeah", "affirmative", "associated"]
 _NO = ["false", "nope", "probably not", "likely not", "definitely not", "absolutely not"]
 _NO += ["not associated", "no association", "no interaction", "no known interaction"]
-_YES_NO = {"yes": _YES, "no": _NO}
+YES_NO = {"yes": _YES, "no": _NO}
 
-YES_NO = Vocabulary(_YES_NO)
-YES_NO_MAYBE = Vocabulary({**_YES_NO, "maybe": ("perhaps", "possibly", "inconclusive")})
+YES_NO_MAYBE = Vocabulary({**YES_NO, "maybe": ("perhaps", "possibly", "inconclusive")})
 
 _TEXT = r"(?:the|this) (?:given )?(?:sentence|text)"
 _SAYS = r"(?:explicitly |clearly )?(?:report|describe|state|indicate|suggest|show)"
 _LINK = r"(?:\w{1,12} )?association\b(?! (?:is|was)\b)"
 ASSOCIATION = Vocabulary(
-    _YES_NO,
+    YES_NO,
     {
         "no": rf"{_TEXT} (?:does(?: not|n't) {_SAYS} (?:an?|any)|{_SAYS}s no) {_LINK}",
         "yes": rf"{_TEXT} (?:does {_SAYS}|{_SAYS}s) an? (?!non|null|absent){_LINK}",
@@ -78,7 +77,7 @@ ASSOCIATION = Vocabulary(
 _EFFICACY = r"the (?:therapeutic )?efficacy of [^.,]{1,60}?"
 _FALLS = r"(?:decrease|reduce)[sd]?\b"
 LOWER_EFFICACY = Vocabulary(
-    _YES_NO,
+    YES_NO,
     {
         "no": rf"{_EFFICACY} (?:does|is|will)(?: not|n't) (?:be )?{_FALLS}",
         "yes": rf"{_EFFICACY} (?:(?:does|is|can be|will be|will) {_FALLS}|decreases\b)",

@@ -1,14 +1,14 @@
 """The score table as CSV, Parquet or XLSX. Unlike a report, it holds patient text."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, listed, progress
+from inspect_clinical.compare.table import scores
 from inspect_clinical.report.files import csv_text
 
 PATIENT_TEXT = (
@@ -16,30 +16,25 @@ PATIENT_TEXT = (
     "share the report instead."
 )
 
+_SUFFIXES = (".csv", ".parquet", ".xlsx")
 # Excel's own limits.
 _CELL_CHARACTERS = 32_767
 _SHEET_ROWS = 1_048_575
 
 
-def writer_for(path: Path) -> Callable[[pl.DataFrame], None]:
-    """What writes a table to this file. It is asked for first, since reading logs takes time."""
-    formats = {".csv": _csv, ".parquet": _parquet, ".xlsx": _workbook}
-    if path.suffix.lower() not in formats:
-        raise ClinicalError(f"--out {path} must be a file whose name ends in {listed(formats)}.")
-
-    def write(table: pl.DataFrame) -> None:
-        with atomic_file(path) as scratch:
-            formats[path.suffix.lower()](table, scratch)
-
-    return write
-
-
-def _csv(table: pl.DataFrame, path: Path) -> None:
-    path.write_bytes(csv_text(table.columns, table.iter_rows()).encode())
-
-
-def _parquet(table: pl.DataFrame, path: Path) -> None:
-    table.write_parquet(path, metadata={"warning": PATIENT_TEXT})
+def export_scores(logs: Sequence[Path], path: Path) -> int:
+    """Write the score table of some logs in the format that `path` ends in, and count its rows."""
+    if (suffix := path.suffix.lower()) not in _SUFFIXES:
+        raise ClinicalError(f"--out {path} must be a file whose name ends in {listed(_SUFFIXES)}.")
+    table = scores(logs)
+    with atomic_file(path) as scratch:
+        if suffix == ".csv":
+            scratch.write_bytes(csv_text(table.columns, table.iter_rows()).encode())
+        elif suffix == ".parquet":
+            table.write_parquet(scratch, metadata={"warning": PATIENT_TEXT})
+        else:
+            _workbook(table, scratch)
+    return len(table)
 
 
 def _workbook(table: pl.DataFrame, path: Path) -> None:
@@ -63,9 +58,8 @@ def _workbook(table: pl.DataFrame, path: Path) -> None:
         if not isinstance(value, str):
             return value
         # XML cannot hold a control character, and Excel reads this form back as one.
-        made = WriteOnlyCell(
-            sheet, ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value)
-        )
+        text = ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value)
+        made = WriteOnlyCell(sheet, text)
         made.data_type, made.number_format = "s", "@"
         return made
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from inspect_clinical._files import write_text
+from inspect_clinical._files import write_file
 from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.compare.arms import Listing
 from inspect_clinical.compare.pairs import Difference
@@ -18,6 +18,7 @@ from inspect_clinical.scorers.rows import of_group
 
 # Programs read these by place, so new ones go at the end.
 _LABELS = ("variant", "data", "synthetic", "signature")
+_USAGE = ("token_budget", "input_tokens", "output_tokens", "median_seconds", "cost")
 _RESULTS = ("task", "model", "metric", "value", "ci_low", "ci_high", "n", *_LABELS, "notes", "arm")
 _COMPARISONS = (
     *("task", "metric", "model_a", "model_b", "difference", "ci_low", "ci_high", "p_holm"),
@@ -36,7 +37,7 @@ def write_report(report: Comparison, out: Path) -> Path:
         "index.html": page(report),
     }
     for name, text in files.items():
-        write_text(out / name, text)
+        write_file(out / name, text)
     return out / "index.html"
 
 
@@ -94,15 +95,8 @@ def _listed(pair: Difference) -> list[tuple[Listing, Listing]]:
 def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tuple[str, Figure]]:
     yield from summary.figures.items()
     usage, size = summary.usage, len(summary.arm.ids)
-    plain = {
-        **summary.shares,
-        "distinct_scores": summary.distinct_scores,
-        "token_budget": usage.token_budget,
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "median_seconds": usage.median_seconds,
-        "cost": usage.cost,
-    }
+    plain = {**summary.shares, "distinct_scores": summary.distinct_scores}
+    plain |= {name: getattr(usage, name) for name in _USAGE}
     for name, value in plain.items():
         if value is not None:
             yield name, Figure(value, n=size)
@@ -116,10 +110,5 @@ def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tu
 
 
 def _labels(analysis: Analysis, variant: str, signature: str) -> tuple[str, ...]:
-    section = analysis.section
-    return (
-        variant,
-        section.facts["data"]["name"],
-        "SYNTHETIC" if section.synthetic else "",
-        signature,
-    )
+    data = analysis.section.facts["data"]
+    return variant, data["name"], "SYNTHETIC" if data["synthetic"] else "", signature

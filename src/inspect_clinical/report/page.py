@@ -3,31 +3,23 @@
 import io
 import math
 import re
-from dataclasses import dataclass
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.groups import SMALLEST_GROUP
-from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.compare.summary import SMALLEST_GROUP
 from inspect_clinical.compare.views import STAY_BINS, Plot
 from inspect_clinical.report import tables, wording
-from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
 
-
-@dataclass(frozen=True)
-class _Bar:
-    """An arm's line in an interval plot; places are percentages of its width."""
-
-    summary: ArmSummary
-    figure: Figure
-    dot: float | None
-    ends: tuple[float, float] | None
+# Okabe and Ito's colours; with the dashes they survive colour blindness and a grey printer.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ((), (5, 2), (1.5, 1.5), (6, 2, 1.5, 2))
 
 
-def _interval_plot(analysis: Analysis) -> tuple[list[_Bar], list[tuple[float, str]]]:
-    """The bars, best first, and the axis's ticks."""
+def _interval_plot(analysis: Analysis) -> tuple[list[dict[str, Any]], list[tuple[float, str]]]:
+    """The bars, best first, and the axis's ticks. Places are percentages of the plot's width."""
     from matplotlib.ticker import MaxNLocator
 
     headline = analysis.headline.name
@@ -41,17 +33,11 @@ def _interval_plot(analysis: Analysis) -> tuple[list[_Bar], list[tuple[float, st
     def place(value: float) -> float:
         return round(100 * (min(value, ticks[-1]) - ticks[0]) / (ticks[-1] - ticks[0]), 2)
 
-    bars = [
-        _Bar(
-            summary,
-            figure,
-            None if math.isnan(figure.value) else place(figure.value),
-            None
-            if math.isnan(figure.low + figure.high)
-            else (place(figure.low), place(figure.high)),
-        )
-        for summary, figure in shown
-    ]
+    bars = []
+    for summary, x in shown:
+        dot = None if math.isnan(x.value) else place(x.value)
+        ends = None if math.isnan(x.low + x.high) else (place(x.low), place(x.high))
+        bars.append({"summary": summary, "figure": x, "dot": dot, "ends": ends})
     return bars, [(place(tick), f"{round(tick, 9):zg}") for tick in ticks]
 
 
@@ -66,7 +52,7 @@ def page(report: Comparison) -> str:
     )
     return environment.get_template("index.html").render(
         report=report,
-        methods=methods(report),
+        methods=wording.methods(report),
         interval_plot=_interval_plot,
         svg=svg,
         style=style,
@@ -75,11 +61,6 @@ def page(report: Comparison) -> str:
         stay_bins=STAY_BINS,
         smallest=SMALLEST_GROUP,
     )
-
-
-# Okabe and Ito's colours; with the dashes they survive colour blindness and a grey printer.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-DASHES = ((), (5, 2), (1.5, 1.5), (6, 2, 1.5, 2))
 
 
 def style(index: int) -> tuple[str, tuple[float, ...]]:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.compare.analysis import Analysis
-from inspect_clinical.compare.groups import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.compare.pairs import Difference
+from inspect_clinical.compare.summary import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.rows import count_clusters
 
+_VERDICTS = {"a_better": "A is better", "b_better": "B is better", "cannot_tell": "cannot tell"}
 _SHARES = {
     "budget_extended": "given more tokens to reason",
     "capped": "reached the token cap",
@@ -46,10 +47,8 @@ def figures_table(analysis: Analysis) -> TextTable:
     clusters = [count_clusters(s.arm.rows) for s in summaries]
     if clusters != [len(s.arm.ids) for s in summaries]:
         add("clusters resampled", [f"{count:,}" for count in clusters])
-    add(
-        "cases",
-        [None if s.cases is None else count_text(analysis.section, s.cases) for s in summaries],
-    )
+    cases = [None if s.cases is None else count_text(analysis.section, s.cases) for s in summaries]
+    add("cases", cases)
     add("distinct scores", [s.distinct_scores and f"{s.distinct_scores:,}" for s in summaries])
     for name in summaries[0].shares:
         if name == Status.ANSWERED or any(s.shares.get(name) for s in summaries):
@@ -71,20 +70,12 @@ def figures_table(analysis: Analysis) -> TextTable:
 def comparisons_table(caption: str, comparisons: Sequence[Difference]) -> TextTable:
     """Pairs of arms, one a row."""
     header = ("measure", "A", "B", "A minus B", "n", "p (Holm)", "could show", "verdict")
-    rows: list[Sequence[str | Figure]] = [
-        [
-            c.measure.name,
-            c.a.label,
-            c.b.label,
-            c.figure,
-            f"{c.figure.n:,}",
-            wording.p_text(c.p_holm),
-            wording.number(c.detectable).replace("undefined", "-"),
-            {"a_better": "A is better", "b_better": "B is better"}.get(c.verdict, "cannot tell")
-            + (f" ({c.note})" if c.note else ""),
-        ]
-        for c in comparisons
-    ]
+    rows: list[Sequence[str | Figure]] = []
+    for c in comparisons:
+        verdict = _VERDICTS[c.verdict] + (f" ({c.note})" if c.note else "")
+        size = wording.number(c.detectable).replace("undefined", "-")
+        tests = f"{c.figure.n:,}", wording.p_text(c.p_holm), size
+        rows.append([c.measure.name, c.a.label, c.b.label, c.figure, *tests, verdict])
     return TextTable(caption, header, rows)
 
 
@@ -113,17 +104,10 @@ def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> TextTable:
 
 def alerts_table(analysis: Analysis) -> TextTable:
     """Sensitivity and PPV at each alert budget."""
-    arms = analysis.section.arms
-    rows = [
-        [
-            f"{alerts.budget * 100:g}%",
-            arms[alerts.arm].label,
-            f"{alerts.alerts:,.0f}",
-            wording.number(alerts.sensitivity),
-            wording.number(alerts.ppv),
-        ]
-        for alerts in sorted(analysis.views.alerts, key=lambda a: (a.budget, a.arm))
-    ]
+    arms, rows = analysis.section.arms, []
+    for x in sorted(analysis.views.alerts, key=lambda x: (x.budget, x.arm)):
+        label, rates = arms[x.arm].label, map(wording.number, (x.sensitivity, x.ppv))
+        rows.append([f"{x.budget * 100:g}%", label, f"{x.alerts:,.0f}", *rates])
     header = ("budget", "model", "alerts", "sensitivity", "PPV")
     note = "The budget is the share of samples with the highest scores. Ties are split evenly."
     return TextTable("At an alert budget", header, rows, note)

@@ -1,32 +1,24 @@
 """What an answer type provides: its format, how it is written and read, and its measures."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import BadItemError, ClinicalError
+from inspect_clinical.baselines.text import nearest
 from inspect_clinical.data.items import Item
-from inspect_clinical.metrics import REPLICATES
+from inspect_clinical.metrics import REPLICATES, Indices, Statistic
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.scorers.reply import Reply
 from inspect_clinical.scorers.rows import Mark, Row, count, count_clusters
 
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Indices, Statistic
-
-Estimator = Callable[[Sequence[Row], "Indices", int], "Statistic"]
+Estimator = Callable[[Sequence[Row], Indices, int], Statistic]
 """Builds a statistic from one epoch's rows, their cluster indices and the number of clusters."""
 
 Marker = Callable[["Case"], Awaitable[Mark]]
 
-_KINDS: dict[str, type[Answer]] = {}
-
-
-class BadTargetError(Exception):
-    """Why a target does not fit its answer type. It quotes nothing; the caller names the item."""
+_KINDS: dict[str, type["Answer"]] = {}
 
 
 @dataclass(frozen=True)
@@ -104,8 +96,8 @@ class Answer(ABC):
         """Stop unless the fields that a user gave make sense."""
 
     def target(self, item: Item) -> str:
-        """A user's target as the text that a log holds. It raises `BadTargetError`."""
-        raise BadTargetError("cannot be given for this answer type")
+        """A user's target as the text that a log holds. It raises `BadItemError`."""
+        raise BadItemError("its target cannot be given for this answer type")
 
     def for_task(self, wording: str, train: Sequence[Item]) -> Self:
         """This type with what it needs to know of a user's prompt and training items."""
@@ -121,8 +113,6 @@ class Answer(ABC):
 
     def baseline(self, name: str, pool: Sequence[Item]) -> Callable[[Item], str]:
         """Fit one of `baselines`. The result gives the reply to an item."""
-        from inspect_clinical.baselines.text import nearest
-
         if name == "constant":
             reply = self.write(self.best_constant(pool))
             return lambda item: reply

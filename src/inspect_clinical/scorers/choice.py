@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
+from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import OPTIONS, Item
 from inspect_clinical.replies.status import Reading
-from inspect_clinical.replies.writing import write_answer
-from inspect_clinical.scorers.answer import BadTargetError, Case
+from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ANSWER_LINE, Discrete
 from inspect_clinical.scorers.rows import Mark
 
@@ -28,9 +28,9 @@ class Choice(Discrete):
         named = by_text | ({given.upper()} & options.keys())
         # A number could count from 0 or from 1, and a letter could be another option's text.
         if len(named) != 1 or not isinstance(item.target, str):
-            raise BadTargetError(
-                f"must name one option, by its text or by a letter from A to {max(options)}, "
-                "and must not be the text of one and the letter of another"
+            raise BadItemError(
+                f"its target must name one option, by its text or a letter from A to {max(options)}"
+                ", and must not be the text of one and the letter of another"
             )
         return named.pop()
 
@@ -38,7 +38,7 @@ class Choice(Discrete):
         return {OPTIONS: list(item.options)}
 
     def write(self, value: Any) -> str:
-        return write_answer(value)
+        return f"Answer: {value}"
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
         counts = Counter(item.target for item in pool)

@@ -4,35 +4,24 @@ A row stores `measure`, the headline's name, and `correct`; `tp`, `fp` and `fn` 
 and `confidence` if it was asked for.
 """
 
-from __future__ import annotations
-
 import random
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
-from inspect_clinical.replies.writing import write_confidence, write_list
-from inspect_clinical.scorers.answer import (
-    Answer,
-    BadTargetError,
-    Case,
-    Estimator,
-    Measure,
-    MissingRule,
-)
+from inspect_clinical.metrics import Indices, Statistic
+from inspect_clinical.replies.text import exact, write_list
+from inspect_clinical.scorers.answer import Answer, Case, Estimator, Measure, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, floats
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Indices, Statistic
 
 ANSWER_LINE = (
     'You may explain first. Give your answer on a line of the form "Answer: X", where X is'
 )
 ONE_PER_LINE = 'one per line and with no other text. If there is none, reply "None".'
-ACCURACY = Measure("accuracy", "accuracy", MissingRule("A missing answer scores zero."))
 
 # A baseline's confidence is its share of right answers on at most this many training items.
 _TRIALS = 500
@@ -40,16 +29,14 @@ _TRIALS = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Discrete(Answer):
-    """An answer that is right or wrong.
-
-    Attributes:
-        confidence: Whether the prompt asked how sure the model is.
-    """
+    """An answer that is right or wrong."""
 
     run_options = ("confidence",)
     inputs = ("correct", "tp", "fp", "fn")
+    # The headline's name if it is F1, from counts pooled over all samples, and not accuracy.
+    f1 = ""
 
-    confidence: bool = False
+    confidence: bool = False  # Whether the prompt asked how sure the model is.
 
     @abstractmethod
     def compare(self, answer: Any, case: Case) -> Mark:
@@ -74,15 +61,12 @@ class Discrete(Answer):
             set(reply(item).split("\n")) == set(self.write(item.target).split("\n"))
             for item in trials
         )
-        ending = write_confidence(round(hits / len(trials), 3))
-        return lambda item: f"{reply(item)}\n{ending}"
+        return lambda item: f"{reply(item)}\nConfidence: {exact(round(hits / len(trials), 3))}"
 
     @cached_property
     def measures(self) -> Sequence[Measure]:
-        return [ACCURACY]
-
-    def f1(self, name: str = "micro_f1", title: str = "micro F1") -> Measure:
-        """F1 from counts pooled over all samples, as a headline."""
+        if not (name := self.f1):
+            return [Measure("accuracy", "accuracy", MissingRule("A missing answer scores zero."))]
 
         def strict(rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
             statistic = self.statistic(rows, indices, clusters)
@@ -92,7 +76,7 @@ class Discrete(Answer):
             "A missing answer is an empty set. A verdict must also hold with each of the winner's "
             "missing answers counted as at least one error."
         )
-        return Measure(name, title, MissingRule(sentence, worst=strict))
+        return [Measure(name, name.replace("_f1", " F1"), MissingRule(sentence, worst=strict))]
 
     def standing(self) -> Estimator:
         return self.headline.missing.worst or self.statistic
@@ -144,6 +128,6 @@ def listed_target(target: object) -> list[str]:
     if not isinstance(target, list | tuple | set | frozenset) or not all(
         isinstance(text, str) and text.strip() for text in target
     ):
-        raise BadTargetError('must be a list of texts, such as ["a", "b"], or [] for none')
+        raise BadItemError('its target must be a list of texts, such as ["a", "b"], or []')
     texts = target if isinstance(target, list | tuple) else sorted(target)
     return list(dict.fromkeys(" ".join(text.split()) for text in texts))

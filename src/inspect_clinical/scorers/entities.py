@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
+from inspect_clinical.baselines.text import best_list
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import matching
 from inspect_clinical.replies.status import Reading
-from inspect_clinical.replies.writing import members, write_list
-from inspect_clinical.scorers.answer import Case, Measure
+from inspect_clinical.replies.text import members, write_list
+from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ONE_PER_LINE, Discrete, list_mark, listed_target
 from inspect_clinical.scorers.rows import Mark
 
@@ -21,6 +21,8 @@ class Entities(Discrete):
     Case and spacing do not count. A row's `unsupported` mentions are not in the text.
     """
 
+    f1 = "entity_f1"
+
     def instruction(self) -> str:
         return f"List the mentions exactly as they are written, {ONE_PER_LINE}"
 
@@ -31,8 +33,6 @@ class Entities(Discrete):
         return {"source": item.text}
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
-        from inspect_clinical.baselines.text import best_list
-
         return write_list(best_list([members(x.target) for x in pool], matching.mention_key))
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
@@ -43,24 +43,19 @@ class Entities(Discrete):
     def compare(self, answer: Any, case: Case) -> Mark:
         ours, gold = ({*map(matching.mention_key, x)} for x in (answer or (), members(case.target)))
         unsupported = sum(not matching.occurs_in(key, case.context["source"]) for key in ours)
-        counts = matching.tally(ours, gold)._asdict()
-        return list_mark(answer, {**counts, "unsupported": unsupported})
-
-    @cached_property
-    def measures(self) -> Sequence[Measure]:
-        return [self.f1("entity_f1", "entity F1")]
+        return list_mark(answer, {**matching.tally(ours, gold), "unsupported": unsupported})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Drugs(Discrete):
     """Drugs by generic name or brand, scored by micro F1. A row also stores its own `f1`."""
 
+    f1 = "micro_f1"
+
     def instruction(self) -> str:
         return "List the drugs by generic name, one per line and with no other text."
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
-        from inspect_clinical.baselines.text import best_list
-
         lists = [list(map(matching.generic_name, members(item.target))) for item in pool]
         return write_list(best_list(lists, matching.drug_key))
 
@@ -70,10 +65,6 @@ class Drugs(Discrete):
         return read_list(text, cut_short=cut_short)
 
     def compare(self, answer: Any, case: Case) -> Mark:
-        mark = list_mark(answer, matching.tally_drugs(answer or (), members(case.target))._asdict())
+        mark = list_mark(answer, matching.tally_drugs(answer or (), members(case.target)))
         mark.stats["f1"] = mark.value
         return mark
-
-    @cached_property
-    def measures(self) -> Sequence[Measure]:
-        return [self.f1()]

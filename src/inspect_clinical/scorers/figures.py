@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from inspect_clinical.metrics import bootstrap
-from inspect_clinical.metrics.bootstrap import Floats, Statistic
+from inspect_clinical.metrics import Floats, Statistic, bootstrap
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Estimator
 from inspect_clinical.scorers.prediction import Prediction
@@ -21,16 +20,13 @@ _KEPT_COUNTS = 120_000_000
 
 @dataclass(frozen=True)
 class Figure:
-    """A value with its 95% interval and its number of samples. NaN is undefined.
-
-    Attributes:
-        lost: The replicates that the interval leaves out, since the figure is undefined in them.
-    """
+    """A value with its 95% interval and its number of samples. NaN is undefined."""
 
     value: float
     low: float = math.nan
     high: float = math.nan
     n: int | None = None
+    # The replicates that the interval leaves out, since the figure is undefined in them.
     lost: int = 0
 
 

@@ -1,23 +1,20 @@
 """`Hours`: a length of time."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.replies.status import Reading, Status
-from inspect_clinical.replies.writing import write_hours
-from inspect_clinical.scorers.answer import BadTargetError, Measure
+from inspect_clinical.replies.text import exact
+from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.prediction import Prediction, arrays
 from inspect_clinical.scorers.rows import Row, column
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
 
 # A longer time is out of range, and its squared error could overflow.
 _LIFETIME_HOURS = 1_000_000
@@ -44,10 +41,10 @@ class Hours(Prediction):
         with suppress(ValueError):
             if 0 <= (hours := float(str(item.target))) <= _LIFETIME_HOURS:
                 return str(hours)
-        raise BadTargetError(f"must be a number of hours, from 0 to {_LIFETIME_HOURS:,}")
+        raise BadItemError(f"its target must be a number of hours, from 0 to {_LIFETIME_HOURS:,}")
 
     def write(self, value: Any) -> str:
-        return write_hours(value, self.key)
+        return f"{self.key}: {exact(value)}"
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
         return round(median(float(item.target) for item in pool), 6)

@@ -3,44 +3,32 @@
 Their rows also store the `gold` and `predicted` labels, as lists.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._messages import BadItemError, ClinicalError, listed
+from inspect_clinical.baselines.text import best_list
 from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import Indices, Statistic
 from inspect_clinical.metrics.matching import mention_key, tally
 from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.replies.vocabulary import Vocabulary
-from inspect_clinical.replies.writing import members, write_answer, write_list
-from inspect_clinical.scorers.answer import BadTargetError, Case, Estimator, Measure
-from inspect_clinical.scorers.discrete import (
-    ACCURACY,
-    ANSWER_LINE,
-    ONE_PER_LINE,
-    Discrete,
-    list_mark,
-    listed_target,
-)
+from inspect_clinical.scorers import discrete
+from inspect_clinical.scorers.answer import Case, Estimator
+from inspect_clinical.scorers.discrete import Discrete
 from inspect_clinical.scorers.rows import Mark, Row, count, floats, of_group
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Indices, Statistic
 
 
 @dataclass(frozen=True)
 class Labelled(Discrete):
-    """An answer from a closed set.
-
-    Attributes:
-        vocabulary: The labels with their other names, where a benchmark has those.
-    """
+    """An answer from a closed set."""
 
     labels: Sequence[str]
+    # The labels with their other names, where a benchmark has those.
     vocabulary: Vocabulary | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -71,15 +59,14 @@ class Labelled(Discrete):
         for label in self.labels:
             if label.casefold() == str(given).strip().casefold():
                 return label
-        raise BadTargetError(f"has a label other than {listed(self.labels)}")
+        raise BadItemError(f"its target has a label other than {listed(self.labels)}")
 
     def details(self, rows: Sequence[Row]) -> dict[str, float]:
         from inspect_clinical.scorers.figures import estimates
 
         result: dict[str, float] = {}
-        for label in sorted(
-            {x for row in rows for x in row.stats["gold"] + row.stats["predicted"]}
-        ):
+        used = {label for row in rows for label in row.stats["gold"] + row.stats["predicted"]}
+        for label in sorted(used):
             found = estimates(rows, label_estimator(label))
             found["n"] = count(row for row in rows if label in row.stats["gold"])
             result |= {name + of_group("label", label): value for name, value in found.items()}
@@ -96,19 +83,23 @@ class Label(Labelled):
 
     negative: str | None = field(default=None, kw_only=True)
 
+    @cached_property
+    def f1(self) -> str:  # type: ignore[override]
+        return "" if self.negative is None else "micro_f1"
+
     def check(self) -> None:
         super().check()
         if self.negative not in (None, *self.labels):
             raise ClinicalError(f"negative must be one of the labels: {listed(self.labels)}.")
 
     def instruction(self) -> str:
-        return f"{ANSWER_LINE} {listed(self.labels)}."
+        return f"{discrete.ANSWER_LINE} {listed(self.labels)}."
 
     def target(self, item: Item) -> str:
         return self.spelled(item.target)
 
     def write(self, value: Any) -> str:
-        return write_answer(value)
+        return f"Answer: {value}"
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
         # With one label for all, F1 too grows with the label's count, unless F1 ignores the label.
@@ -124,14 +115,8 @@ class Label(Labelled):
         predicted, correct = [answer] if answer else [], float(answer == case.target)
         stats = {"correct": correct, "predicted": predicted, "gold": [case.target]}
         if self.negative is not None:
-            stats |= tally(
-                {*predicted} - {self.negative}, {case.target} - {self.negative}
-            )._asdict()
+            stats |= tally({*predicted} - {self.negative}, {case.target} - {self.negative})
         return Mark(answer, correct, stats)
-
-    @cached_property
-    def measures(self) -> Sequence[Measure]:
-        return [ACCURACY if self.negative is None else self.f1()]
 
 
 @dataclass(frozen=True)
@@ -142,19 +127,19 @@ class LabelSet(Labelled):
         named: Whether the format's sentence lists the labels. If not, the prompt must.
     """
 
+    f1 = "micro_f1"
+
     named: bool = field(default=True, kw_only=True, compare=False)
 
     def instruction(self) -> str:
         labels = "\n".join(["The labels are:", *self.labels, "", ""]) if self.named else ""
-        return f"{labels}List every label that applies, {ONE_PER_LINE}"
+        return f"{labels}List every label that applies, {discrete.ONE_PER_LINE}"
 
     def target(self, item: Item) -> str:
-        given = set(map(self.spelled, listed_target(item.target)))
+        given = set(map(self.spelled, discrete.listed_target(item.target)))
         return write_list(label for label in self.labels if label in given)
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
-        from inspect_clinical.baselines.text import best_list
-
         return write_list(best_list([members(item.target) for item in pool], mention_key))
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
@@ -164,12 +149,8 @@ class LabelSet(Labelled):
 
     def compare(self, answer: Any, case: Case) -> Mark:
         predicted, gold = list(answer or ()), members(case.target)
-        counts = tally(set(predicted), set(gold))._asdict()
-        return list_mark(answer, {"predicted": predicted, "gold": gold, **counts})
-
-    @cached_property
-    def measures(self) -> Sequence[Measure]:
-        return [self.f1()]
+        counts = tally(set(predicted), set(gold))
+        return discrete.list_mark(answer, {"predicted": predicted, "gold": gold, **counts})
 
 
 def label_estimator(label: str) -> Estimator:

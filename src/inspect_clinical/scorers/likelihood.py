@@ -1,20 +1,16 @@
 """`Likelihood`: no reply, but how probable the model finds the target."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from inspect_clinical.metrics import Indices, Statistic
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.scorers.answer import Answer, Case, Measure, MissingRule
 from inspect_clinical.scorers.reply import Reply
 from inspect_clinical.scorers.rows import Mark, Row, count, floats
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Indices, Statistic
 
 _SUMS = ("loglikelihood", "words", "bytes")
 
@@ -38,7 +34,7 @@ class Likelihood(Answer):
         return Reading(Status.ANSWERED if found else Status.ERRORED, found)
 
     def grade(self, answer: Any, case: Case) -> Mark:
-        from inspect_clinical.metrics.perplexity import count_words
+        from inspect_clinical.metrics.pooled import count_words
 
         stats = {"words": count_words(case.target), "bytes": len(case.target.encode())}
         stats |= answer or {}
@@ -51,7 +47,7 @@ class Likelihood(Answer):
         return [Measure(name, name.replace("_", " "), rule, lower_is_better=True) for name in names]
 
     def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
-        from inspect_clinical.metrics.perplexity import perplexities
+        from inspect_clinical.metrics.pooled import perplexities
 
         sums = floats([row.stats[name] if row.answered else 0 for name in _SUMS] for row in rows)
         return perplexities(sums, indices, clusters)

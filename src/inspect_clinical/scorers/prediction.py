@@ -4,37 +4,25 @@ A row stores `label`, `prediction` (the one that was scored) and `filled` (wheth
 for a missing answer).
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import notice_once
 from inspect_clinical.data.items import Item
-from inspect_clinical.metrics import REPLICATES
+from inspect_clinical.metrics import REPLICATES, Floats, Indices, Statistic
 from inspect_clinical.scorers.answer import Answer, Case, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
 
 ONE_CLUSTER = "there is only one patient or row to resample"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction(Answer):
-    """A number, or one for each label.
-
-    Attributes:
-        blind: The fill where there are no training samples.
-        fill: What stands in for a missing answer: the reply of `baseline/constant`.
-        resample: What the intervals draw: `patient`, which is the cluster, or `row`.
-        replicates: How many draws an interval takes.
-    """
+    """A number, or one for each label."""
 
     version = 2
     run_options: ClassVar[tuple[str, ...]] = ("fill", "resample")
@@ -42,11 +30,11 @@ class Prediction(Answer):
     tokens: ClassVar[int] = 1024
     flags = ("filled",)
     inputs = ("prediction",)
-    blind: ClassVar[float] = 0.5
+    blind: ClassVar[float] = 0.5  # The fill where there are no training samples.
 
-    fill: Any = None
-    resample: str = "patient"
-    replicates: int = REPLICATES
+    fill: Any = None  # What stands in for a missing answer: the reply of `baseline/constant`.
+    resample: str = "patient"  # What the intervals draw: `patient`, which is the cluster, or `row`.
+    replicates: int = REPLICATES  # How many draws an interval takes.
 
     @abstractmethod
     def of_arrays(

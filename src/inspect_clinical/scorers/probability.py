@@ -1,22 +1,19 @@
 """`Probability` and `Probabilities`: the risk of one outcome, or of each of several."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
+from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.replies.status import Reading
-from inspect_clinical.replies.writing import write_probabilities, write_probability
-from inspect_clinical.scorers.answer import BadTargetError, Case, Measure
+from inspect_clinical.replies.text import exact
+from inspect_clinical.scorers.answer import Case, Measure
 from inspect_clinical.scorers.prediction import Prediction, arrays
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs, of_group
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Floats, Indices, Statistic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +35,14 @@ class Probability(Prediction):
     def target(self, item: Item) -> str:
         spellings = {"1": "1", "1.0": "1", "True": "1", "0": "0", "0.0": "0", "False": "0"}
         if str(item.target) not in spellings:
-            raise BadTargetError("must be 1 if the outcome occurred, and 0 if not")
+            raise BadItemError("its target must be 1 if the outcome occurred, and 0 if not")
         return spellings[str(item.target)]
 
     def for_task(self, wording: str, train: Sequence[Item]) -> Self:
         return replace(super().for_task(wording, train), question=wording)
 
     def write(self, value: Any) -> str:
-        return write_probability(value)
+        return f"Probability: {exact(value)}"
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
         return round(fmean(float(item.target) for item in pool), 6)
@@ -112,7 +109,7 @@ class Probabilities(Prediction):
         )
 
     def write(self, value: Any) -> str:
-        return write_probabilities(dict(zip(self.phenotypes, value, strict=True)))
+        return _lines(dict(zip(self.phenotypes, value, strict=True)))
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.named import read_probabilities
@@ -127,7 +124,7 @@ class Probabilities(Prediction):
         brier = sum((p - y) ** 2 for p, y in zip(predictions, labels, strict=True)) / len(names)
         note = f"{sum(filled)} of {len(names)} phenotypes take their training prevalence."
         return Mark(
-            write_probabilities(given) or None,
+            _lines(given) or None,
             {"brier": brier, "left_out": sum(filled)},
             {"label": labels, "prediction": predictions, "filled": filled, "phenotypes": names},
             [note] if any(filled) else [],
@@ -169,6 +166,10 @@ class Probabilities(Prediction):
             for name in ("prediction", "label", "filled")
             for phenotype, value in zip(stats["phenotypes"], stats[name], strict=True)
         }
+
+
+def _lines(probabilities: Mapping[str, float]) -> str:
+    return "\n".join(f"{name}: {exact(value)}" for name, value in probabilities.items())
 
 
 def _ranked_last(rows: Sequence[Row]) -> tuple[Floats, Floats]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
 
-from inspect_clinical.replies.reasoning import without_reasoning
 from inspect_clinical.replies.status import Status
+from inspect_clinical.replies.text import without_reasoning
 
 # About twice the longest reply that a model of 128,000 output tokens can write.
 MAX_REPLY = 1_000_000
@@ -13,21 +13,13 @@ MAX_REPLY = 1_000_000
 
 @dataclass(frozen=True)
 class Reply:
-    """A reply without its reasoning.
+    """A reply without its reasoning."""
 
-    Attributes:
-        text: Empty if there is a failure.
-        failure: Why there is nothing to read.
-        capped: Whether the token cap ended it, so that its last words may be cut short.
-        reasoned: Whether the model spent tokens on reasoning.
-        too_long: Whether it was left unread for its length.
-    """
-
-    text: str = ""
-    failure: Status | None = None
-    capped: bool = False
-    reasoned: bool = False
-    too_long: bool = False
+    text: str = ""  # Empty if there is a failure.
+    failure: Status | None = None  # Why there is nothing to read.
+    capped: bool = False  # Whether the token cap ended it, so that its last words may be cut short.
+    reasoned: bool = False  # Whether the model spent tokens on reasoning.
+    too_long: bool = False  # Whether it was left unread for its length.
 
     def why(self, status: Status) -> str:
         """The explanation of a score without an answer."""

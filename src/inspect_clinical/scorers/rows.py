@@ -2,54 +2,39 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from inspect_ai.scorer import SampleScore, Score
 from inspect_ai.solver import TaskState
 
+from inspect_clinical.metrics import Floats
 from inspect_clinical.replies.status import Status
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Floats
 
 _REASONS = {Status.UNREADABLE: "invalid_response_format", Status.REFUSED: "refusal"}
 
 
 @dataclass
 class Mark:
-    """What an answer type made of one reply.
+    """What an answer type made of one reply."""
 
-    Attributes:
-        answer: What was read, as text.
-        value: For the log viewer. Figures come from `stats`.
-        stats: As JSON values; None is an undefined one.
-        notes: The sentences of the score's explanation.
-    """
-
-    answer: str | None
-    value: Any
-    stats: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
+    answer: str | None  # What was read, as text.
+    value: Any  # For the log viewer. Figures come from `stats`.
+    stats: dict[str, Any]  # As JSON values; None is an undefined one.
+    notes: list[str] = field(default_factory=list)  # The sentences of the score's explanation.
     status: Status = Status.ANSWERED
 
 
 @dataclass(frozen=True)
 class Row:
-    """One sample in one epoch.
-
-    Attributes:
-        groups: What figures are broken down by, such as `{"language": "de"}`.
-        stats: Those of its `Mark`.
-        extended: Whether the model got extra tokens because it ran out while reasoning.
-    """
+    """One sample in one epoch."""
 
     id: str
     epoch: int
     cluster: str
     status: Status
-    groups: Mapping[str, str]
-    stats: Mapping[str, Any]
-    extended: bool = False
+    groups: Mapping[str, str]  # What figures are broken down by, such as `{"language": "de"}`.
+    stats: Mapping[str, Any]  # Those of its `Mark`.
+    extended: bool = False  # Whether the model got extra tokens because it ran out while reasoning.
 
     @property
     def answered(self) -> bool:
@@ -86,15 +71,8 @@ def is_ours(score: Score) -> bool:
 def row_of(sample_id: object, score: Score) -> Row:
     """The row that `make_score` stored."""
     stored = score.metadata or {}
-    return Row(
-        str(sample_id),
-        stored["epoch"],
-        stored["cluster"],
-        Status(stored["status"]),
-        stored["groups"],
-        stored["stats"],
-        stored["extended"],
-    )
+    kept = {name: stored[name] for name in ("epoch", "cluster", "groups", "stats", "extended")}
+    return Row(str(sample_id), status=Status(stored["status"]), **kept)
 
 
 def rows_of(scores: Iterable[SampleScore]) -> list[Row]:
@@ -118,12 +96,12 @@ def epochs(rows: Sequence[Row]) -> list[list[Row]]:
     return [[row for row in rows if row.epoch == n] for n in sorted({row.epoch for row in rows})]
 
 
-def column(rows: Sequence[Row], name: str) -> "Floats":
+def column(rows: Sequence[Row], name: str) -> Floats:
     """One statistic, with NaN where it is undefined."""
     return floats(row.stats.get(name) for row in rows)
 
 
-def floats(values: Iterable[Any]) -> "Floats":
+def floats(values: Iterable[Any]) -> Floats:
     """Numbers or flags as an array."""
     import numpy as np
 

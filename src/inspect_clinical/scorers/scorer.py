@@ -4,25 +4,13 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 from inspect_ai.log import EvalSpec
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
-from inspect_clinical._inspect import mid_run, plain_errors, replaces, with_metric
-
-# Importing an answer type makes it known to `load_answer`.
-from inspect_clinical.scorers import (  # noqa: F401
-    choice,
-    entities,
-    hours,
-    labels,
-    likelihood,
-    probability,
-    summary,
-)
+from inspect_clinical._inspect import mid_run, plain_errors, replaces, resolve_scorer_metrics
 from inspect_clinical.scorers.answer import Answer, Case, load_answer
 from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.scorers.rows import Row, make_score, rows_of
@@ -36,16 +24,9 @@ on_score: ContextVar[Callable[[], None]] = ContextVar("on_score", default=lambda
 """Called when a sample has been scored, for whoever started the work and shows its progress."""
 
 
-@dataclass(frozen=True)
-class Registered:
-    """One of our scorers: the answer type that its options stand for, and the scorer itself."""
-
-    answer_of: Callable[..., Answer]
-    create: Callable[..., Scorer]
-
-
-SCORERS: dict[str, Registered] = {}
-"""By the name that a log gives them."""
+# By the name that a log gives it: each scorer, and the answer type that its options stand for.
+SCORERS: dict[str, Callable[..., Scorer]] = {}
+ANSWER_TYPES: dict[str, Callable[..., Answer]] = {}
 
 
 def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int | None) -> Metric:
@@ -76,12 +57,7 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
 
 @metric(scores="unreduced")
 def clinical_figures(answer: dict[str, Any], excluded: int | None = None) -> Metric:
-    """An answer type's measures with their intervals, the status shares and the breakdowns.
-
-    Args:
-        answer: As `Answer.dump` gives it.
-        excluded: How many rows were never sent, because their reference cannot be scored.
-    """
+    """Every figure of a stored answer type. `excluded` counts the rows that were never sent."""
     loaded = load_answer(answer)
     return figures_metric(lambda rows: loaded, excluded)
 
@@ -109,9 +85,10 @@ def answer_scorer(answer_of: Callable[..., Answer]) -> Callable[..., Scorer]:
     @plain_errors()
     def create(**options: Any) -> Scorer:
         figures = clinical_figures(answer_of(**options).dump(), options.get("excluded"))
-        return with_metric(marking(**options), figures)
+        resolve_scorer_metrics([made := marking(**options)], [figures])
+        return made
 
-    SCORERS[answer_of.__name__] = Registered(answer_of, create)
+    SCORERS[answer_of.__name__], ANSWER_TYPES[answer_of.__name__] = create, answer_of
     return create
 
 

@@ -1,38 +1,24 @@
 """`Summary`: free text, scored against a reference. `LmEvalSummary` keeps lm-eval's rules."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import BadItemError, notice_once
+from inspect_clinical.baselines.text import best_summary, lead, nearest
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.sections import without_heading
+from inspect_clinical.metrics import Indices, Statistic
+from inspect_clinical.metrics.unsupported import states_unsupported
 from inspect_clinical.replies.status import Reading, Status
-from inspect_clinical.replies.summary import first_paragraph, long_enough
-from inspect_clinical.scorers.answer import (
-    Answer,
-    BadTargetError,
-    Case,
-    Marker,
-    Measure,
-    MissingRule,
-)
+from inspect_clinical.replies.text import first_paragraph, long_enough
+from inspect_clinical.scorers import text_metrics
+from inspect_clinical.scorers.answer import Answer, Case, Marker, Measure, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, count, floats
-from inspect_clinical.scorers.text_metrics import (
-    METRICS,
-    Batcher,
-    ModelChoice,
-    load_metric,
-    plan_metrics,
-)
-
-if TYPE_CHECKING:
-    from inspect_clinical.metrics.bootstrap import Indices, Statistic
+from inspect_clinical.scorers.text_metrics import METRICS, Batcher, ModelChoice
 
 _LARGE_CUT_SHARE = 0.1
 
@@ -58,19 +44,17 @@ class Summary(Answer):
 
     def target(self, item: Item) -> str:
         if not isinstance(item.target, str) or not has_words(without_heading(item.target)):
-            raise BadTargetError("must be a text that ROUGE can read (Latin letters or digits)")
+            raise BadItemError("its target must be a text with Latin letters or digits, for ROUGE")
         return without_heading(item.target)
 
     def context(self, item: Item) -> dict[str, Any]:
         return {"source": item.text}
 
     def baseline(self, name: str, pool: Sequence[Item]) -> Callable[[Item], str]:
-        from inspect_clinical.baselines import text
-
         if name == "lead":
-            return lambda item: text.lead(item.text)
+            return lambda item: lead(item.text)
         # Radiologists reuse whole reports, so an equal text is an ordinary neighbour.
-        return text.best_summary(pool) if name == "constant" else text.nearest(pool, apart=False)
+        return best_summary(pool) if name == "constant" else nearest(pool, apart=False)
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.prose import read_prose
@@ -78,8 +62,6 @@ class Summary(Answer):
         return read_prose(without_heading(text))
 
     def grade(self, answer: Any, case: Case) -> Mark:
-        from inspect_clinical.metrics.unsupported import states_unsupported
-
         source = case.context["source"]
         overlap = METRICS["rougeL"].of(answer, case.target) if answer else 0.0
         stats = {
@@ -171,7 +153,7 @@ class LmEvalSummary(Summary):
     def marker(self) -> Marker:
         choice = ModelChoice(**self.models)
         neural = [name for name in self.metrics if METRICS[name].weights]
-        batchers = {name: Batcher(load_metric(name, choice)[0]) for name in neural}
+        batchers = {name: Batcher(text_metrics.load_metric(name, choice)[0]) for name in neural}
 
         async def mark(case: Case) -> Mark:
             made = self.mark(case)
@@ -187,14 +169,11 @@ class LmEvalSummary(Summary):
     @cached_property
     def measures(self) -> Sequence[Measure]:
         def penalised(rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
-            worst = {name: self.floors.get(name, 0) for name in self.metrics}
-            filled = [
-                row
-                if row.answered
-                else replace(row, stats={x: worst[x] for x in worst if x in row.stats})
-                for row in rows
-            ]
+            filled = [row if row.answered else at_worst(row) for row in rows]
             return self.statistic(filled, indices, clusters)
+
+        def at_worst(row: Row) -> Row:
+            return replace(row, stats={x: self.floors.get(x, 0) for x in row.stats if x in METRICS})
 
         sentence = (
             "As in lm-eval, a model's own figures leave out its missing answers. "
@@ -262,16 +241,10 @@ class LmEvalSummary(Summary):
     def adjusted(self, arguments: Mapping[str, Any]) -> Self:
         """Plan the metrics afresh, so that weights fetched since a run are used."""
         models = {name: arguments[name] for name in ModelChoice._fields if name in arguments}
-        plan = plan_metrics(arguments.get("metrics"), ModelChoice(**models))
-        for name, reason in {} if arguments.get("metrics") else plan.left_out.items():
+        plan = text_metrics.plan_metrics(arguments.get("metrics"), ModelChoice(**models))
+        for name, reason in {} if arguments.get("metrics") else plan["metrics_left_out"].items():
             notice_once(f"{name} is left out: {reason}")
-        return replace(
-            self,
-            metrics=plan.metrics,
-            models=models,
-            metric_models=plan.models,
-            metrics_left_out=plan.left_out,
-        )
+        return replace(self, models=models, **plan)
 
     def facts(self) -> dict[str, Any]:
         own = {"metric_models": self.metric_models, "metrics_left_out": self.metrics_left_out}

@@ -1,18 +1,20 @@
 """The metrics of a text against its reference: which can run here, and batching their work."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import anyio
 import anyio.to_thread
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._messages import ClinicalError, listed
+
+_GATHER_SECONDS = 0.05
 
 PairScorer = Callable[[Sequence[tuple[str, str]]], Sequence[tuple[float, bool]]]
 """For each (prediction, reference): the score, and whether a text was too long to fit."""
@@ -89,38 +91,30 @@ METRICS = {
 }
 
 
-@dataclass(frozen=True)
-class MetricPlan:
-    """The metrics that will run, their models, and why the others will not."""
+def plan_metrics(asked: Sequence[str] | None, choice: ModelChoice) -> dict[str, Any]:
+    """Try each metric, and give the `metrics` that run, `metric_models` and `metrics_left_out`.
 
-    metrics: list[str] = field(default_factory=list)
-    models: dict[str, str] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
-
-
-def plan_metrics(asked: Sequence[str] | None, choice: ModelChoice) -> MetricPlan:
-    """Load and try each metric. One that was asked for, or given a model, must work."""
+    One that was asked for, or given a model, must work.
+    """
     known = {x.lower(): name for name, metric in METRICS.items() for x in (name, metric.weights)}
     names = [name.lower() for name in asked or ()]
     if unknown := [name for name in asked or () if name.lower() not in (*known, "all")]:
         raise ClinicalError(f"There is no metric {unknown[0]}. Choose {listed([*METRICS, 'all'])}.")
     wanted = set(METRICS) if "all" in names else {known[name] for name in names}
-    plan = MetricPlan()
+    models, left_out = {}, {}
     for name, metric in METRICS.items():
+        required = name in wanted or _chosen_folder(metric, choice) is not None
         if wanted and name not in wanted:
-            plan.left_out[name] = "it was not asked for"
-            continue
-        if metric.weights:
-            required = name in wanted or _chosen_folder(metric, choice) is not None
+            left_out[name] = "it was not asked for"
+        elif metric.weights:
             try:
-                plan.models[name] = load_metric(name, choice, download=required)[1]
+                models[name] = load_metric(name, choice, download=required)[1]
             except ClinicalError as error:
                 if required:
                     raise ClinicalError(f"The metric {name} cannot run: {error}") from None
-                plan.left_out[name] = str(error)
-                continue
-        plan.metrics.append(name)
-    return plan
+                left_out[name] = str(error)
+    metrics = [name for name in METRICS if name not in left_out]
+    return {"metrics": metrics, "metric_models": models, "metrics_left_out": left_out}
 
 
 def load_metric(name: str, choice: ModelChoice, download: bool = False) -> tuple[PairScorer, str]:
@@ -129,7 +123,7 @@ def load_metric(name: str, choice: ModelChoice, download: bool = False) -> tuple
 
     metric = METRICS[name]
     fetch = f"`inspect-clinical fetch {metric.weights}`"
-    if not all(map(_installed, ("torch", "transformers", metric.package))):
+    if not all(map(find_spec, ("torch", "transformers", metric.package))):
         raise ClinicalError(
             f'it needs the neural extra. Run `pip install ".[neural]"` in a clone, then {fetch}.'
         )
@@ -162,13 +156,6 @@ def _chosen_folder(metric: TextMetric, choice: ModelChoice) -> str | None:
     return getattr(choice, f"{metric.weights}_model", None)
 
 
-def _installed(package: str) -> bool:
-    try:
-        return find_spec(package) is not None
-    except (ImportError, ValueError):
-        return False
-
-
 @lru_cache(maxsize=sum(bool(metric.weights) for metric in METRICS.values()))
 def _load(metric: TextMetric, folder: Path, choice: ModelChoice) -> tuple[PairScorer, str]:
     from inspect_clinical.data.weights import WEIGHTS, describe
@@ -186,45 +173,30 @@ def _load(metric: TextMetric, folder: Path, choice: ModelChoice) -> tuple[PairSc
     return score, f"{describe(WEIGHTS[metric.weights], folder, chosen)}, {settings}"
 
 
-In = TypeVar("In")
-Out = TypeVar("Out")
-
-_GATHER_SECONDS = 0.05
-
-
-@dataclass
-class _Slot(Generic[In, Out]):
-    item: In
-    result: Out | Exception | None = None
-
-
-class Batcher(Generic[In, Out]):
+class Batcher:
     """Callers queue their item, and whoever holds the lock computes what is waiting."""
 
-    def __init__(self, function: Callable[[Sequence[In]], Sequence[Out]], size: int = 128) -> None:
-        self._function = function
-        self._size = size
-        self._waiting: list[_Slot[In, Out]] = []
-        self._lock = anyio.Lock()
+    def __init__(self, function: Callable[[Sequence[Any]], Sequence[Any]], size: int = 128) -> None:
+        self._function, self._size, self._lock = function, size, anyio.Lock()
+        self._waiting: list[tuple[Any, list[Any]]] = []
 
-    async def __call__(self, item: In) -> Out | Exception:
+    async def __call__(self, item: Any) -> Any:
         """The item's result, or what computing it raised."""
-        slot = _Slot[In, Out](item)
-        self._waiting.append(slot)
+        done: list[Any] = []
+        self._waiting.append((item, done))
         async with self._lock:
-            while slot.result is None:
+            while not done:
                 if len(self._waiting) < self._size:
                     await anyio.sleep(_GATHER_SECONDS)
-                batch = self._waiting[: self._size]
-                del self._waiting[: self._size]
+                batch, self._waiting = self._waiting[: self._size], self._waiting[self._size :]
                 # Others' items are in this batch, so cancelling this caller must not drop it.
                 with anyio.CancelScope(shield=True):
-                    results = await anyio.to_thread.run_sync(self._run, [s.item for s in batch])
-                    for member, result in zip(batch, results, strict=True):
-                        member.result = result
-        return slot.result
+                    results = await anyio.to_thread.run_sync(self._run, [x for x, _ in batch])
+                    for (_, theirs), result in zip(batch, results, strict=True):
+                        theirs.append(result)
+        return done[0]
 
-    def _run(self, items: Sequence[In]) -> Sequence[Out | Exception]:
+    def _run(self, items: Sequence[Any]) -> Sequence[Any]:
         try:
             return self._function(items)
         except Exception as error:

@@ -11,12 +11,16 @@ from inspect_ai.model import (
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from inspect_clinical._inspect import active_generate_config
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import notice_once
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.solvers.local import generate_locally
 
+# Tokens added for reasoning. The smaller step comes first, since it fits a short context window.
+REASONING_STEPS = (4096, 16_384)
 _SMALLEST_STEP = 1024
+# A server of the user's own may have a short context window, whatever the model's name says.
+_SELF_HOSTED = ("hf", "vllm", "sglang", "ollama", "llama-cpp", "openai-api", "baseline", "mockllm")
 
 
 @solver
@@ -40,9 +44,9 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             return await model.generate(state.messages, config=settings)
 
         output = await ask(config)
-        steps = list(REASONING_STEPS) if _may_extend(model, config, answer_tokens) else []
-        granted = 0
-        while steps and _ran_out(output):
+        is_ours = config.max_tokens == answer_tokens != model.config.max_tokens
+        steps, granted = list(REASONING_STEPS) if is_ours else [], 0
+        while steps and (reply := reply_of(output)).capped and (reply.reasoned or reply.failure):
             step = steps.pop(0)
             notice_once(
                 f"{model} ran out of tokens while reasoning, so such samples are asked again with "
@@ -62,22 +66,6 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
         return state
 
     return solve
-
-
-def _ran_out(output: ModelOutput) -> bool:
-    reply = reply_of(output)
-    return reply.capped and (reply.reasoned or reply.failure is not None)
-
-
-def _may_extend(model: Model, config: GenerateConfig, answer_tokens: int) -> bool:
-    return config.max_tokens == answer_tokens and model.config.max_tokens != answer_tokens
-
-
-# Tokens added for reasoning. The smaller step comes first, since it fits a short context window.
-REASONING_STEPS = (4096, 16_384)
-
-# A server of the user's own may have a short context window, whatever the model's name says.
-_SELF_HOSTED = ("hf", "vllm", "sglang", "ollama", "llama-cpp", "openai-api", "baseline", "mockllm")
 
 
 def starting_budget(model: Model | None, answer_tokens: int) -> int:

@@ -35,9 +35,7 @@ def in_process(model: Model) -> bool:
 def endpoint(model: Model) -> str | None:
     """The address of a model's requests, without credentials, a query or a trailing slash.
 
-    Returns:
-        None for a model in this process or a server that Inspect starts, and the provider's name
-        where no address shows.
+    It is None on a model or a server that Inspect runs, and the provider's name if none shows.
     """
     if in_process(model) or (url := address(model)) == _OWN_SERVER:
         return None

@@ -18,11 +18,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import registry_info
 
 from inspect_clinical import _inspect, _settings
-from inspect_clinical._errors import GuardError, listed
+from inspect_clinical._messages import GuardError, listed
 from inspect_clinical.solvers import destinations
-from inspect_clinical.solvers.destinations import endpoint
-
-__all__ = ["Destination", "check", "check_log", "endpoint", "guard", "is_hosted"]
 
 RULE = "https://physionet.org/news/post/llm-responsible-use/"
 
@@ -31,20 +28,16 @@ _MODEL_ARGUMENT = re.compile(r"((critic|critique|grader|judge)_)?models?")
 
 @dataclass(frozen=True)
 class Destination:
-    """Where prompts or a log go, and on what grounds.
+    """Where prompts or a log go, and on what grounds."""
 
-    Attributes:
-        host: The host, a log's `scheme://bucket`, or the provider's name where no host shows.
-        permission: `in-process`, `loopback`, `local`, `open data`, or the variable that cleared it.
-    """
-
-    host: str
+    host: str  # The host, a log's `scheme://bucket`, or the provider's name where no host shows.
+    # `in-process`, `loopback`, `local`, `open data`, or the variable that cleared it.
     permission: str
 
-
-def is_hosted(destination: Destination) -> bool:
-    """Whether the data leaves this machine, as far as can be told."""
-    return destination.permission not in ("in-process", "loopback", "local")
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the data leaves this machine, as far as can be told."""
+        return self.permission not in ("in-process", "loopback", "local")
 
 
 def check(model: Model, access: str) -> Destination:
@@ -213,10 +206,6 @@ def _rescoring(log: EvalLog) -> Iterator[None]:
         _run.reset(token)
 
 
-def _redirected(url: str) -> None:
-    _on_redirect.get()(url)
-
-
 @asynccontextmanager
 async def _calling(model: Model) -> AsyncIterator[None]:
     if (run := _run.get()) is None:
@@ -244,7 +233,7 @@ async def _calling(model: Model) -> AsyncIterator[None]:
         run.refusal = str(error)
         raise_if_refused()
     if not destinations.in_process(model):
-        _inspect.before_redirects(_redirected)
+        _inspect.before_redirects(_on_redirect)
     token = _on_redirect.set(redirected)
     try:
         with anyio.CancelScope() as call:

@@ -10,8 +10,8 @@ from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, ModelName, 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._inspect import plain_errors
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.solvers.local import context_length
 
 # lm-eval's window for servers, less the scored token and the one token that they must generate.
@@ -69,7 +69,7 @@ def likelihood(max_length: int | None = None, tokenizer: str | None = None) -> S
 
 
 def _windows(tokenizer: Any, text: str, length: int | None) -> list[tuple[list[int], int]]:
-    from inspect_clinical.metrics.perplexity import rolling_windows
+    from inspect_clinical.metrics.pooled import rolling_windows
 
     prefix = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     has_prefix = text.startswith(tokenizer.decode([prefix]))

@@ -34,8 +34,9 @@ async def generate_locally(
         api.chat_template, api.use_chat_template = _VERBATIM, True
         api.tokenizer_call_args = {"add_special_tokens": True, **api.tokenizer_call_args}
     prompt = api.hf_chat(messages, [])
-    # A tokenizer of its own, since the provider's is busy in another thread.
-    size = len(_counter(api).encode(prompt, add_special_tokens=not chat, verbose=False))
+    if not hasattr(api.model, "_counter"):  # The provider's tokenizer is busy in another thread.
+        api.model._counter = copy.deepcopy(api.tokenizer)
+    size = len(api.model._counter.encode(prompt, add_special_tokens=not chat, verbose=False))
     room = context_length(api.model, api.tokenizer) - size
     if room < 1:
         return ModelOutput.from_content(
@@ -49,10 +50,3 @@ async def generate_locally(
         # The template opened the reasoning; without its tag a cut-off draft would be the answer.
         output.completion = "<think>" + output.completion
     return output
-
-
-def _counter(api: Any) -> Any:
-    network = api.model
-    if not hasattr(network, "_clinical_tokenizer"):
-        network._clinical_tokenizer = copy.deepcopy(api.tokenizer)
-    return network._clinical_tokenizer

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 from inspect_ai.dataset import Sample
@@ -12,8 +11,8 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._inspect import without_traceback
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.scorer import running_log
 from inspect_clinical.solvers import guard
@@ -24,14 +23,9 @@ on_start: ContextVar[Callable[[], None]] = ContextVar("on_start", default=lambda
 """Called in the run's event loop as it starts, for whoever shows its progress."""
 
 
-@dataclass
-class _Streak:
-    errors: int = 0
-
-
 # Inspect gives each run its own context, and the run's samples inherit it. So runs that share a
 # task object count apart, even if their models have the same name.
-_streak: ContextVar[_Streak] = ContextVar("streak")
+_streak: ContextVar[list[str | int]] = ContextVar("streak")
 
 
 class Supervisor:
@@ -49,7 +43,7 @@ class Supervisor:
         self.admit = admit
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        _streak.set(_Streak())
+        _streak.set([])
         on_start.get()()
         with without_traceback():
             task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
@@ -59,7 +53,7 @@ class Supervisor:
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         guard.raise_if_refused()
-        if _streak.get().errors >= ERRORS_IN_A_ROW:
+        if len(_streak.get()) >= ERRORS_IN_A_ROW:
             with without_traceback():
                 raise ClinicalError(
                     f"{ERRORS_IN_A_ROW} calls in a row failed, so the run was stopped. Check the "
@@ -74,7 +68,7 @@ class Supervisor:
         guard.raise_if_refused()
         statuses = [(score.score.metadata or {}).get("status") for score in scores.values()]
         streak = _streak.get()
-        streak.errors = streak.errors + 1 if Status.ERRORED in statuses else 0
+        streak[:] = [*streak, id] if Status.ERRORED in statuses else []
 
     async def complete_task(self) -> dict[str, JsonValue]:
         guard.raise_if_refused()

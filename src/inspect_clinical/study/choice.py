@@ -13,32 +13,33 @@ from typing import Any
 
 import yaml
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import create_task, tasks_in_file
-from inspect_clinical._progress import notice
+from inspect_clinical._inspect import load_task_spec, tasks_in_file
+from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.data.sources import sources
 from inspect_clinical.tasks.assemble import ClinicalTask
 from inspect_clinical.tasks.declaration import Declaration
 from inspect_clinical.tasks.index import TASKS
 
 _DEFAULT_MODEL = "INSPECT_EVAL_MODEL"
+_SUITES = list(dict.fromkeys(task.suite for task in TASKS.values()))
 
 
 @dataclass(frozen=True)
 class ChosenTask:
-    """A task that is not yet built: one of ours, or a `@task` function in the user's file.
-
-    Attributes:
-        takes: The names of its arguments.
-        declaration: Ours has one already. The user's has one only once it is built.
-    """
+    """A task that is not yet built: one of ours, or a `@task` function in the user's file."""
 
     name: str
-    takes: Collection[str]
+    takes: Collection[str]  # The names of its arguments.
+    # Ours has one already. The user's has one only once it is built.
     declaration: Declaration | None = None
     file: Path | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
+
+    def accepts(self, name: str, value: object) -> bool:
+        if self.declaration and name == "data" and str(value) in sources():
+            return value in self.declaration.sources()
+        return name in self.takes
 
     def build(self) -> ClinicalTask:
         """The task for no model. Otherwise its checks would see whichever model is the default."""
@@ -46,7 +47,8 @@ class ChosenTask:
         default = os.environ.pop(_DEFAULT_MODEL, None)
         try:
             with _errors_in(self.file):
-                task = Context().run(create_task, spec, self.arguments)
+                # As `inspect eval` builds it, so that its log can be retried.
+                task = Context().run(load_task_spec, spec, dict(self.arguments))[0]
         finally:
             if default is not None:
                 os.environ[_DEFAULT_MODEL] = default
@@ -59,26 +61,24 @@ class ChosenTask:
 
 
 def choose(names: Sequence[str], given: Mapping[str, str]) -> list[ChosenTask]:
-    """The tasks of these suites, names and files.
-
-    Args:
-        names: Suites, tasks and `FILE.py@TASK`.
-        given: The `-T` arguments. A key is `NAME`, or `SCOPE:NAME` for one suite or task.
-    """
+    """The tasks of these suites, names and files, given `-T` arguments as `[SCOPE:]NAME`."""
     tasks = [task for name in names for task in _named(name)]
     tasks = list({(task.file, task.name): task for task in tasks}.values())
     if not tasks:
         raise ClinicalError("Name a suite or a task to run, such as icu.")
     arguments: list[dict[str, Any]] = [{} for _ in tasks]
     # The narrower scope comes later, and wins.
-    for key in sorted(given, key=lambda key: _narrowness(split_key(key)[0])):
+    for key in sorted(given, key=lambda key: (":" in key, split_key(key)[0] not in _SUITES)):
         (scope, name), value = split_key(key), parse_value(given[key])
-        offered = _in_scope(scope, tasks)
-        takers = [task for task in offered if _takes(task, name, value)]
+        offered = [task for task in tasks if not scope or (task.file and task.name == scope)]
+        offered = offered or [task for task in tasks if task.declaration in _declared(scope)]
+        takers = [task for task in offered if task.accepts(name, value)]
         if not takers:
             raise _not_taken(key, given[key], offered)
         if len(takers) < len(offered):
-            notice(f"-T {key} goes to {_some(takers)}. The other tasks do not take it.")
+            some = [task.name for task in takers]
+            some = some if len(some) < 5 else [*some[:3], f"{len(some) - 3} more"]
+            notice(f"-T {key} goes to {listed(some, 'and')}. The other tasks do not take it.")
         for task in takers:
             arguments[tasks.index(task)][name] = value
     return [replace(task, arguments=own) for task, own in zip(tasks, arguments, strict=True)]
@@ -118,9 +118,8 @@ def _in_file(path: Path, name: str) -> list[ChosenTask]:
     with _errors_in(path):
         functions = tasks_in_file(path)
     if not functions or (name and name not in functions):
-        raise ClinicalError(
-            f"{path} has no @task {name}".strip() + f". It has {listed(functions)}."
-        )
+        problem = f"{path} has no @task {name}".strip()
+        raise ClinicalError(f"{problem}. It has {listed(functions)}.")
     return [
         ChosenTask(each, list(inspect.signature(functions[each]).parameters), file=path)
         for each in ([name] if name else functions)
@@ -149,34 +148,13 @@ def _declared(word: str) -> list[Declaration]:
     name = word.removeprefix("inspect_clinical/")
     if found := [task for task in TASKS.values() if name in (task.name, task.suite)]:
         return found
-    known = [*_suites(), *TASKS]
+    known = [*_SUITES, *TASKS]
     close = [x for x in known if x.endswith(f"_{name}")] or difflib.get_close_matches(name, known)
     hint = f" Did you mean {close[0]}?" if close else ""
     raise ClinicalError(
-        f"There is no suite or task {word}.{hint} The suites are {listed(_suites(), 'and')}; "
+        f"There is no suite or task {word}.{hint} The suites are {listed(_SUITES, 'and')}; "
         "`inspect-clinical list` shows the tasks. Give your own as FILE.py@TASK."
     )
-
-
-def _suites() -> list[str]:
-    return list(dict.fromkeys(task.suite for task in TASKS.values()))
-
-
-def _narrowness(scope: str) -> tuple[bool, bool]:
-    return bool(scope), scope not in _suites()
-
-
-def _in_scope(scope: str, tasks: Sequence[ChosenTask]) -> list[ChosenTask]:
-    if not scope:
-        return list(tasks)
-    own = [task for task in tasks if task.file and task.name == scope]
-    return own or [task for task in tasks if task.declaration in _declared(scope)]
-
-
-def _takes(task: ChosenTask, name: str, value: object) -> bool:
-    if task.declaration and name == "data" and str(value) in sources():
-        return value in task.declaration.sources()
-    return name in task.takes
 
 
 def _not_taken(key: str, text: str, offered: Collection[ChosenTask]) -> ClinicalError:
@@ -190,8 +168,3 @@ def _not_taken(key: str, text: str, offered: Collection[ChosenTask]) -> Clinical
             "or a source that suits the task."
         )
     return ClinicalError(f"None of the chosen tasks takes -T {key}. Choose from {listed(names)}.")
-
-
-def _some(tasks: Sequence[ChosenTask]) -> str:
-    names = [task.name for task in tasks]
-    return listed(names if len(names) < 5 else [*names[:3], f"{len(names) - 3} more"], "and")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspect_ai.model import ChatMessage, Model, get_model_info
 
-from inspect_clinical._errors import ClinicalError, GuardError
+from inspect_clinical._messages import ClinicalError, GuardError
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.models import Candidate
@@ -49,34 +49,27 @@ class TokenEstimate:
 
 @dataclass
 class Estimate:
-    """A dry run's findings.
-
-    Attributes:
-        destinations: The tasks with restricted data, by recipient, host and permission.
-        problems: What would stop the real run.
-    """
+    """A dry run's findings."""
 
     cells: list[TokenEstimate] = field(default_factory=list)
+    # The tasks with restricted data, by recipient, host and permission.
     destinations: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # What would stop the real run.
 
 
 def estimate(plan: Plan, options: RunOptions) -> Estimate:
     """Go on past a refusal or a missing key, so that the user sees them all."""
     found = Estimate()
-    candidates = {
-        candidate.name: candidate for planned in plan.tasks for candidate in planned.candidates
-    }
+    candidates = {x.name: x for planned in plan.tasks for x in planned.candidates}
     models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
     for planned in plan.tasks:
-        task, sizes = planned.task, _sizes(planned.task, options)
-        recipients = []
+        task, recipients = planned.task, []
         for candidate in planned.candidates:
             model = models[candidate.name]
             recipients.append(("baselines" if candidate.is_baseline else candidate.name, model))
             if candidate.is_baseline:
                 continue
-            found.cells.append(_tokens(task, candidate, model, sizes, options))
+            found.cells.append(_tokens(task, candidate, model, options))
             # Perplexity's checks would fetch its tokenizer.
             if model and task.declaration.generates:
                 try:
@@ -132,20 +125,13 @@ def _destination(model: Model | None, found: Estimate) -> tuple[str, str]:
     return host, destination.permission
 
 
-def _sizes(task: ClinicalTask, options: RunOptions) -> list[int]:
+def _tokens(
+    task: ClinicalTask, candidate: Candidate, model: Model | None, options: RunOptions
+) -> TokenEstimate:
     count = options.samples(task)
     # The order is a shuffle, so the first samples stand for all.
     count = min(count, _RENDERED) if isinstance(task.dataset, LazyDataset) else count
-    return [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
-
-
-def _tokens(
-    task: ClinicalTask,
-    candidate: Candidate,
-    model: Model | None,
-    sizes: list[int],
-    options: RunOptions,
-) -> TokenEstimate:
+    sizes = [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
     samples, done, window = options.samples(task) * options.epochs, 0, None
     if model:
         run = Run(task, candidate, model, options)

@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,10 @@ from inspect_ai.log import read_eval_log_sample_summaries
 from inspect_ai.model import Model
 from inspect_ai.util import DisplayType
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._files import locked, locked_if_free, write_errors
+from inspect_clinical._files import locked, write_errors
 from inspect_clinical._inspect import eval_from
-from inspect_clinical._progress import notice, progress
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
 from inspect_clinical.scorers.scorer import on_score
 from inspect_clinical.solvers import guard
@@ -31,6 +31,16 @@ from inspect_clinical.tasks.assemble import MAX_SAMPLES
 # A batch holds only samples that are open at once.
 _BATCH_SAMPLES = 10_000
 _SILENT_SECONDS = 30.0
+_ADVICE = {
+    "401": "the provider refused the key. Check the API key, in the environment or in .env",
+    "403": "the provider denied access. Check that the key may use this model",
+    "404": "the provider does not know the model. Check its name and the address",
+    "429": "the rate limit or quota was reached. Lower --max-connections, or check the account",
+    "400": "the provider rejected the request. Check the model's settings",
+}
+_THEIR_FAULT = "the provider could not answer"
+_STATUS = re.compile(r"(?:Error code|status(?:[ _]code)?)[:= ]+(\d{3})\b", re.IGNORECASE)
+_CONNECTION = re.compile(r"Connect(ion)?Error|Timeout")
 
 
 @dataclass
@@ -134,13 +144,11 @@ class _Runner:
             if superseded and finished(attempt) <= finished(log):
                 attempt.path.unlink()
         if not is_complete(log):
-            failure, who = failure_of(log, kept), run.candidate.name
-            self.outcome.problems.append(
-                f"{name} with {who}: {failure.message}.\n  Its log: {log.path}"
-            )
+            (message, hopeless), who = _failure(log, kept), run.candidate.name
+            self.outcome.problems.append(f"{name} with {who}: {message}.\n  Its log: {log.path}")
             self.outcome.failed |= log.header.status != "success"
-            notice(f"  {who}: {failure.message}.")
-            if failure.hopeless and not run.candidate.is_baseline:
+            notice(f"  {who}: {message}.")
+            if hopeless and not run.candidate.is_baseline:
                 self._broken.add(who)
 
     def _can_fit(self, name: str, run: Run) -> bool:
@@ -154,25 +162,18 @@ class _Runner:
 
     def _eval_options(self, run: Run) -> dict[str, Any]:
         config = run.candidate.config
-        options = {
-            "limit": run.limit,
-            "epochs": run.epochs,
-            "display": "none" if run.candidate.is_baseline else self._display,
-            "max_samples": max(
-                _BATCH_SAMPLES if config.batch else MAX_SAMPLES, config.max_connections or 0
-            ),
-            "log_format": "eval",
-            **config.model_dump(exclude_none=True),
-        }
+        most = max(_BATCH_SAMPLES if config.batch else MAX_SAMPLES, config.max_connections or 0)
+        options: dict[str, Any] = {"limit": run.limit, "epochs": run.epochs, "max_samples": most}
+        options |= {"display": self._display, **config.model_dump(exclude_none=True)}
         if run.candidate.is_baseline:
             # Saving each sample from a kill takes longer than answering it again.
             options |= {"log_realtime": False, "log_buffer": 1000, "ctl_server": False}
             # Open samples advance in step, so with fewer of them progress shows sooner.
-            options["max_samples"] = 32
-        return options | {"score_display": options["display"] != "none"}
+            options |= {"max_samples": 32, "display": "none"}
+        return options | {"log_format": "eval", "score_display": options["display"] != "none"}
 
     def _skip(self, name: str, candidate: Candidate, reason: str) -> None:
-        self.outcome.not_run[f"{name} with {candidate.label}"] = reason
+        self.outcome.not_run[f"{name} with {model_name(candidate.name)}"] = reason
 
 
 def _mended(run: Run) -> list[Log]:
@@ -180,9 +181,8 @@ def _mended(run: Run) -> list[Log]:
     earlier = run.earlier()
     killed = {log.path.parent for log in earlier if log.header.status == "started"} - {run.folder}
     for folder in killed:
-        with locked_if_free(folder) as free:
-            if free:
-                tidy(folder)
+        with suppress(ClinicalError), locked(folder, wait=False):  # Its run may still be going on.
+            tidy(folder)
     return run.earlier() if killed else earlier
 
 
@@ -221,47 +221,24 @@ def watched(label: str, total: int) -> Iterator[None]:
             on_start.reset(tokens[1])
 
 
-_ADVICE = {
-    "401": "the provider refused the key. Check the API key, in the environment or in .env",
-    "403": "the provider denied access. Check that the key may use this model",
-    "404": "the provider does not know the model. Check its name and the address",
-    "429": "the rate limit or quota was reached. Lower --max-connections, or check the account",
-    "400": "the provider rejected the request. Check the model's settings",
-}
-_THEIR_FAULT = "the provider could not answer"
-_STATUS = re.compile(r"(?:Error code|status(?:[ _]code)?)[:= ]+(\d{3})\b", re.IGNORECASE)
-_CONNECTION = re.compile(r"Connect(ion)?Error|Timeout")
-
-
-@dataclass(frozen=True)
-class Failure:
-    """What went wrong in one run.
-
-    Attributes:
-        hopeless: Whether no call worked, so that the model's other tasks would fare no better.
-    """
-
-    message: str
-    hopeless: bool
-
-
-def failure_of(log: Log, kept: int) -> Failure:
-    """Explain a run that is not complete, and had `kept` samples before. It quotes no error."""
+def _failure(log: Log, kept: int) -> tuple[str, bool]:
+    """Why a run that had `kept` samples before is not complete, and whether no call can work."""
     samples = read_eval_log_sample_summaries(log.path)
     errors = [s.error for s in samples if s.error and not is_cancelled(s.error)]
     if not errors:
         error = log.header.error
         first = error.message.partition("\n")[0] if error else "it was interrupted"
-        return Failure(f"the run stopped: {first}", hopeless=False)
+        return f"the run stopped: {first}", False
     cause = Counter(map(_cause, errors)).most_common(1)[0][0]
     worked = sum(sample.error is None for sample in samples) > kept
     # A few calls that fail again on a retry say nothing about the model's other tasks.
     hopeless = not worked and (not kept or _ADVICE["401"] in cause)
     count = "1 call" if len(errors) == 1 else f"{len(errors):,} calls"
-    return Failure(f"{count} failed: {cause}", hopeless)
+    return f"{count} failed: {cause}", hopeless
 
 
 def _cause(error: str) -> str:
+    """A call's error in our own words, since its text may quote a prompt."""
     if match := _STATUS.search(error):
         return f"{_ADVICE.get(match[1], _THEIR_FAULT)} (HTTP {match[1]})"
     if _CONNECTION.search(error):

@@ -1,7 +1,7 @@
 """The models of a command: their names, arguments, settings and prices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,9 @@ from inspect_ai.model import (
 )
 from rich.text import Text
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._inspect import PrerequisiteError
-from inspect_clinical._progress import notice_once
-from inspect_clinical.data.tables import open_text
+from inspect_clinical._messages import ClinicalError, listed, notice_once
+from inspect_clinical.data.formats import open_text
 from inspect_clinical.study.choice import parse_value, split_key
 
 
@@ -42,20 +41,11 @@ class Candidate:
 
     @property
     def provider(self) -> str:
-        """The name's first part."""
         return self.name.partition("/")[0]
 
     @property
     def is_baseline(self) -> bool:
-        """Whether it is a classic model."""
         return self.provider == "baseline"
-
-    @property
-    def label(self) -> str:
-        """The name without any folders of this machine, for the page that is shared."""
-        rest = self.name.partition("/")[2]
-        local = Path(rest).is_absolute() or Path(rest).expanduser().exists()
-        return f"{self.provider}/{Path(rest).name}" if local else self.name
 
     def load(self, **more: Any) -> Model:
         """Make the model. This needs its key, and reads a local model's weights."""
@@ -63,7 +53,11 @@ class Candidate:
             arguments = {**self.arguments, **more}
             model = get_model(self.name, config=self.config, memoize=False, **arguments)
         except Exception as error:  # Each provider has its own ways to fail.
-            raise ClinicalError(f"{self.name} cannot be used. {cause_of(error)}") from None
+            cause = f"{type(error).__name__}: {error}".removeprefix("ClinicalError: ")
+            if isinstance(error, PrerequisiteError):
+                text = Text.from_markup(str(error.message)).plain
+                cause = " ".join(text.removeprefix("ERROR:").split())
+            raise ClinicalError(f"{self.name} cannot be used. {cause}") from None
         if self.price:
             _record_price(model, self.price)
         return model
@@ -75,13 +69,9 @@ def candidates(
     config: GenerateConfig,
     prices: Path | None = None,
 ) -> list[Candidate]:
-    """The user's models.
+    """The user's models, given `-M` arguments as `[MODEL:]NAME`. A name may list several.
 
-    Args:
-        names: Each is a model, or several with commas between.
-        given: The `-M` arguments. A key is `NAME`, or `MODEL:NAME` for one model.
-        config: Settings for all but baselines.
-        prices: A file in the format of Inspect's `--model-cost-config`.
+    `config` and `prices`, a file like Inspect's `--model-cost-config`, are not for baselines.
     """
     words = (word.strip() for name in names for word in name.split(","))
     arguments: dict[str, dict[str, Any]] = {word: {} for word in words if word}
@@ -90,30 +80,16 @@ def candidates(
     for key in sorted(given, key=lambda key: ":" in key):
         scope, name = split_key(key)
         if scope and scope not in arguments:
-            raise ClinicalError(
-                f"-M {key} is for {scope}, but --model is {listed(arguments, 'and')}."
-            )
+            raise ClinicalError(f"-M {key} is for {scope}, but --model is {','.join(arguments)}.")
         for model in [scope] if scope else arguments:
             arguments[model][name] = parse_value(given[key])
     costs = _read_prices(prices) if prices else {}
-    found = []
-    for name, own in arguments.items():
-        candidate = Candidate(name, own)
-        found.append(
-            candidate if candidate.is_baseline else Candidate(name, own, config, costs.get(name))
-        )
-        if prices and name not in costs and not candidate.is_baseline:
-            notice_once(f"{prices} has no price for {name}.")
-    return found
-
-
-def cause_of(error: Exception) -> str:
-    """An error of Inspect's or a provider's, as plain text."""
-    if isinstance(error, ClinicalError):
-        return str(error)
-    if isinstance(error, PrerequisiteError):
-        return " ".join(Text.from_markup(str(error.message)).plain.removeprefix("ERROR:").split())
-    return f"{type(error).__name__}: {error}"
+    found = [Candidate(name, own) for name, own in arguments.items()]
+    if prices and (free := [x.name for x in found if x.name not in costs and not x.is_baseline]):
+        notice_once(f"{prices} has no price for {listed(free)}.")
+    return [
+        x if x.is_baseline else replace(x, config=config, price=costs.get(x.name)) for x in found
+    ]
 
 
 def _read_prices(path: Path) -> dict[str, ModelCost]:

@@ -3,14 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from inspect_clinical._errors import (
-    ClinicalError,
-    MissingDataError,
-    NoLabelsError,
-    NoValidationSplitError,
-    listed,
-)
-from inspect_clinical._progress import notice, progress
+from inspect_clinical import _messages
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.compare.identity import model_name
 from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
 from inspect_clinical.study.choice import ChosenTask
@@ -35,13 +30,10 @@ class PlannedTask:
 
 @dataclass
 class Plan:
-    """What will run, and what will not.
-
-    Attributes:
-        not_run: Reasons by task, or by `task with model`. They are shared, so they hold no path.
-    """
+    """What will run, and what will not."""
 
     tasks: list[PlannedTask] = field(default_factory=list)
+    # Reasons by task, or by `task with model`. They are shared, so they hold no path.
     not_run: dict[str, str] = field(default_factory=dict)
 
 
@@ -71,19 +63,17 @@ def make_plan(chosen: Sequence[ChosenTask], candidates: Sequence[Candidate]) -> 
     return plan
 
 
-def _build(
-    chosen: ChosenTask, declared: Declaration, plan: Plan, among: int
-) -> ClinicalTask | None:
+def _build(task: ChosenTask, declared: Declaration, plan: Plan, among: int) -> ClinicalTask | None:
     """The task; or None, with the reason in the plan, if the fault is not in the command."""
     try:
-        return chosen.build()
+        return task.build()
     except ClinicalError as error:
-        if reason := _reason(error, str(chosen.arguments.get("data", declared.sources()[0]))):
+        if reason := _reason(error, str(task.arguments.get("data", declared.sources()[0]))):
             notice(f"{declared.name} will not run. {error}")
             plan.not_run[declared.name] = reason
             return None
         hint = ""
-        if among > 1 and chosen.arguments:
+        if among > 1 and task.arguments:
             scope = declared.suite
             hint = f"\nTo give an argument to one suite or task, write -T {scope}:NAME=VALUE."
         raise ClinicalError(f"{declared.name}: {error}{hint}") from None
@@ -92,12 +82,12 @@ def _build(
 def _reason(error: ClinicalError, data: str) -> str | None:
     source = sources().get(data)
     match error:
-        case MissingDataError() if source and readiness(source) != "ready":
+        case _messages.MissingDataError() if source and readiness(source) != "ready":
             cause = "needs credentials" if source.obtain else "could not be downloaded"
             return f"its data ({source.name}) is not on this machine, and {cause}"
-        case NoLabelsError():
+        case _messages.NoLabelsError():
             return "the cohort has no labels for this task"
-        case NoValidationSplitError():
+        case _messages.NoValidationSplitError():
             return "its data has no validation split"
     return None
 
@@ -109,7 +99,7 @@ def _add(plan: Plan, task: ClinicalTask, candidates: Sequence[Candidate]) -> Non
             able[candidate.name] = candidate
         else:
             reason = "it is not a baseline of this task" if declaration.generates else NO_LIKELIHOOD
-            plan.not_run[f"{declaration.name} with {candidate.label}"] = reason
+            plan.not_run[f"{declaration.name} with {model_name(candidate.name)}"] = reason
     for name in declaration.baselines:
         if name not in declaration.slow_baselines:
             able.setdefault(f"baseline/{name}", Candidate(f"baseline/{name}", added=True))

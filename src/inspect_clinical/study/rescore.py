@@ -10,11 +10,10 @@ from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
 from inspect_ai.model import Model
 from inspect_ai.scorer import Scorer
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_file
-from inspect_clinical._progress import progress
-from inspect_clinical.compare.identity import current_version, our_scorer, scorer_name
-from inspect_clinical.compare.logs import Log, log_errors, read_header
+from inspect_clinical._messages import ClinicalError, listed, progress
+from inspect_clinical.compare.identity import current_version
+from inspect_clinical.compare.logs import Log, log_errors, read_header, scorer_name
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
 from inspect_clinical.scorers.scorer import SCORERS, on_score, running_log
@@ -25,16 +24,13 @@ from inspect_clinical.tasks.provenance import scored_under
 def rescore(path: Path, out: Path | None, overrides: Mapping[str, str]) -> tuple[EvalLog, Path]:
     """Write a copy of a log that is scored under today's rules. Other scorers' scores are kept.
 
-    Args:
-        path: The log.
-        out: Where to write, by default beside the log. It may be the log itself.
-        overrides: New values for the task's arguments that decide only its scoring.
+    `overrides` are new values for the task's arguments that decide only its scoring.
     """
     out = out or path.with_name(f"{path.stem.removesuffix('-rescored')}-rescored{path.suffix}")
     if out.suffix not in (".eval", ".json"):
         raise ClinicalError(f"--out {out} must be a file whose name ends in .eval or .json.")
     before = read_header(path)
-    answer, spec = _adjusted(before, overrides), our_scorer(before.header.eval)
+    answer, spec = _adjusted(before, overrides), before.scorer
     with log_errors(path):
         log = read_eval_log(path)
     # A cancelled sample has an error but was never answered, and must not count as a failure.
@@ -49,7 +45,7 @@ def rescore(path: Path, out: Path | None, overrides: Mapping[str, str]) -> tuple
         "rescored_from": {key: before.metadata[key] for key in ("task_version", "signature")},
     }
     options = {**(spec.options or {}), **answer.dump(), "excluded": before.metadata.get("excluded")}
-    _score_beside_others(log, SCORERS[scorer_name(spec)].create(**options))
+    _score_beside_others(log, SCORERS[scorer_name(spec)](**options))
     log.recompute_tags_and_metadata()
     with atomic_file(out) as scratch:
         write_eval_log(log, scratch)

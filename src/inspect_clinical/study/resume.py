@@ -1,7 +1,7 @@
 """One model's run of one task: where its log goes, and which replies earlier logs already hold."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,13 +18,13 @@ from inspect_ai.log import (
 )
 from inspect_ai.model import Model, ModelUsage
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, write_errors
-from inspect_clinical._inspect import logged_model_args, logged_plan, scorer_options
-from inspect_clinical._progress import notice, notice_once
+from inspect_clinical._inspect import logged_plan, model_args_for_log, scorer_options
+from inspect_clinical._messages import ClinicalError, notice, notice_once
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
 from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.destinations import endpoint
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.rescore import score_again
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -52,15 +52,11 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Run:
-    """A run that is wanted, whether or not it has been made.
-
-    Attributes:
-        model: The candidate once loaded or, in a dry run, a stand-in.
-    """
+    """A run that is wanted, whether or not it has been made."""
 
     task: ClinicalTask
     candidate: Candidate
-    model: Model
+    model: Model  # The candidate once loaded or, in a dry run, a stand-in.
     options: RunOptions
 
     @property
@@ -82,9 +78,9 @@ class Run:
     @cached_property
     def identity(self) -> Identity:
         task, name, arguments = self.task, self.candidate.name, self.candidate.arguments
-        server = server_facts(task.declaration, name, arguments, guard.endpoint(self.model))
+        server = server_facts(task.declaration, name, arguments, endpoint(self.model))
         config = task.config_for(self.model).merge(self.candidate.config)
-        logged, plan = logged_model_args(arguments), logged_plan(task, config)
+        logged, plan = model_args_for_log(arguments), logged_plan(task, config)
         metadata = {**(task.metadata or {}), "server": server}
         answer = task.content.answer
         return identity(metadata, answer, name, logged, self.candidate.config, plan, self.epochs)
@@ -102,18 +98,19 @@ class Run:
     def earlier(self) -> list[Log]:
         """The logs whose replies can stand for this run's: its own folder's first, newest first."""
         pattern = f"{glob.escape(self.task.declaration.name)}-*/[!.]*.eval"
-        logs = list(_headers(self.options.log_dir.glob(pattern)))
+        logs = []
+        for path in self.options.log_dir.glob(pattern):
+            with suppress(ClinicalError):
+                logs.append(read_header(path))
         servers = known_servers(logs)
         found = [log for log in logs if self._can_use(log, servers[log.path])]
-        return sorted(
-            found, key=lambda log: (log.path.parent == self.folder, log.age), reverse=True
-        )
+        return sorted(found, key=lambda x: (x.path.parent == self.folder, x.age), reverse=True)
 
     def _can_use(self, log: Log, server: Mapping[str, Any] | None) -> bool:
         ours, theirs = self.identity.generation, log.identity.generation
         if (log.identity.items, theirs.request) != (self.identity.items, ours.request):
             return False
-        if not _planned(log) & self.wanted:
+        if not log.planned & self.wanted:
             return False
         if server:
             return server == ours.server
@@ -133,7 +130,7 @@ class Run:
         metadata, server = self.task.metadata or {}, self.identity.generation.server or {}
         return (
             is_complete(log)
-            and _planned(log) == self.wanted
+            and log.planned == self.wanted
             and self._is_scored_alike(log)
             and all(log.metadata[key] == metadata[key] for key in _REPORTED)
             # A log that names no endpoint is taken into one that does.
@@ -160,7 +157,7 @@ class Run:
             whole.samples = [x for x in whole.samples or () if (str(x.id), x.epoch) in keys]
             if not self._is_scored_alike(log):
                 whole = score_again(whole, self.task.scorer or [], self.model)
-            if not log.identity.generation.server and guard.endpoint(self.model):
+            if not log.identity.generation.server and endpoint(self.model):
                 notice_once(
                     "Logs of format 1 name only their server's host, so their replies are taken "
                     "to be from today's address there. If they are not, use a new --log-dir."
@@ -169,8 +166,10 @@ class Run:
             start = start or whole
         if start:
             start.samples, start.eval.dataset.samples = [*samples.values()], len(self.task.dataset)
-            start.stats.model_usage = _total(x.model_usage for x in start.samples)
-            start.stats.role_usage = _total(x.role_usage for x in start.samples)
+            for kind in ("model_usage", "role_usage"):
+                setattr(start.stats, kind, total := dict[str, ModelUsage]())
+                for name, spent in (use for x in start.samples for use in getattr(x, kind).items()):
+                    total[name] = total.get(name, ModelUsage()) + spent
         return start
 
 
@@ -187,7 +186,7 @@ def is_complete(log: Log) -> bool:
     """Whether nothing is left to do. Errored samples do not count as completed."""
     header = log.header
     completed = header.results.completed_samples if header.results else 0
-    return header.status == "success" and completed == len(_planned(log)) and not header.invalidated
+    return header.status == "success" and completed == len(log.planned) and not header.invalidated
 
 
 def tidy(folder: Path) -> None:
@@ -208,23 +207,3 @@ def tidy(folder: Path) -> None:
                 # is left. Without the buffer, the samples that reached the log are kept.
                 with suppress(RecoveryNotAvailable):
                     recover_eval_log(str(path), overwrite=True, untrusted_metrics="warn")
-
-
-def _planned(log: Log) -> set[Key]:
-    spec = log.header.eval
-    epochs = range(1, (spec.config.epochs or 1) + 1)
-    return {(str(name), epoch) for name in spec.dataset.sample_ids or () for epoch in epochs}
-
-
-def _headers(paths: Iterator[Path]) -> Iterator[Log]:
-    for path in paths:
-        with suppress(ClinicalError):
-            yield read_header(path)
-
-
-def _total(usages: Iterator[dict[str, ModelUsage]]) -> dict[str, ModelUsage]:
-    total: dict[str, ModelUsage] = {}
-    for usage in usages:
-        for name, spent in usage.items():
-            total[name] = total.get(name, ModelUsage()) + spent
-    return total

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
 
 class Shard(NamedTuple):

@@ -11,21 +11,15 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelName, get_model
 from inspect_ai.viewer import ViewerConfig
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical import _inspect
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import (
-    logged_plan,
-    mid_run,
-    plain_errors,
-    scorer_options,
-    takes_frames,
-)
-from inspect_clinical._progress import notice_once
-from inspect_clinical.baselines.provider import BaselineAPI, message_metadata
+from inspect_clinical._messages import ClinicalError, listed, notice_once
+from inspect_clinical.baselines.provider import BaselineAPI
 from inspect_clinical.data.items import Item
-from inspect_clinical.data.origin import Origin
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer, budget_note, starting_budget
+from inspect_clinical.solvers.destinations import endpoint
 from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Arguments
@@ -46,7 +40,7 @@ def register(declaration: Declaration) -> Callable[..., Task]:
     ]
     signature = Signature(parameters, return_annotation=Task)
 
-    @plain_errors()
+    @_inspect.plain_errors()
     def build(*args: Any, **kwargs: Any) -> Task:
         arguments = declaration.arguments.checked(signature.bind(*args, **kwargs).arguments)
         for name, where in declaration.refuses.items():
@@ -61,7 +55,7 @@ def register(declaration: Declaration) -> Callable[..., Task]:
     build.__doc__ = "\n".join([f"{declaration.title}.", "", "Args:", *lines])
     build.__name__ = build.__qualname__ = declaration.name
     build.__signature__ = signature  # type: ignore[attr-defined]
-    return takes_frames(task(build))
+    return _inspect.takes_frames(task(build))
 
 
 def current_model() -> Model | None:
@@ -80,12 +74,7 @@ def check_destination(origin: Origin, arguments: Arguments) -> None:
 
 
 class ClinicalTask(Task):
-    """A task with the guard, statuses, intervals and baselines.
-
-    Attributes:
-        access: The data's access class.
-        tokens: The budget for an answer, without reasoning.
-    """
+    """A task with the guard, statuses, intervals and baselines."""
 
     def __init__(self, declaration: Declaration, arguments: Arguments, name: str | None = None):
         content = declaration.load(declaration, arguments)
@@ -98,10 +87,7 @@ class ClinicalTask(Task):
         self._key = digest([*key, content.answer.instruction(), len(content.items)])[:16]
         places = arguments.shard.of(len(content.items))
         samples = [self._sample(content.items[place]) for place in places]
-        dataset, setup = (
-            MemoryDataset(samples, name=content.origin.name),
-            [guard.guard(self.access)],
-        )
+        dataset, setup = MemoryDataset(samples, content.origin.name), [guard.guard(self.access)]
         if content.prompt and content.describe:
             place_of = {sample.id: place for sample, place in zip(samples, places, strict=True)}
             dataset = LazyDataset(
@@ -151,14 +137,18 @@ class ClinicalTask(Task):
 
     def other_models(self) -> dict[str, Model]:
         """The models that its roles, solvers and scorers name, each under a label."""
-        steps = [step.params for step in logged_plan(self, self.config).steps]
-        named = {**(self.model_roles or {}), "solver": steps, "scorer": scorer_options(self)}
+        steps = [step.params for step in _inspect.logged_plan(self, self.config).steps]
+        named = {
+            **(self.model_roles or {}),
+            "solver": steps,
+            "scorer": _inspect.scorer_options(self),
+        }
         return {f"{x} ({use})": x for use, where in named.items() for x in guard.models_in(where)}
 
     def check(self, model: Model) -> dict[str, Any]:
         """Stop unless a model may and can run this task. Return what the log should say of it."""
         destination = guard.check(model, self.access)
-        if self._assumed_open and self.access == "open" and guard.is_hosted(destination):
+        if self._assumed_open and self.access == "open" and destination.is_hosted:
             notice_once(
                 f"Your table goes to {destination.host}. It counts as open, since no column's name "
                 "identifies a person; its text was not checked. If it may hold patient data, stop "
@@ -175,7 +165,7 @@ class ClinicalTask(Task):
                 f"{model} is not a baseline of {self.declaration.name}. "
                 f"Use {listed(f'baseline/{name}' for name in baselines)}."
             )
-        server = server_facts(self.declaration, str(model), model.model_args, guard.endpoint(model))
+        server = server_facts(self.declaration, str(model), model.model_args, endpoint(model))
         settings = {**self._metadata["settings"], **self.content.check(model)}
         return {
             "destination": asdict(destination),
@@ -203,20 +193,17 @@ class ClinicalTask(Task):
         return {"token_budget": budget_note(model, self.tokens)} if self.content.prompt else {}
 
     def _sample(self, item: Item) -> Sample:
-        content = self.content
+        content, context = self.content, self.content.answer.context(item)
         labels = {"cluster": item.cluster, "groups": dict(item.groups or {})}
-        return Sample(
-            content.describe(item) if content.describe else self._messages(item),
-            target=item.target,
-            id=item.id,
-            metadata=labels | content.answer.context(item),
-        )
+        shown = content.describe(item) if content.describe else self._messages(item)
+        return Sample(shown, target=item.target, id=item.id, metadata=labels | context)
 
     def _messages(self, item: Item) -> list[ChatMessage]:
         assert self.content.prompt
         messages = self.content.prompt.messages(item)
-        messages[-1].metadata = metadata = message_metadata(self._key, item.id)
+        # Where a baseline finds the sample. It holds no label, and API providers do not send it.
+        messages[-1].metadata = metadata = {"baseline": self._key, "row": item.id}
         # Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's.
-        if self.content.describe and mid_run() and (fitted := self._fitted(get_model())):
+        if self.content.describe and _inspect.mid_run() and (fitted := self._fitted(get_model())):
             metadata["fit"] = digest(fitted)[:16]
         return messages

@@ -8,11 +8,11 @@ from inspect_ai.model import Model
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.baselines.provider import Fit, Fitter
 from inspect_clinical.data.items import Item, TextData
-from inspect_clinical.data.origin import Origin
-from inspect_clinical.replies.summary import long_enough
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.replies.text import long_enough
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.scorer import clinical
 from inspect_clinical.scorers.summary import Summary
@@ -100,12 +100,9 @@ class Declaration:
 
 
 def text_baselines(answer: Answer, data: TextData, needs: str | None = None) -> Fitter:
-    """Fit on the pool or, without one, on the evaluated items.
+    """Fit on the pool or else on the evaluated items, unless `needs` says how to give a pool.
 
-    Args:
-        answer: It chooses the models.
-        data: The items, whose targets no baseline sees when it answers them.
-        needs: How to give a pool, for a task whose evaluated items may not serve.
+    No baseline sees an item's target when it answers it.
     """
 
     def fit(name: str, model_args: Mapping[str, Any]) -> Fit:

@@ -10,13 +10,12 @@ from typing import Any, Literal
 
 from inspect_ai import Task
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
 from inspect_clinical._inspect import plain_errors
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import BadItemError, ClinicalError, listed, notice_once
 from inspect_clinical.data.items import OPTIONS, Item, TextData
-from inspect_clinical.data.origin import Origin
-from inspect_clinical.scorers.answer import Answer, BadTargetError
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.tasks.arguments import Arguments
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -27,10 +26,6 @@ from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, shuff
 # Whatever could be meant as a place is one, so that a misspelt name is never sent as it stands.
 # Braces around a quote, as in JSON, are literal.
 _PLACE = re.compile(r"""\{( *\w[^{}"'\n]*)\}""")
-
-
-class _BadItemError(Exception):
-    """What is wrong with an item, and the fix."""
 
 
 @plain_errors()
@@ -86,7 +81,7 @@ def clinical_task(
 
     def examples(item: Item) -> list[Item]:
         key = f"{arguments.seed}:{name}"
-        return draw_examples(pool, arguments.shots, key, item.is_apart_from, "give more in train")
+        return draw_examples(pool, arguments.shots, key, item.is_apart_from)
 
     content = Content(
         origin=data.origin,
@@ -141,23 +136,19 @@ def _checked(
             raise ClinicalError(
                 f"{what} number {number} is a {type(given).__name__}. Give a list of Item."
             )
-        if not (name := (_text(given.id) or "").strip()):
+        if not (name := _name(given.id)):
             raise ClinicalError(f"{what} number {number} has no id. Give it a text or a number.")
         try:
             if name in found:
-                raise _BadItemError("its id is used twice. Give each item its own")
-            item = Item(
-                name,
-                _fields(given.fields, places),
-                given.target,
-                (_text(given.cluster) or "").strip() or name,
-                _groups(given.groups),
-            )
+                raise BadItemError("its id is used twice. Give each item its own")
+            if not isinstance(given.groups, Mapping | None):
+                raise BadItemError('its groups must be a dict, such as {"ward": "B"}')
+            groups = {str(k): _name(v) or "unknown" for k, v in (given.groups or {}).items()}
+            fields = _fields(given.fields, places)
+            item = Item(name, fields, given.target, _name(given.cluster) or name, groups)
             found[name] = replace(item, target=answer.target(item))
-        except _BadItemError as error:
+        except BadItemError as error:
             raise ClinicalError(f"{what} {name!r}: {error}.") from None
-        except BadTargetError as error:
-            raise ClinicalError(f"{what} {name!r}: its target {error}.") from None
         every = {str(x): _text(value) for x, value in given.fields.items()} | {**item.fields}
         checksums[name] = digest(vars(replace(found[name], fields=every)))
     return shuffled(found.values()), checksums
@@ -165,17 +156,17 @@ def _checked(
 
 def _fields(given: object, places: Sequence[str]) -> dict[str, Any]:
     if not isinstance(given, Mapping):
-        raise _BadItemError('its fields must be a dict, such as {"note": "..."}')
+        raise BadItemError('its fields must be a dict, such as {"note": "..."}')
     fields: dict[str, Any] = {}
     for place in places:
         if place not in given:
-            raise _BadItemError(
+            raise BadItemError(
                 f"no field fills the prompt's {{{place}}}. Its fields are "
                 f"{listed((str(name)[:40] for name in given), 'and')}"
             )
         fields[place] = _options(given[place]) if place == OPTIONS else _text(given[place])
         if fields[place] is None:
-            raise _BadItemError(
+            raise BadItemError(
                 f"its field {place} is missing (None or NaN), or is not a text or a number. "
                 'Give the text to show, such as "not recorded"'
             )
@@ -184,16 +175,14 @@ def _fields(given: object, places: Sequence[str]) -> dict[str, Any]:
 
 def _options(given: Any) -> tuple[str, ...]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping | set)
-    options = tuple((_text(option) or "").strip() for option in given) if is_list else ()
+    options = tuple(map(_name, given)) if is_list else ()
     if not 2 <= len(options) <= len(ascii_uppercase) or not all(options):
-        raise _BadItemError("its options must be a list of 2 to 26 texts, none of them blank")
+        raise BadItemError("its options must be a list of 2 to 26 texts, none of them blank")
     return options
 
 
-def _groups(given: object) -> dict[str, str]:
-    if not isinstance(given, Mapping | None):
-        raise _BadItemError('its groups must be a dict, such as {"ward": "B"}')
-    return {str(x): (_text(value) or "").strip() or "unknown" for x, value in (given or {}).items()}
+def _name(value: Any) -> str:
+    return (_text(value) or "").strip()
 
 
 def _text(value: Any) -> str | None:

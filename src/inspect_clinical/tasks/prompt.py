@@ -11,32 +11,25 @@ from string import ascii_uppercase
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 
-from inspect_clinical._errors import ClinicalError, listed
+from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.data.items import OPTIONS, Item
 from inspect_clinical.scorers.answer import Answer
-
-_MORE_ROWS = "add rows marked train in a split column"
 
 
 @dataclass(frozen=True)
 class Template:
-    """Other braces are literal, and the text that fills a place is never read as a template.
-
-    Attributes:
-        by_user: Whether the wording is the user's, so that a log must tell it from others.
-        place: Finds a place, and its name.
-    """
+    """Other braces are literal, and the text that fills a place is never read as a template."""
 
     wording: str
+    # Whether the wording is the user's, so that a log must tell it from others.
     by_user: bool = False
-    place: re.Pattern[str] = re.compile(r"\{([A-Za-z_]+)\}")
+    place: re.Pattern[str] = re.compile(r"\{([A-Za-z_]+)\}")  # Finds a place, and its name.
 
     @property
     def places(self) -> list[str]:
         return list(dict.fromkeys(self.place.findall(self.wording)))
 
     def fill(self, values: Mapping[str, str]) -> str:
-        """The text for one item."""
         return self.place.sub(lambda match: values[match[1]], self.wording)
 
 
@@ -44,7 +37,7 @@ def read_template(
     path: str | None, required: Collection[str], optional: Collection[str] = ()
 ) -> Template | None:
     """A user's template if there is one, checked against the places that the task can fill."""
-    from inspect_clinical.data.tables import open_text
+    from inspect_clinical.data.formats import open_text
 
     if not path:
         return None
@@ -114,11 +107,7 @@ def shuffled(items: Iterable[Item]) -> list[Item]:
 
 
 def draw_examples(
-    pool: Sequence[Item],
-    shots: int,
-    key: str,
-    allowed: Callable[[Item], bool],
-    fix: str = _MORE_ROWS,
+    pool: Sequence[Item], shots: int, key: str, allowed: Callable[[Item], bool]
 ) -> list[Item]:
     """Examples that depend on `key` and the pool alone, and not on which other items run."""
     if not shots:
@@ -126,15 +115,11 @@ def draw_examples(
     candidates = (pool[index] for index in _lazy_shuffle(len(pool), random.Random(key)))
     drawn = list(islice(filter(allowed, candidates), shots))
     if len(drawn) < shots:
-        raise too_few(shots, len(drawn), fix)
+        raise ClinicalError(
+            f"shots={shots}, but only {len(drawn)} rows can serve as examples. Ask for fewer, or "
+            "give more in train: the rows so marked in a split column, or clinical_task's argument."
+        )
     return drawn
-
-
-def too_few(shots: int, found: int, fix: str = _MORE_ROWS) -> ClinicalError:
-    """The error for a pool that is too small."""
-    return ClinicalError(
-        f"shots={shots}, but only {found} rows can serve as examples. Ask for fewer, or {fix}."
-    )
 
 
 def _lazy_shuffle(size: int, generator: random.Random) -> Iterator[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_clinical._files import digest, file_sha256
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import notice_once
 from inspect_clinical.data.sources import sources
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.arguments import Arguments, rejoined
@@ -48,11 +48,8 @@ def task_metadata(
         "task_version": declaration.version,
         "prompt_version": declaration.prompt_version,
         "data": {
-            "name": origin.name,
-            "fingerprint": origin.fingerprint,
+            **{x: getattr(origin, x) for x in ("name", "fingerprint", "pinned", "synthetic")},
             "access": origin.access_as(arguments.access),
-            "pinned": origin.pinned,
-            "synthetic": origin.synthetic,
             "citation": source and source.citation,
             "licence": source and source.licence,
         },

@@ -11,7 +11,7 @@ from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.baselines.icu import constant
-from inspect_clinical.baselines.icu.catalog import BASELINES, Baseline, trainer_version
+from inspect_clinical.baselines.icu.catalog import BASELINES, Baseline
 from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import HOURLY_TASKS
@@ -60,7 +60,7 @@ def test_another_cohort_or_version_is_fitted_afresh(cohort, spy, tmp_path):
     fitted("spy", "mortality", cohort)
     fitted("spy", "mortality", ward(tmp_path / "other", *ward_rows(seed=1)))
     spy.trainer.VERSION = 2
-    assert trainer_version("spy") == 2
+    assert BASELINES["spy"].trainer().VERSION == 2
     fitted("spy", "mortality", cohort)
     assert len(spy.jobs) == 3
 

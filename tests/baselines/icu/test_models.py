@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from support.icu_ward import ward, ward_rows
 from support.needs import FIXTURES
 
-from inspect_clinical import ClinicalError, _progress
+from inspect_clinical import ClinicalError, _messages
 from inspect_clinical.baselines.icu.boosting import forest_of, raw_scores
 from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.baselines.icu.linear import BIN_HOURS
@@ -176,6 +176,6 @@ def test_logistic_on_the_challenge(real_data):
 
 
 def test_boosting_reports_progress_within_one_fit(cohort, monkeypatch, capsys):
-    monkeypatch.setattr(_progress, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(_messages, "_SECONDS_BETWEEN_LINES", 0)
     fitted("boosting", "mortality", cohort, {"max_iter": 10})
     assert "Growing trees: 50%" in capsys.readouterr().err

@@ -6,8 +6,8 @@ from support.icu_ward import ward, ward_rows
 from support.runs import figures, run
 
 from inspect_clinical.baselines.icu.fitting import fitted
+from inspect_clinical.icu.cohort import subsample
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.subsample import subsample
 from inspect_clinical.icu.terms import TASKS
 
 pytestmark = pytest.mark.slow

@@ -8,10 +8,11 @@ from support.runs import run
 
 from inspect_clinical import ClinicalError
 from inspect_clinical._files import digest
+from inspect_clinical.data.tables import Table
 from inspect_clinical.icu import load, sources
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.load import build_cohort, load_cohort
-from inspect_clinical.icu.sources import mimic_iii, own
+from inspect_clinical.icu.sources import mimic_iii
 
 WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "parquet": "write_parquet"}
 
@@ -61,7 +62,7 @@ def test_a_cohort_cached_by_the_first_release_is_not_reused(tmp_path, monkeypatc
     tables(tmp_path, "stay,subject_id,hadm_id", "stay")
     with monkeypatch.context() as patch:
         patch.setattr(load, "_BUILD", 1)
-        patch.setattr(own, "_has_mimic_ids", lambda *_: False)
+        patch.setattr(Table, "had", lambda *_: False)
         assert not load_cohort(tmp_path).origin.credentialed
     assert load_cohort(tmp_path).origin.credentialed
 

@@ -57,7 +57,7 @@ def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
     expected = build().manifest
     monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
     monkeypatch.setattr(mimic_iii, "_BATCH_ROWS", 50)
-    monkeypatch.setattr(mimic_iii, "STAYS_IN_GROUP", 2)
+    monkeypatch.setattr(readings, "STAYS_IN_GROUP", 2)
     monkeypatch.setattr(readings, "_HELD_ROWS", 100)
     cohort = build()
     assert len(list(cohort.stored_events())) > 4

@@ -3,7 +3,7 @@ import pytest
 from support.icu_sources import as_csv, charted, own_cohort
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.tables import _read
+from inspect_clinical.data import tables as reader
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.export import export_cohort
 from inspect_clinical.icu.load import build_cohort
@@ -55,7 +55,7 @@ def test_two_tables_give_all_four_tasks(tmp_path):
 
 def test_order_format_names_and_batches_change_nothing(tmp_path, monkeypatch):
     expected = own_cohort(tmp_path, STAYS, EVENTS).origin.fingerprint
-    monkeypatch.setattr(_read, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 2)
     stays, events = (pl.read_csv(t.encode(), infer_schema=False).reverse() for t in (STAYS, EVENTS))
     stays = stays.rename({"stay": "Fall", "patient": "Patient ID", "phenotype_sepsis": "Septic?"})
     stays.write_parquet(tmp_path / "a.parquet")

@@ -13,18 +13,11 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import expit
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import progress
-from inspect_clinical.baselines.icu.tabular import (
-    Features,
-    TabularSettings,
-    examples,
-    lone_class_logit,
-    predict_in_parts,
-)
-from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
-from inspect_clinical.icu.cohort import Floats
+from inspect_clinical._messages import ClinicalError, progress
+from inspect_clinical.baselines.icu import trainer
+from inspect_clinical.baselines.icu.trainer import Arrays, Features, Setup, TabularSettings, Weights
 from inspect_clinical.icu.terms import Task
+from inspect_clinical.metrics import Floats
 
 VERSION = 1
 
@@ -55,7 +48,7 @@ def train(setup: Setup[BoostingSettings], scratch: Path) -> Weights:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     hours = setup.tasks == ("length_of_stay",)
-    learning, held = examples(setup, "train"), examples(setup, "validation")
+    learning, held = trainer.examples(setup, "train"), trainer.examples(setup, "validation")
     columns = _informative(learning.x)
     # In the precision that scikit-learn works in, or it would copy them for every output.
     x, held_x = (part.x[:, columns].astype(np.float64) for part in (learning, held))
@@ -66,7 +59,7 @@ def train(setup: Setup[BoostingSettings], scratch: Path) -> Weights:
     arrays, counts = {"columns": columns}, []
     with progress("Growing trees", y.shape[1] * setup.settings.max_iter) as advance:
         for output, labels in enumerate(y.T):
-            fixed = None if hours else lone_class_logit(labels)
+            fixed = None if hours else trainer.lone_class_logit(labels)
             forest: Arrays = {"baseline": np.asarray(fixed)}
             if fixed is None:
                 model = _reporting(kind, advance)(**settings, random_state=setup.settings.seed)
@@ -95,7 +88,7 @@ def predict(setup: Setup[Any], arrays: Arrays, task: Task, rows: pl.DataFrame) -
         scores = np.column_stack([raw_scores(forests[output], x) for output in sorted(forests)])
         return np.asarray(np.expm1(scores) if task == "length_of_stay" else expit(scores))
 
-    return predict_in_parts(task, setup.cohort, rows, apply)
+    return trainer.predict_in_parts(task, setup.cohort, rows, apply)
 
 
 def _informative(x: Features) -> Any:

@@ -36,7 +36,7 @@ class Baseline:
 BASELINES = {
     "constant": Baseline("icu.constant", quick=TASKS),
     "logistic": Baseline("icu.linear", quick=TASKS),
-    "linear": Baseline("icu.linear", ("length_of_stay",), quick=TASKS),
+    "linear": Baseline("icu.linear", ("length_of_stay",), quick=("length_of_stay",)),
     # Phenotyping takes a fit for each of 25 labels.
     "boosting": Baseline("icu.boosting", quick=("mortality", "decompensation", "length_of_stay")),
     "lstm": Baseline("lstm"),
@@ -50,13 +50,4 @@ BASELINES = {
 
 def names_for(task: Task, quick: bool = False) -> list[str]:
     """The baselines that can be fitted for a task, or only the quick ones."""
-    return [
-        name
-        for name, baseline in BASELINES.items()
-        if task in baseline.tasks and (task in baseline.quick or not quick)
-    ]
-
-
-def trainer_version(name: str) -> int:
-    """For a key of `BASELINES`, the number that rises whenever what it learns changes."""
-    return BASELINES[name].trainer().VERSION
+    return [name for name, x in BASELINES.items() if task in (x.quick if quick else x.tasks)]

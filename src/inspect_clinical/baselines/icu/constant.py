@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, Weights
-from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import Task
+from inspect_clinical.metrics import Floats
 
 VERSION = 1
 

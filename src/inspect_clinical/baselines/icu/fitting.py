@@ -18,13 +18,13 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import atomic_folder, digest, locked, read_versioned, write_versioned
-from inspect_clinical._progress import notice
+from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, overridden
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import Task, Variable
+from inspect_clinical.metrics import Floats
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -37,27 +37,19 @@ _DECIMALS = 6
 
 @dataclass(frozen=True)
 class Card:
-    """What a model is, and what it was fitted on.
-
-    Attributes:
-        trainer_version: Its trainer's `VERSION`.
-        chosen: What was chosen on validation.
-        cohort: The name of the training cohort's source.
-        fingerprint: That cohort's fingerprint.
-        seconds: How long the fit took.
-    """
+    """What a model is, and what it was fitted on."""
 
     name: str
-    trainer_version: int
+    trainer_version: int  # Its trainer's `VERSION`.
     tasks: tuple[Task, ...]
     settings: dict[str, Any]
-    chosen: dict[str, Any]
-    cohort: str
-    fingerprint: str
+    chosen: dict[str, Any]  # What was chosen on validation.
+    cohort: str  # The name of the training cohort's source.
+    fingerprint: str  # That cohort's fingerprint.
     synthetic: bool
     variables: tuple[Variable, ...]
     phenotypes: tuple[str, ...]
-    seconds: float
+    seconds: float  # How long the fit took.
 
 
 def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
@@ -126,14 +118,7 @@ def check_save_folder(folder: Path) -> None:
 
 
 def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | None = None) -> Fitted:
-    """The baseline for a task on a cohort.
-
-    Args:
-        name: A key of `BASELINES`.
-        task: The task to predict.
-        cohort: The cohort to predict on, and to learn from unless a model is loaded.
-        given: The user's `-M` arguments: settings, or `load` with a saved model's folder.
-    """
+    """A baseline that is fitted on a cohort, or loaded if `given`, the `-M` arguments, say so."""
     if name not in names_for(task):
         raise ClinicalError(f"{name} cannot be fitted for {task}. Use {listed(names_for(task))}.")
     given = dict(given or {})
@@ -178,19 +163,10 @@ def _cached(setup: Setup[Any]) -> Path:
             notice(f"Fitting baseline/{name} for {listed(tasks, 'and')} on {origin.name}, once.")
             started, scratch = time.monotonic(), home / f".{folder.name}.scratch"
             arrays, chosen = trainer.train(setup, scratch)
-            card = Card(
-                name=name,
-                trainer_version=trainer.VERSION,
-                tasks=tasks,
-                settings=stated,
-                chosen=chosen,
-                cohort=origin.name,
-                fingerprint=origin.fingerprint,
-                synthetic=origin.synthetic,
-                variables=cohort.variables,
-                phenotypes=cohort.phenotypes,
-                seconds=round(time.monotonic() - started, 1),
-            )
+            learnt = name, trainer.VERSION, tasks, stated, chosen
+            source = origin.name, origin.fingerprint, origin.synthetic
+            seconds = round(time.monotonic() - started, 1)
+            card = Card(*learnt, *source, cohort.variables, cohort.phenotypes, seconds)
             _write_model(folder, card, arrays)
             shutil.rmtree(scratch, ignore_errors=True)
     return folder

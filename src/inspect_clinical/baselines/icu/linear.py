@@ -11,18 +11,11 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from scipy.special import expit
 
-from inspect_clinical._progress import notice, progress
-from inspect_clinical.baselines.icu.tabular import (
-    Examples,
-    Features,
-    TabularSettings,
-    examples,
-    lone_class_logit,
-    predict_in_parts,
-)
-from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
-from inspect_clinical.icu.cohort import Floats
+from inspect_clinical._messages import notice, progress
+from inspect_clinical.baselines.icu import trainer
+from inspect_clinical.baselines.icu.trainer import Arrays, Examples, Setup, TabularSettings, Weights
 from inspect_clinical.icu.terms import Task
+from inspect_clinical.metrics import Floats
 from inspect_clinical.metrics.length_of_stay import stay_bins
 
 VERSION = 1
@@ -35,6 +28,7 @@ BIN_HOURS = (
 
 _BLOCK_COLUMNS = 32
 _ITERATIONS = 1000
+_RIDGE_GRID = (1e1, 1e2, 1e3, 1e4, 1e5, 1e6)
 
 
 class LogisticSettings(TabularSettings):
@@ -47,9 +41,7 @@ class LogisticSettings(TabularSettings):
 class LinearSettings(TabularSettings):
     """Validation chooses among the ridge penalties, and between hours and their logarithm."""
 
-    alpha: tuple[NonNegativeFloat, ...] = Field(
-        default=(1e1, 1e2, 1e3, 1e4, 1e5, 1e6), min_length=1
-    )
+    alpha: tuple[NonNegativeFloat, ...] = Field(default=_RIDGE_GRID, min_length=1)
     target: tuple[Literal["hours", "log"], ...] = Field(default=("hours", "log"), min_length=1)
 
 
@@ -60,7 +52,7 @@ def defaults(name: str, tasks: tuple[Task, ...]) -> LogisticSettings | LinearSet
 
 def train(setup: Setup[Any], scratch: Path) -> Weights:
     """Standardise on the training rows, then fit each candidate."""
-    learning, held = examples(setup, "train"), examples(setup, "validation")
+    learning, held = trainer.examples(setup, "train"), trainer.examples(setup, "validation")
     mean, scale = _standardisation(learning.x)
     for part in (learning, held):
         _standardise(part.x, mean, scale)
@@ -77,7 +69,7 @@ def train(setup: Setup[Any], scratch: Path) -> Weights:
 def predict(setup: Setup[Any], arrays: Arrays, task: Task, rows: pl.DataFrame) -> Floats:
     """A probability, the hours of the likeliest bin, or the regression's hours."""
 
-    def apply(x: Features) -> Floats:
+    def apply(x: NDArray[Any]) -> Floats:
         z = _standardise(x.astype(np.float64), arrays["mean"], arrays["scale"])
         if setup.name == "linear":
             return _hours(z, arrays)
@@ -86,10 +78,10 @@ def predict(setup: Setup[Any], arrays: Arrays, task: Task, rows: pl.DataFrame) -
             return np.asarray(arrays["bin_hours"][scores.argmax(axis=1), None])
         return np.asarray(expit(scores))
 
-    return predict_in_parts(task, setup.cohort, rows, apply)
+    return trainer.predict_in_parts(task, setup.cohort, rows, apply)
 
 
-def _standardisation(x: Features) -> tuple[Floats, Floats]:
+def _standardisation(x: NDArray[Any]) -> tuple[Floats, Floats]:
     """Each column's mean, and its deviation once gaps hold that mean. Dead columns get infinity."""
     mean, scale = np.empty((2, x.shape[1]))
     for start in range(0, x.shape[1], _BLOCK_COLUMNS):
@@ -143,7 +135,7 @@ def _logistic(learning: Examples, held: Examples, settings: LogisticSettings) ->
             weights, intercepts = np.zeros((len(models), learning.x.shape[1])), []
             converged = True
             for row, model, labels in zip(weights, models, learning.y.T, strict=True):
-                if (intercept := lone_class_logit(labels)) is None:
+                if (intercept := trainer.lone_class_logit(labels)) is None:
                     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                         model.set_params(C=strength).fit(learning.x, labels)
                     row[:], intercept = model.coef_[0], float(model.intercept_[0])

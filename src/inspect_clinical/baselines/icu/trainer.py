@@ -1,17 +1,20 @@
-"""What a baseline provides. To add one, write a `Trainer` module and name it in `catalog`."""
+"""What baselines provide and share. To add one, write a `Trainer` and name it in `catalog`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.icu.cohort import Cohort, Floats
+from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical.icu.cohort import Cohort, subsample
+from inspect_clinical.icu.features import features, iter_features
 from inspect_clinical.icu.terms import Task
+from inspect_clinical.metrics import Floats
 
 
 class Settings(BaseModel):
@@ -32,26 +35,20 @@ Weights = tuple[Arrays, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Setup(Generic[S]):
-    """A baseline with its settings, and the cohort to learn from or to predict on.
-
-    Attributes:
-        tasks: Those that it is fitted for: one, or for a multitask model all that a cohort has.
-    """
+    """A baseline with its settings, and the cohort to learn from or to predict on."""
 
     name: str
+    # Those that it is fitted for: one, or for a multitask model all that a cohort has.
     tasks: tuple[Task, ...]
     cohort: Cohort
     settings: S
 
 
 class Trainer(Protocol[S]):
-    """A module with these names. One module may serve several baselines, told apart by name.
+    """A module with these names. One module may serve several baselines, told apart by name."""
 
-    Attributes:
-        VERSION: Raised when a change alters what is learnt, so that cached fits are made again.
-            `predict` must go on reading the arrays of earlier versions.
-    """
-
+    # Raised when a change alters what is learnt, so that cached fits are made again. `predict` must
+    # go on reading the arrays of earlier versions.
     VERSION: int
 
     def defaults(self, name: str, tasks: tuple[Task, ...]) -> S:
@@ -88,3 +85,56 @@ def overridden(defaults: S, given: Mapping[str, Any], name: str) -> S:
             known = listed([*dict(defaults), "load"], "and")
             problem = f" has no setting {key}. -M takes {known} on this task."
         raise ClinicalError(f"baseline/{name}{problem}") from None
+
+
+Features = NDArray[np.float32]
+
+# The reference's number. The synthetic cohort gets few, so that the demo is quick.
+_ROWS, _SYNTHETIC_ROWS = 100_000, 2_000
+
+
+class TabularSettings(Settings):
+    """Settings of every such model."""
+
+    # The most training samples to use. Validation takes at most half as many.
+    rows: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Features, and labels with one column for each output."""
+
+    x: Features
+    y: Floats
+
+
+def examples(setup: Setup[Any], split: Literal["train", "validation"]) -> Examples:
+    """A seeded part of a split, small enough to hold."""
+    (task,), cohort = setup.tasks, setup.cohort
+    rows = setup.settings.rows or (_SYNTHETIC_ROWS if cohort.origin.synthetic else _ROWS)
+    samples = subsample(cohort.samples(task, split), rows if split == "train" else rows // 2)
+    labels = samples["label"].to_numpy().reshape(len(samples), cohort.outputs(task))
+    return Examples(_finite(features(cohort, samples)), labels.astype(np.float64))
+
+
+def predict_in_parts(
+    task: Task, cohort: Cohort, rows: pl.DataFrame, predict: Callable[[Features], Floats]
+) -> Floats:
+    """Apply a model, which gives one column for each output, to a few rows at a time."""
+    result = np.empty((len(rows), cohort.outputs(task)))
+    for places, x in iter_features(cohort, rows):
+        result[places] = predict(_finite(x))
+    return result if task == "phenotyping" else result[:, 0]
+
+
+def lone_class_logit(labels: Floats) -> float | None:
+    """The log odds to give a label with one class in training, which cannot be fitted."""
+    if labels.min() < labels.max():
+        return None
+    return float(np.log((labels.sum() + 0.5) / (len(labels) - labels.sum() + 0.5)))
+
+
+def _finite(x: Features) -> Features:
+    # A reading beyond single precision overflows its features, which then count as missing.
+    x[np.isinf(x)] = np.nan
+    return x

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, Weights
-from inspect_clinical.icu.cohort import Floats
 from inspect_clinical.icu.terms import HOURLY_TASKS, TASKS, Task
+from inspect_clinical.metrics import Floats
 
 VERSION = 1
 
@@ -47,16 +47,12 @@ class LstmSettings(Settings):
 
 @dataclass(frozen=True)
 class Architecture:
-    """The structure that a model's name stands for.
-
-    Attributes:
-        bidirectional: Whether the layers below the last also read backwards.
-        causal: Whether the state at an hour depends on no later hour, so that one pass over a stay
-            serves all its samples. Otherwise each sample is a pass, cut off at its own hour.
-    """
+    """The structure that a model's name stands for."""
 
     channels: bool
-    bidirectional: bool
+    bidirectional: bool  # Whether the layers below the last also read backwards.
+    # Whether the state at an hour depends on no later hour, so that one pass over a stay serves all
+    # its samples. Otherwise each sample is a pass, cut off at its own hour.
     causal: bool
 
 
@@ -78,7 +74,7 @@ def paper_settings(name: str, tasks: tuple[Task, ...]) -> LstmSettings:
     values: dict[str, Any] = dict(zip(("dim", "size", "dropout", "batch_size"), row, strict=True))
     if (name, tasks) == ("lstm", ("mortality",)):
         values["depth"] = 2
-    if _repeats_labels(name, tasks):
+    if (name in _MULTITASK or name.endswith("-ds")) and not {*tasks} <= {*HOURLY_TASKS}:
         values["alpha"] = 0.5
     if name in _MULTITASK:
         values["weights"] = _TASK_WEIGHTS
@@ -89,35 +85,24 @@ def architecture(name: str, tasks: tuple[Task, ...], settings: LstmSettings) -> 
     """The structure of a model with these settings."""
     channels = "channel" in name
     forward_only = name in _MULTITASK or (name.endswith("-ds") and tasks[0] in HOURLY_TASKS)
-    return Architecture(
-        channels, not forward_only, forward_only or not (channels or settings.depth > 1)
-    )
+    causal = forward_only or not (channels or settings.depth > 1)
+    return Architecture(channels, not forward_only, causal)
 
 
 def check_settings(name: str, tasks: tuple[Task, ...], settings: LstmSettings) -> None:
     """Refuse a setting that this model would ignore, or that would make it another model."""
     shape, usual = architecture(name, tasks, settings), paper_settings(name, tasks)
+    by_prefix = tasks[0] in HOURLY_TASKS and not shape.causal
     limits = {
         "size": (shape.channels, "channel-wise models"),
-        "alpha": (
-            _repeats_labels(name, tasks),
-            "-ds and multitask models, on mortality and phenotyping",
-        ),
+        "alpha": (usual.alpha, "-ds and multitask models, on mortality and phenotyping"),
         "weights": (name in _MULTITASK, "multitask models"),
         "stay_output": ("length_of_stay" in tasks, "length of stay"),
-        "epoch_batches": (
-            tasks[0] in HOURLY_TASKS and not shape.causal,
-            "bidirectional models on the hourly tasks",
-        ),
+        "epoch_batches": (by_prefix, "bidirectional models on the hourly tasks"),
     }
     for key, (applies, where) in limits.items():
         if not applies and getattr(settings, key) != getattr(usual, key):
             raise ClinicalError(f"baseline/{name}: -M {key} is only for {where}. Leave it out.")
-
-
-def _repeats_labels(name: str, tasks: tuple[Task, ...]) -> bool:
-    supervised = name in _MULTITASK or name.endswith("-ds")
-    return supervised and any(task not in HOURLY_TASKS for task in tasks)
 
 
 def defaults(name: str, tasks: tuple[Task, ...]) -> LstmSettings:

@@ -15,11 +15,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from inspect_clinical._files import write_errors
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import progress
 from inspect_clinical.baselines.icu.trainer import Arrays
-from inspect_clinical.icu.cohort import Cohort, Indices, ranges
+from inspect_clinical.icu.cohort import Cohort, ranges
 from inspect_clinical.icu.discretize import iter_discretized
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
+from inspect_clinical.metrics import Indices
 
 # In deviations. Gates saturate far below this, and it keeps an absurd reading finite.
 _LIMIT = 1e4
@@ -74,19 +75,12 @@ def records(cohort: Cohort, stays: pl.DataFrame, scale: Arrays, folder: Path) ->
 
 @dataclass(frozen=True)
 class Targets:
-    """Where one task reads a batch's states.
+    """Where one task reads a batch's states."""
 
-    Attributes:
-        places: Among the states, flattened from (hours, passes).
-        rows: The position of each one's sample in the caller's table.
-        labels: Empty when predicting.
-        shares: Each one's part of its sample's loss.
-    """
-
-    places: Indices
-    rows: Indices
-    labels: NDArray[Any]
-    shares: NDArray[np.float32]
+    places: Indices  # Among the states, flattened from (hours, passes).
+    rows: Indices  # The position of each one's sample in the caller's table.
+    labels: NDArray[Any]  # Empty when predicting.
+    shares: NDArray[np.float32]  # Each one's part of its sample's loss.
 
 
 @dataclass(frozen=True)
@@ -128,9 +122,8 @@ class Passes:
         np.maximum.at(self.lengths, owner, bins)
         self._index = {}
         cuts = np.cumsum(list(self.counts.values()))[:-1]
-        for task, own, ends in zip(
-            samples, np.split(owner, cuts), np.split(bins, cuts), strict=True
-        ):
+        parts = np.split(owner, cuts), np.split(bins, cuts)
+        for task, own, ends in zip(samples, *parts, strict=True):
             order = np.argsort(own, kind="stable")
             starts = np.searchsorted(own[order], np.arange(len(self.lengths) + 1))
             self._index[task] = starts, order, ends
@@ -152,10 +145,7 @@ class Passes:
     def batches(self, hours: Records, passes: Indices, alpha: float = 0) -> Iterator[PaddedBatch]:
         """These passes by falling length, in as many parts as memory asks for.
 
-        Args:
-            hours: The records of `stays`.
-            passes: Indices into `lengths`.
-            alpha: The share of a mortality or phenotyping loss to spread over all earlier hours.
+        `alpha` is the share of a mortality or phenotyping loss to spread over all earlier hours.
         """
         passes = passes[np.argsort(-self.lengths[passes], kind="stable")]
         while len(passes):

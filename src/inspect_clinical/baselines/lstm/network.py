@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Generator, Tensor, nn
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.baselines.icu.linear import BIN_HOURS
 from inspect_clinical.baselines.lstm import Architecture, LstmSettings
 from inspect_clinical.baselines.lstm.batches import PaddedBatch
@@ -259,7 +259,6 @@ class Network(nn.Module):
         }
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        """An array on the network's device."""
         return torch.from_numpy(array).to(self.device)
 
 

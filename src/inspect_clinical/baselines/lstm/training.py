@@ -16,16 +16,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors import torch as safetensors
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._files import atomic_file
-from inspect_clinical._progress import notice, progress
+from inspect_clinical._files import write_file
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.baselines.icu.trainer import Arrays, Setup, Weights
 from inspect_clinical.baselines.lstm import LstmSettings, architecture, check_settings
 from inspect_clinical.baselines.lstm.batches import Passes, Records, records
 from inspect_clinical.baselines.lstm.network import Network, seed_of, under
-from inspect_clinical.icu.cohort import Floats, Indices
 from inspect_clinical.icu.discretize import scale_of
 from inspect_clinical.icu.terms import TASKS, Split, Task
+from inspect_clinical.metrics import Floats, Indices
 
 _CHECKPOINT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
@@ -76,9 +75,6 @@ class Training:
     """A fit under way. Its random draws follow from `history`.
 
     Its checkpoint is tensors and JSON in safetensors, so loading runs no code.
-
-    Attributes:
-        best: Each task's weights at its best epoch.
     """
 
     def __init__(self, setup: Setup[LstmSettings], network: Network, path: Path) -> None:
@@ -87,7 +83,7 @@ class Training:
         rate = setup.settings.learning_rate
         self.optimizer = torch.optim.Adam(network.parameters(), rate, fused=True)
         self.history = History()
-        self.best: dict[str, torch.Tensor] = {}
+        self.best: dict[str, torch.Tensor] = {}  # Each task's weights at its best epoch.
 
     def save(self) -> None:
         """Replace the checkpoint, whole or not at all."""
@@ -104,9 +100,8 @@ class Training:
             for name, value in values.items()
         }
         history = json.dumps(vars(self.history))
-        content = safetensors.save(tensors, {"course": history, "check": _check(tensors, history)})
-        with atomic_file(self.path) as scratch:
-            scratch.write_bytes(content)
+        header = {"course": history, "check": _check(tensors, history)}
+        write_file(self.path, safetensors.save(tensors, header))
 
     def restore(self) -> bool:
         """Go on from a checkpoint, if there is a sound one."""
@@ -250,12 +245,8 @@ def fit(setup: Setup[LstmSettings], scratch: Path) -> Weights:
     notice(f"Kept {listed((f'epoch {n} for {task}' for task, n in epochs.items()), 'and')}.")
     arrays = {name: value.numpy() for name, value in state.best.items()}
     curves = {task: np.round(losses, 5).tolist() for task, losses in history.validation.items()}
-    chosen = {
-        "epoch": epochs,
-        "validation_loss": curves,
-        "training_loss": np.round(history.training, 5).tolist(),
-    }
-    return arrays | scale, chosen
+    curve = np.round(history.training, 5).tolist()
+    return arrays | scale, {"epoch": epochs, "validation_loss": curves, "training_loss": curve}
 
 
 def predictions(

@@ -1,4 +1,4 @@
-"""What a source declares, what it is given, and what it hands to the writer."""
+"""What a source declares, is given and hands to the writer; and a stay's hours, age and split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from inspect_clinical._files import digest
 from inspect_clinical.data.cells import DateOrder, Decimal
-from inspect_clinical.data.origin import Origin
-from inspect_clinical.icu.terms import Task, Variable
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.icu.terms import Split, Task, Variable
 
 UNREADABLE = "unreadable"
 OWN = Origin("own", "", "restricted")
@@ -43,6 +44,7 @@ EVENT_COLUMNS = pl.Schema(
         "text": pl.String,
     }
 )
+_HELD_OUT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -125,3 +127,28 @@ class CohortSource:
     names: Mapping[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()
     open_stays: Mapping[str, str] = field(default_factory=dict)
+
+
+def hours_between(start: pl.Series, end: pl.Series) -> pl.Series:
+    """By the reference's two divisions. Polars would multiply, and change the last digit."""
+    microseconds = (end.dt.epoch("us") - start.dt.epoch("us")).to_numpy()
+    return pl.Series(microseconds / 1e6 / 60 / 60, nan_to_null=True)
+
+
+def stored_age(age: pl.Series) -> pl.Series:
+    """MIMIC hides an age over 89 by making it about 300. Ages are kept to two decimals."""
+    return age.set((age > 150).fill_null(False), 90).round(2)
+
+
+def hold_out(stays: pl.DataFrame, split: Split, seed: int) -> pl.DataFrame:
+    """Move 15% of the training patients to another split, whatever the order of the rows."""
+    patients = stays.filter(pl.col("split") == "train")["patient"].unique().to_list()
+    patients.sort(key=lambda patient: digest([seed, split, patient]))
+    count = max(round(len(patients) * _HELD_OUT_SHARE), 1) if len(patients) > 1 else 0
+    moved = pl.col("patient").is_in(patients[:count])
+    return stays.with_columns(split=pl.when(moved).then(pl.lit(split)).otherwise("split"))
+
+
+def crossing(stays: pl.DataFrame) -> pl.Series:
+    """Whether each row puts its patient in another split than their first row does."""
+    return stays.select(pl.col("split") != pl.col("split").first().over("patient")).to_series()

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.data.tables import open_bytes
+from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical.data.formats import open_bytes
 from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
 from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.terms import EPS, Level, Variable
@@ -31,10 +31,7 @@ _YES_NO = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
 def encode(events: pl.DataFrame, variables: Sequence[Variable], skipped: Skipped) -> pl.DataFrame:
     """Add `level` and settle `value`, which ends null for a reading that cannot be read.
 
-    Args:
-        events: With `variable`, `text`, and `value` wherever the text is a number.
-        variables: What `variable` indexes.
-        skipped: Where the unreadable ones are counted.
+    `events` has `variable`, `text`, and `value` wherever the text is a number.
     """
     levels = pl.DataFrame(
         [
@@ -148,11 +145,8 @@ class Collector:
             firsts.append(rows.select("name", "value", "text"))
         if not firsts:
             return {}
-        usual = (
-            pl.concat(firsts)
-            .group_by("name")
-            .agg(pl.col("value").median(), pl.col("text").mode().min())
-        )
+        middles = pl.col("value").median(), pl.col("text").mode().min()
+        usual = pl.concat(firsts).group_by("name").agg(middles)
         normals = {name: rest for name, *rest in usual.iter_rows()}
         variables = {}
         for name in sorted(self._numeric, key=lambda name: (name.casefold(), name)):
@@ -176,12 +170,8 @@ class Collector:
 
 def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
     """A scale such as `4 Spontaneously` keeps its scores. Other answers are numbered in order."""
-    scores = [
-        float(score[0])
-        if (score := re.match(r"-?\d{1,9}(\.\d+)?\b", text))
-        else _YES_NO.get(text.lower())
-        for text in texts
-    ]
+    starts = [(re.match(r"-?\d{1,9}(\.\d+)?\b", text), text.lower()) for text in texts]
+    scores = [float(score[0]) if score else _YES_NO.get(word) for score, word in starts]
     known = [score for score in scores if score is not None]
     numbers = known if len(known) == len(texts) else map(float, range(len(texts)))
     return tuple(Level(text, number, text) for text, number in zip(texts, numbers, strict=True))

@@ -3,16 +3,15 @@
 import hashlib
 import io
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import digest, file_sha256
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft
 from inspect_clinical.icu.cohort import EVENTS, STAYS, Count, FileChecksum, Manifest
 from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
@@ -21,16 +20,8 @@ from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 _BLOCK_EVENTS = 16_000
 _STORED = pl.Schema({"stay": pl.String} | {n: t for n, t in EVENT_COLUMNS.items() if n != "number"})
 _ARROW = pl.CompatLevel.oldest()
-_PLACES = pl.Schema(
-    {
-        "number": pl.UInt32,
-        "block": pl.UInt32,
-        "offset": pl.UInt32,
-        "events": pl.UInt32,
-        "first": pl.Float64,
-        "last": pl.Float64,
-        "checksum": pl.String,
-    }
+_PLACES = dict.fromkeys(("number", "block", "offset", "events"), pl.UInt32()) | pl.Schema(
+    {"first": pl.Float64, "last": pl.Float64, "checksum": pl.String}
 )
 _FIRST_HOUR = 5
 _DECOMPENSATION_HOURS = 24
@@ -54,10 +45,8 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
             "No stay gives a sample. Mortality needs an outcome and a stay of 48 hours, and the "
             "hourly tasks a stay of 5. Check the outcomes and the unit of the lengths of stay."
         )
-    ends = pl.concat(
-        rows.group_by("number").agg(pl.col("hours").max()) for rows in samples.values()
-    )
-    ends = ends.group_by("number").agg(pl.col("hours").max())
+    ends = pl.concat(rows.select("number", "hours") for rows in samples.values())
+    ends = ends.group_by("number").max()
     stays = stays.drop("number").with_row_index("number")
     stays = stays.join(ends, on="number", how="left", maintain_order="left").with_columns(
         hours=pl.max_horizontal("hours", pl.coalesce("los", "last")),
@@ -149,11 +138,7 @@ def _counts(rows: pl.DataFrame, stays: pl.DataFrame) -> dict[Split, Count]:
 def _fingerprint(draft: Draft, stays: pl.DataFrame, samples: Mapping[Task, pl.DataFrame]) -> str:
     """A checksum of all that a model or a score can depend on, whatever the files' layout."""
     variables = [
-        {
-            **asdict(v),
-            "normal": float(v.normal),
-            "levels": [(x.text, float(x.number)) for x in v.levels],
-        }
+        dict(vars(v), normal=float(v.normal), levels=[(x.text, float(x.number)) for x in v.levels])
         for v in draft.variables
     ]
     tasks = {}

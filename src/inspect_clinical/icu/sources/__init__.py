@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, MissingDataError, listed
 from inspect_clinical._files import digest, unreadable
+from inspect_clinical._messages import ClinicalError, MissingDataError, listed
 from inspect_clinical.data import sources as registry
-from inspect_clinical.data.locate import is_pinned, locate, source_folders
-from inspect_clinical.data.origin import Origin, in_restricted_source
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
 from inspect_clinical.icu.cohort import is_cohort
 from inspect_clinical.icu.sources import challenge_2012, mimic_iii, own, sample, task_folders
@@ -28,7 +27,7 @@ def recognise(data: str | Path, options: Options) -> tuple[CohortSource, Files]:
     try:
         if isinstance(data, str) and data in NAMES:
             source = _NAMED[data]
-            files: Files = {file: locate(data, file) for file in source.files}
+            files: Files = {file: registry.locate(data, file) for file in source.files}
         else:
             source, files = _at(Path(data).expanduser(), options)
     except OSError as error:
@@ -44,7 +43,7 @@ def site_copy(data: str | Path) -> str | Path:
     """The folder that a credentialed source's name stands for. Anything else stays as it is."""
     if not isinstance(data, str) or data not in NAMES or _is_open(data):
         return data
-    for folder in source_folders(data):
+    for folder in registry.source_folders(data):
         if folder.is_dir() and (is_cohort(folder) or _NAMED[data].find(folder, Options())):
             return folder
     entry, choices = registry.source(data), []
@@ -60,7 +59,7 @@ def site_copy(data: str | Path) -> str | Path:
 
 def identify(origin: Origin, stays: Iterable[str], files: Files) -> Origin:
     """Settle a cohort's origin, from its draft's, each stay's `file`, and the source's files."""
-    if any(map(in_restricted_source, files.values())):
+    if any(map(registry.in_restricted_source, files.values())):
         return replace(origin, access="restricted", credentialed=True)
     checksum = digest(sorted(stays))
     for source in SOURCES:
@@ -69,7 +68,8 @@ def identify(origin: Origin, stays: Iterable[str], files: Files) -> Origin:
         if name and (origin.name in source.names or not origin.credentialed):
             known = {file.name: file for file in registry.source(name).files}
             pinned = all(
-                (file := known.get(path.name) or known.get(path.stem)) and is_pinned(file, path)
+                (file := known.get(path.name) or known.get(path.stem))
+                and registry.is_pinned(file, path)
                 for path in files.values()
             )
             return Origin(name, origin.fingerprint, "open", pinned)

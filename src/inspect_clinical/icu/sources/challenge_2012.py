@@ -8,25 +8,17 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.data.cells import flags, refuse
-from inspect_clinical.data.locate import find_in
-from inspect_clinical.data.tables import open_bytes, read_table
-from inspect_clinical.icu.build.draft import (
-    OWN,
-    UNREADABLE,
-    CohortSource,
-    Draft,
-    Files,
-    Options,
-    Skipped,
-)
+from inspect_clinical.data.formats import open_bytes
+from inspect_clinical.data.sources import find_in
+from inspect_clinical.data.tables import read_table
+from inspect_clinical.icu.build import draft
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import encode, plain_number
-from inspect_clinical.icu.build.stays import hold_out, stored_age
-from inspect_clinical.icu.reference import FILE_SUFFIX
-from inspect_clinical.icu.terms import MORTALITY_HOURS, Level, Variable
+from inspect_clinical.icu.terms import FILE_SUFFIX, MORTALITY_HOURS, Level, Variable
 
+_NAME = "challenge_2012"
 _FILES = ("set-a.tar.gz", "Outcomes-a.txt", "set-b.tar.gz", "Outcomes-b.txt")
 # Ten times the size of a real set.
 MAX_UNPACKED = 300_000_000
@@ -125,27 +117,23 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
                 advance(len(part))
     rows = [(name, name, f"{name}_episode1{FILE_SUFFIX}", *rest) for name, rest in names.items()]
     stays = pl.DataFrame(rows, ["stay", "patient", "file", "split", "mortality"], orient="row")
-    stays = stays.with_columns(
-        age=stored_age(_descriptor(batches, "Age", len(stays))),
-        sex=_descriptor(batches, "Gender", len(stays)).replace_strict(
-            {0: "F", 1: "M"}, default=None
-        ),
-    )
+
+    def stated(name: str) -> pl.Series:
+        found = pl.concat(batch.filter(variable=_INDICES[name]) for batch in batches)
+        values = dict(found.select("number", "value").iter_rows())
+        return pl.Series(list(map(values.get, range(len(rows)))), dtype=pl.Float64)
+
+    sex = stated("Gender").replace_strict({0: "F", 1: "M"}, default=None)
+    stays = stays.with_columns(age=draft.stored_age(stated("Age")), sex=sex)
     return Draft(
-        origin=OWN,
+        origin=draft.OWN,
         variables=VARIABLES,
-        stays=hold_out(stays, "validation", options.seed),
+        stays=draft.hold_out(stays, "validation", options.seed),
         events=batches,
         tasks=("mortality",),
         exclusions={"in sets A and B": len(stays)},
         skipped=skipped,
     )
-
-
-def _descriptor(batches: list[pl.DataFrame], name: str, count: int) -> pl.Series:
-    rows = pl.concat(batch.filter(pl.col("variable") == _INDICES[name]) for batch in batches)
-    values = dict(rows.select("number", "value").iter_rows())
-    return pl.Series([values.get(number) for number in range(count)], dtype=pl.Float64)
 
 
 def _events(texts: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:
@@ -171,7 +159,7 @@ def _events(texts: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:
         variable=pl.col("name").replace_strict(_INDICES, default=None, return_dtype=pl.Int16),
         value=plain_number(pl.col("text")),
     )
-    skipped[UNREADABLE]["unknown parameter"] += lines["variable"].null_count()
+    skipped[draft.UNREADABLE]["unknown parameter"] += lines["variable"].null_count()
     # The Challenge writes -1 for a value that was not recorded.
     lines = lines.filter(pl.col("variable").is_not_null(), pl.col("value").ne_missing(-1))
     events = lines.select("number", "hours", "variable", "value", "text")
@@ -223,9 +211,7 @@ SOURCE = CohortSource(
     holds="Challenge 2012's files (set-a.tar.gz)",
     files=_FILES,
     if_incomplete="Get the files with `inspect-clinical fetch challenge_2012`.",
-    names={"challenge_2012": "mortality only"},
+    names={_NAME: "mortality only"},
     options=("seed",),
-    open_stays={
-        "2db78d02638a8cb13ed2f7858efd9601e4d6a697509897af5f16ba165bc3524b": "challenge_2012"
-    },
+    open_stays={"2db78d02638a8cb13ed2f7858efd9601e4d6a697509897af5f16ba165bc3524b": _NAME},
 )

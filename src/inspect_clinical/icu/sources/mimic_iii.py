@@ -8,38 +8,16 @@ import polars as pl
 import pyarrow as pa
 import yaml
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, listed, progress
 from inspect_clinical.data.cells import Cells, flags, refuse
-from inspect_clinical.data.locate import locate
-from inspect_clinical.data.origin import Origin
-from inspect_clinical.data.tables import Table, open_text, read_table
-from inspect_clinical.icu.build.draft import (
-    UNREADABLE,
-    CohortSource,
-    Draft,
-    Files,
-    Options,
-    Skipped,
-)
-from inspect_clinical.icu.build.readings import (
-    STAYS_IN_GROUP,
-    Spill,
-    decoded,
-    encode,
-    names_of,
-    plain_number,
-    stream_csv,
-)
-from inspect_clinical.icu.build.stays import hours_between, stored_age
-from inspect_clinical.icu.reference import (
-    CLEAN_VARIABLES,
-    FILE_SUFFIX,
-    PHENOTYPES,
-    RESOURCES,
-    VARIABLES,
-)
-from inspect_clinical.icu.terms import TASKS, Variable
+from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.sources import Origin, locate
+from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.icu import terms
+from inspect_clinical.icu.build import draft, readings
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.icu.build.readings import Spill
+from inspect_clinical.icu.terms import Variable
 
 MIMIC = Origin("mimic_iii", "", "restricted", credentialed=True)
 DEMO = "mimic_iii_demo"
@@ -58,6 +36,7 @@ _RELEASES = {
 _BATCH_ROWS = 100_000
 _TIME = "%Y-%m-%d %H:%M:%S"
 
+_LIMITS = ("outlier_low", "valid_low", "valid_high", "outlier_high")
 _IDS = ("subject_id", "hadm_id", "icustay_id")
 _TIMES = ("dob", "dod", "admittime", "dischtime", "deathtime", "intime", "outtime")
 _NEVER_BLANK = (*_IDS, "dob", "admittime", "intime")
@@ -66,8 +45,8 @@ _PLACES = ("first_careunit", "last_careunit", "first_wardid", "last_wardid")
 (
     _REFILL, _DIASTOLIC, _OXYGEN, _EYES, _MOTOR, _TOTAL, _VERBAL, _GLUCOSE, _HEART_RATE, _HEIGHT,
     _MEAN_PRESSURE, _SATURATION, _BREATHS, _SYSTOLIC, _TEMPERATURE, _WEIGHT, _PH,
-) = range(len(VARIABLES))  # fmt: skip
-_INDICES = {variable.name.lower(): index for index, variable in enumerate(VARIABLES)}
+) = range(len(terms.VARIABLES))  # fmt: skip
+_INDICES = {variable.name.lower(): index for index, variable in enumerate(terms.VARIABLES)}
 _SCALES = [_EYES, _MOTOR, _VERBAL]
 # The reference carries these through as text.
 _UNTOUCHED = [*_SCALES, _TOTAL, _HEART_RATE, _MEAN_PRESSURE, _BREATHS]
@@ -83,8 +62,8 @@ _SPELLINGS = pl.DataFrame(
     [
         (index, level.text, kept.text)
         for index in _SCALES
-        for level in VARIABLES[index].levels
-        for kept in CLEAN_VARIABLES[index].levels
+        for level in terms.VARIABLES[index].levels
+        for kept in terms.CLEAN_VARIABLES[index].levels
         if kept.label == level.label
     ],
     {"variable": pl.Int16, "text": pl.String, "spelling": pl.String},
@@ -103,9 +82,9 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read the tables, keeping the benchmark's events in `scratch`."""
     stays, left = _read_stays(paths, Cells(options.decimal, options.date_order))
     items = read_items()
-    ranges = _read_ranges() if options.clean else None
+    ranges = _resource("variable_ranges.csv", *_LIMITS) if options.clean else None
     # A patient's stays go together, because the reference lets them share readings.
-    group = pl.col("subject_id").rank("min") // STAYS_IN_GROUP
+    group = pl.col("subject_id").rank("min") // readings.STAYS_IN_GROUP
     keys = stays.select("subject_id", "hadm_id", own_id="icustay_id", group=group)
     skipped, spill = Skipped(), Spill(scratch)
     expected = {} if options.partial else _RELEASES.get(left["in ICUSTAYS"], {})
@@ -120,16 +99,16 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
             kept = ("subject_id", "own_id", "charttime", "variable", "value", "text", "group")
             spill.add(events.select(kept), pl.col("group"))
     stays = stays.drop_nulls(["phenotypes", "los"])
-    variables = CLEAN_VARIABLES if options.clean else VARIABLES
+    variables = terms.CLEAN_VARIABLES if options.clean else terms.VARIABLES
     spans = stays.select("subject_id", "icustay_id", "intime", "outtime").with_row_index("number")
     return Draft(
         origin=MIMIC,
         variables=variables,
         stays=stays,
         events=(_episodes(events, spans, variables, skipped) for events in spill),
-        tasks=TASKS,
+        tasks=terms.TASKS,
         exclusions=left,
-        phenotypes=PHENOTYPES,
+        phenotypes=terms.PHENOTYPES,
         skipped=skipped,
         clean=options.clean,
     )
@@ -141,7 +120,7 @@ def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl
     held: list[pa.RecordBatch] = []
     rows = 0
     with progress(f"Reading rows of {path.name}", expected) as advance:
-        for batch in stream_csv(path, keys, _TEXTS):
+        for batch in readings.stream_csv(path, keys, _TEXTS):
             item = pl.Series(batch["itemid"])
             rows += int((item != "").sum())
             advance(len(batch))
@@ -165,7 +144,7 @@ def _scan(path: Path, name: str, items: list[int], expected: int) -> Iterator[pl
 def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
     """Events with their times and ids parsed, less any blank lines."""
     rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
-    rows = rows.with_columns(decoded(rows[name]) for name in _TEXTS)
+    rows = rows.with_columns(readings.decoded(rows[name]) for name in _TEXTS)
     rows = rows.filter(pl.any_horizontal(pl.exclude("line") != ""))
     table = Table(path, rows, rows["line"], "line")
     times = rows["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
@@ -174,7 +153,7 @@ def _typed(path: Path, batches: list[pa.RecordBatch]) -> pl.DataFrame:
     ids = {"icustay_id": pl.lit(None, pl.Int64)}
     for name in [name for name in rows.columns if name.endswith("id")]:
         # Pandas saves an id column that has gaps as 142345.0.
-        number = rows.select(plain_number(pl.col(name))).to_series()
+        number = rows.select(readings.plain_number(pl.col(name))).to_series()
         whole = number.cast(pl.Int64, strict=False)
         faulty = (whole != number).fill_null(True)
         if name in ("hadm_id", "icustay_id"):
@@ -190,14 +169,15 @@ def _episodes(
     moment = ["subject_id", "charttime"]
     # The largest of a moment's values. For those still held as text, `99` beats `101`.
     values = events.group_by(*moment, "variable").agg(pl.col("value", "text").max())
-    values = values.with_columns(value=pl.coalesce("value", plain_number(pl.col("text"))))
+    values = values.with_columns(value=pl.coalesce("value", readings.plain_number(pl.col("text"))))
     rows = events.select(*moment, "own_id").unique().join(spans, on="subject_id")
     rows = rows.filter(
         (pl.col("own_id") == pl.col("icustay_id"))
         | pl.col("charttime").is_between("intime", "outtime")
     )
-    rows = rows.select(*moment, "number", hours=hours_between(rows["intime"], rows["charttime"]))
-    return encode(values, variables, skipped).join(rows, on=moment)
+    hours = draft.hours_between(rows["intime"], rows["charttime"])
+    rows = rows.select(*moment, "number", hours=hours)
+    return readings.encode(values, variables, skipped).join(rows, on=moment)
 
 
 def _read_stays(paths: Files, cells: Cells) -> tuple[pl.DataFrame, dict[str, int]]:
@@ -221,9 +201,9 @@ def _read_stays(paths: Files, cells: Cells) -> tuple[pl.DataFrame, dict[str, int
     left["with a known admission and patient"] = len(stays)
     stays = stays.filter(pl.col("hadm_id").is_unique())
     left["the only stay of its admission"] = len(stays)
-    age = hours_between(stays["dob"], stays["intime"]) / 24 / 365
+    age = draft.hours_between(stays["dob"], stays["intime"]) / 24 / 365
     age = age.set(age < 0, 90)
-    stays = stays.with_columns(age=stored_age(age)).filter(age >= 18)
+    stays = stays.with_columns(age=draft.stored_age(age)).filter(age >= 18)
     left["aged 18 or over"] = len(stays)
 
     stays = stays.join(_phenotypes(paths, cells), on=["subject_id", "hadm_id"], how="left")
@@ -236,13 +216,13 @@ def _read_stays(paths: Files, cells: Cells) -> tuple[pl.DataFrame, dict[str, int
     deaths = (pl.col(c).is_between("admittime", "dischtime") for c in ("dod", "deathtime"))
     return stays.with_columns(
         stay=name,
-        file=name + FILE_SUFFIX,
+        file=name + terms.FILE_SUFFIX,
         patient=patient,
         split=split_of(patient),
         sex=pl.when(pl.col("gender").is_in(["F", "M"])).then("gender"),
         los=pl.col("los") * 24,
         mortality=pl.any_horizontal(deaths).fill_null(False),
-        death=hours_between(stays["intime"], stays["deathtime"]),
+        death=draft.hours_between(stays["intime"], stays["deathtime"]),
     ), left
 
 
@@ -288,28 +268,23 @@ def _load(path: Path, cells: Cells, columns: Sequence[str]) -> pl.DataFrame:
 
 def split_of(patient: pl.Expr) -> pl.Expr:
     """The reference's split. A patient whom it does not list is in training."""
-    test = _flagged(locate(RESOURCES, "mimic3benchmark/resources/testset.csv"))
-    validation = _flagged(locate(RESOURCES, "mimic3models/resources/valset.csv"))
-    return (
-        pl.when(patient.is_in(test))
-        .then(pl.lit("test"))
-        .when(patient.is_in(validation))
-        .then(pl.lit("validation"))
-        .otherwise(pl.lit("train"))
-    )
+    test = _flagged(locate(terms.RESOURCES, "mimic3benchmark/resources/testset.csv"))
+    validation = _flagged(locate(terms.RESOURCES, "mimic3models/resources/valset.csv"))
+    splits = dict.fromkeys(validation, "validation") | dict.fromkeys(test, "test")
+    return patient.replace_strict(splits, default="train", return_dtype=pl.String)
 
 
 def _phenotype_codes() -> list[list[str]]:
     """The ICD-9 codes of each of `PHENOTYPES`."""
-    path = locate(RESOURCES, "mimic3benchmark/resources/hcup_ccs_2015_definitions.yaml")
+    path = locate(terms.RESOURCES, "mimic3benchmark/resources/hcup_ccs_2015_definitions.yaml")
     try:
         with open_text(path) as handle:
             groups = yaml.load(handle, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        return [[str(code) for code in groups[name]["codes"]] for name in PHENOTYPES]
+        return [[str(code) for code in groups[name]["codes"]] for name in terms.PHENOTYPES]
     except (yaml.YAMLError, KeyError, TypeError):
         raise ClinicalError(
             f"{path} does not define the 25 phenotypes. "
-            f"Replace it, with `inspect-clinical fetch {RESOURCES}`."
+            f"Replace it, with `inspect-clinical fetch {terms.RESOURCES}`."
         ) from None
 
 
@@ -320,9 +295,10 @@ def _flagged(path: Path) -> list[str]:
 
 def read_items() -> pl.DataFrame:
     """`itemid`, `variable`, and the lower-cased `label` and `fluid` of every item in use."""
-    frame = _resource("itemid_to_variable_map.csv", "level2 status itemid mimic_label count fluid")
+    columns = ("status", "itemid", "mimic_label", "count", "fluid")
+    frame = _resource("itemid_to_variable_map.csv", *columns)
     ready = (pl.col("status") == "ready") & (pl.col("count").cast(pl.Float64, strict=False) > 0)
-    return frame.filter(ready, pl.col("variable").is_not_null()).select(
+    return frame.filter(ready).select(
         pl.col("itemid").cast(pl.Int64),
         "variable",
         label=pl.col("mimic_label").str.to_lowercase(),
@@ -330,31 +306,18 @@ def read_items() -> pl.DataFrame:
     )
 
 
-def _read_ranges() -> pl.DataFrame:
-    """`variable`, with `outlier_low`, `valid_low`, `valid_high` and `outlier_high`."""
-    limits = "outlier_low valid_low valid_high outlier_high"
-    frame = _resource("variable_ranges.csv", f"level2 {limits}").drop_nulls("variable")
-    return frame.select("variable", pl.col(limits.split()).cast(pl.Float64))
-
-
-def _resource(name: str, columns: str) -> pl.DataFrame:
-    table = read_table(locate(RESOURCES, f"mimic3benchmark/resources/{name}"), columns.split())
-    table.require(*columns.split())
+def _resource(name: str, *columns: str) -> pl.DataFrame:
+    path = locate(terms.RESOURCES, f"mimic3benchmark/resources/{name}")
+    table = read_table(path, ("level2", *columns))
+    table.require("level2", *columns)
     # The ranges spell heart rate in another case than the map does.
     names = pl.col("level2").str.to_lowercase()
-    return table.frame.with_columns(
-        variable=names.replace_strict(_INDICES, default=None, return_dtype=pl.Int16)
-    )
+    indices = names.replace_strict(_INDICES, default=None, return_dtype=pl.Int16)
+    return table.frame.with_columns(variable=indices).drop_nulls("variable")
 
 
 def _read_values(events: pl.DataFrame, skipped: Skipped, *, clean: bool) -> pl.DataFrame:
-    """Give each event a `value` in the variable's unit, or leave it its `text`, or drop it.
-
-    Args:
-        events: With `variable`, `text`, `valueuom` and the item's `label`.
-        skipped: Where dropped events are counted.
-        clean: Whether to keep a fraction of oxygen that is already a fraction.
-    """
+    """Give each event a `value` in the variable's unit, or leave it its `text`, or drop it."""
     variable, text = pl.col("variable"), pl.col("text")
     events = events.filter(~text.is_in(_MISSING))
     untouched = events.filter(variable.is_in(_UNTOUCHED)).with_columns(value=None)
@@ -365,19 +328,15 @@ def _read_values(events: pl.DataFrame, skipped: Skipped, *, clean: bool) -> pl.D
         .then(text.replace_strict(_REFILLS, default=None))
         .when(variable.is_in([_SATURATION, _GLUCOSE, _PH]) & ~text.str.contains(_PLAIN))
         .then(None)
-        .otherwise(plain_number(text))
+        .otherwise(readings.plain_number(text))
     )
     pairs = events["text"].str.contains("/", literal=True)
     if pairs.any():
-        half = (
-            pl.when(variable == _SYSTOLIC)
-            .then(text.str.extract(pair, 1))
-            .when(variable == _DIASTOLIC)
-            .then(text.str.extract(pair, 2))
-        )
-        halves = events.filter(pairs).with_columns(value=plain_number(half))
+        first = pl.when(variable == _SYSTOLIC).then(text.str.extract(pair, 1))
+        half = first.when(variable == _DIASTOLIC).then(text.str.extract(pair, 2))
+        halves = events.filter(pairs).with_columns(value=readings.plain_number(half))
         events = pl.concat([events.filter(~pairs), halves])
-    events = _without(events, pl.col("value").is_null(), UNREADABLE, skipped)
+    events = _without(events, pl.col("value").is_null(), draft.UNREADABLE, skipped)
     events = events.with_columns(value=_converted(events, clean), text=None)
     return pl.concat([untouched, events], how="vertical_relaxed")
 
@@ -386,12 +345,13 @@ def _correct(events: pl.DataFrame, ranges: pl.DataFrame, skipped: Skipped) -> pl
     """Apply `--clean` to the result of `_read_values`, which must also have each item's `fluid`."""
     variable, value, text = pl.col("variable"), pl.col("value"), pl.col("text")
     events = _without(events, ~pl.col("fluid").is_in(["", "blood"]), "not blood", skipped)
+    number = pl.coalesce(value, readings.plain_number(text))
     events = events.join(_SPELLINGS, on=["variable", "text"], how="left").with_columns(
-        value=pl.when(~variable.is_in(_SCALES)).then(pl.coalesce(value, plain_number(text))),
-        text="spelling",
+        value=pl.when(~variable.is_in(_SCALES)).then(number), text="spelling"
     )
-    events = _without(events, value.is_null() & text.is_null(), UNREADABLE, skipped)
-    events = events.join(ranges, on="variable", how="left")
+    events = _without(events, value.is_null() & text.is_null(), draft.UNREADABLE, skipped)
+    limits = pl.col(_LIMITS).cast(pl.Float64)
+    events = events.join(ranges.select("variable", limits), on="variable", how="left")
     outlier = (value < pl.col("outlier_low")) | (value > pl.col("outlier_high"))
     events = _without(events, outlier.fill_null(False), "out of range", skipped)
     return events.with_columns(value.clip(pl.col("valid_low"), pl.col("valid_high")))
@@ -410,6 +370,7 @@ def _converted(events: pl.DataFrame, clean: bool) -> pl.Series:
 
     percent = variable == _OXYGEN
     percent[rows(_OXYGEN, "torr", "valueuom")] = False
+    # The reference also divides a fraction of oxygen that is already a fraction.
     values[percent & (values > 1) if clean else percent] /= 100
     values[(variable == _SATURATION) & (values <= 1)] *= 100
     fahrenheit = (variable == _TEMPERATURE) & (values >= 79)
@@ -422,9 +383,8 @@ def _converted(events: pl.DataFrame, clean: bool) -> pl.Series:
 
 
 def _without(events: pl.DataFrame, faulty: pl.Expr, reason: str, skipped: Skipped) -> pl.DataFrame:
-    skipped.count(
-        reason, names_of(events.select(pl.col("variable").filter(faulty))["variable"], VARIABLES)
-    )
+    dropped = events.select(pl.col("variable").filter(faulty)).to_series()
+    skipped.count(reason, readings.names_of(dropped, terms.VARIABLES))
     return events.filter(~faulty)
 
 

@@ -7,17 +7,15 @@ from urllib.parse import quote
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical._progress import notice, notice_once, progress
+from inspect_clinical._messages import ClinicalError, listed, notice, notice_once, progress
 from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, ids, refuse, splits, words
 from inspect_clinical.data.own import is_mimic
-from inspect_clinical.data.tables import Table, iter_table
-from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.data.tables import Table, iter_table, joined
+from inspect_clinical.icu.build import draft
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector
-from inspect_clinical.icu.build.stays import crossing, hold_out, hours_between, stored_age
 from inspect_clinical.icu.build.write import write_frame
-from inspect_clinical.icu.reference import FILE_SUFFIX
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.terms import FILE_SUFFIX, Task
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _PLACE = " place"
@@ -86,12 +84,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read the events twice: first for how they spell numbers and dates, then for their values."""
     stays_path, events_path = paths["stays"], paths["events"]
     cells = Cells(options.decimal, options.date_order)
-    batches = list(_batches(stays_path, "stays", options.columns))
-    table = replace(
-        batches[0],
-        frame=pl.concat(batch.frame for batch in batches),
-        places=pl.concat(batch.places for batch in batches),
-    )
+    table = joined(list(_batches(stays_path, "stays", options.columns)))
     _require(table, "stay")
     cells.learn(table, _NUMBERS, _TIMES)
     spellings, last_batch, events = _survey(events_path, options, cells, scratch)
@@ -108,29 +101,29 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     for batch in events:
         if "hours" not in batch:
             _require_clock(table, "admitted", cells)
-        collector.add(_readings(batch, stays, spellings, units, cells, skipped), events_path)
+        names = words(batch.frame["variable"]).str.to_lowercase().replace_strict(spellings)
+        collector.add(_readings(batch, names, stays, cells, skipped), events_path)
+        if "unit" in batch:
+            _check_units(batch, names, units)
     variables = collector.describe(stays["split"] == "train", units)
     if not variables:
         raise ClinicalError(
             f"{events_path} has no value for any stay of {stays_path}. Check that both spell the "
             "stays' ids alike, leading zeros included, and that values are numbers or categories."
         )
+    # By the files' own headers, so that no mapping hides them, and whichever table has each.
+    had = {name for name in _MIMIC_IDS if table.had(name) or last_batch.had(name)}
+    mimic = ("subject_id" in had and len(had) > 1) or is_mimic(table) or is_mimic(last_batch)
     return Draft(
-        origin=replace(OWN, credentialed=_has_mimic_ids(table, last_batch)),
+        origin=replace(draft.OWN, credentialed=mimic),
         variables=tuple(variables.values()),
         stays=stays,
         events=(rows.drop_nulls("value").drop("text") for rows in collector.events(variables)),
         tasks=tasks,
         exclusions=left,
-        phenotypes=_phenotype_names(table),
+        phenotypes=tuple(x[len(_PHENOTYPE) :].replace("_", " ") for x in _flag_columns(table)),
         skipped=skipped,
     )
-
-
-def _has_mimic_ids(*tables: Table) -> bool:
-    """By the files' own headers, so that no mapping hides them, and whichever table has each."""
-    had = {name for name in _MIMIC_IDS for table in tables if table.had(name)}
-    return ("subject_id" in had and len(had) > 1) or any(map(is_mimic, tables))
 
 
 def _survey(
@@ -149,9 +142,8 @@ def _survey(
             cells.learn(table, ["hours", "value"], ["time"])
             names.append(words(table.frame["variable"]).value_counts())
             saved.append(scratch / f"rows-{len(saved)}.parquet")
-            write_frame(
-                table.frame.with_columns(table.places.alias(_PLACE)), saved[-1], scratch=True
-            )
+            placed = table.frame.with_columns(table.places.alias(_PLACE))
+            write_frame(placed, saved[-1], scratch=True)
             advance(len(table))
     counts = pl.concat(names).group_by("variable").sum().sort("count", "variable")
 
@@ -169,31 +161,22 @@ def _survey(
 
 
 def _readings(
-    table: Table,
-    stays: pl.DataFrame,
-    spellings: dict[str, str],
-    units: dict[str, str],
-    cells: Cells,
-    skipped: Skipped,
+    table: Table, names: pl.Series, stays: pl.DataFrame, cells: Cells, skipped: Skipped
 ) -> pl.DataFrame:
-    names = words(table.frame["variable"]).str.to_lowercase().replace_strict(spellings)
     refuse(table, names == "", "variable is blank. Name it, or remove the row.")
     numbers = ids(table, "stay").replace_strict(
         stays["stay"], range(len(stays)), default=None, return_dtype=pl.UInt32
     )
     empty = blank(table.frame["value"])
     when = "hours" if "hours" in table else "time"
-    refuse(
-        table, blank(table.frame[when]) & ~empty, f"{when} is blank. Fill it in, or remove the row."
-    )
+    untimed = blank(table.frame[when]) & ~empty
+    refuse(table, untimed, f"{when} is blank. Fill it in, or remove the row.")
     if when == "hours":
         hours = cells.numbers(table, "hours")
     else:
         hours = _hours_since(stays["admitted"].gather(numbers), table, "time", cells)
         problem = "this stay has no time of admission to count from. Fill in its admitted."
         refuse(table, hours.is_null() & numbers.is_not_null() & ~empty, problem)
-    if "unit" in table:
-        _check_units(table, names, empty, units)
     skipped.count("blank", names.filter(empty))
     skipped.count("of no listed stay", names.filter(numbers.is_null() & ~empty))
     rows = {"number": numbers, "hours": hours, "name": names, "text": words(table.frame["value"])}
@@ -201,10 +184,10 @@ def _readings(
     return pl.DataFrame({**rows, "value": values}).filter(~empty & numbers.is_not_null())
 
 
-def _check_units(table: Table, names: pl.Series, empty: pl.Series, units: dict[str, str]) -> None:
+def _check_units(table: Table, names: pl.Series, units: dict[str, str]) -> None:
     stated = words(table.frame["unit"])
     rows = pl.DataFrame({"name": names, "unit": stated}).with_row_index()
-    rows = rows.filter(~blank(stated) & ~empty)
+    rows = rows.filter(~blank(stated) & ~blank(table.frame["value"]))
     for row, name, unit in rows.unique(["name", "unit"], keep="first", maintain_order=True).rows():
         if units.setdefault(name, unit).casefold() != unit.casefold():
             raise ClinicalError(
@@ -227,19 +210,16 @@ def _batches(path: Path, kind: str, mapping: Mapping[str, str]) -> Iterator[Tabl
 
 
 def _require(table: Table, *choices: str) -> None:
-    """Stop unless the table has one of these columns."""
     if not any(name in table for name in choices):
-        raise ClinicalError(
-            f"{table.path} has no column {listed(choices)}. {table.describe_columns()} "
-            f"Rename yours, or map it with --columns {choices[0]}=YOUR_COLUMN."
-        )
+        fix = f"Rename yours, or map it with --columns {choices[0]}=YOUR_COLUMN."
+        table.require(*choices, fix=fix)
 
 
 def _clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
     """A column of times. It is refused if none has a time of day."""
     _require_clock(table, column, cells)
     # Some programs save midnight as a bare date, so these cannot be refused.
-    if cells.some_dates_only(table, column) and column != "death_time":
+    if cells.clocks[table.path, column] == {False, True} and column != "death_time":
         notice_once(
             f"{table.path}: some dates in {column} have no time of day, and are read as midnight. "
             "If they are not, add their times: a reading placed too early shows a model the future."
@@ -261,12 +241,9 @@ def _hours_since(admitted: pl.Series, table: Table, column: str, cells: Cells) -
     """The hours from each row's admission to its time in a column."""
     times = _clock_times(table, column, cells)
     if times.dtype != admitted.dtype:
-        problem = (
-            f"only one of {column} and admitted states its UTC offset. "
-            "Give it in both or in neither."
-        )
+        problem = f"only one of {column} and admitted states its UTC offset. Give both or neither."
         refuse(table, times.is_not_null() & admitted.is_not_null(), problem)
-    return hours_between(admitted, times)
+    return draft.hours_between(admitted, times)
 
 
 def _renames(kind: str, mapping: Mapping[str, str]) -> dict[str, str]:
@@ -291,9 +268,7 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
     refuse(table, ~names.is_first_distinct(), "this stay is on an earlier row too. Remove one.")
     used = (*_COLUMNS["stays"], *_flag_columns(table))
     if unused := [column for column in table.frame.columns if column not in used]:
-        notice(
-            f"{table.path}: not using {listed(unused, 'or')}. To use one, map it with --columns."
-        )
+        notice(f"{table.path}: not using {listed(unused)}. To use one, map it with --columns.")
     if "patient" not in table:
         notice(f"{table.path} has no column patient, so each stay counts as another patient.")
     columns = {"stay": names, "patient": ids(table, "patient") if "patient" in table else names}
@@ -308,11 +283,6 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
         for patient, episode in zip(stays["patient"], episodes.to_series(), strict=True)
     ]
     return stays.with_columns(file=pl.Series(files))
-
-
-def _phenotype_names(table: Table) -> tuple[str, ...]:
-    """The phenotypes' names for a reader, in the order of each stay's flags."""
-    return tuple(name.removeprefix(_PHENOTYPE).replace("_", " ") for name in _flag_columns(table))
 
 
 def _allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
@@ -392,7 +362,7 @@ def _person(table: Table, cells: Cells) -> dict[str, pl.Series]:
         age = cells.numbers(table, "age", lenient=True).set(oldest, 90)
         faulty = age.is_null() & ~blank(table.frame["age"]) | (age < 0)
         refuse(table, faulty, "age is not a number of years. Correct it, or leave it blank.")
-        person["age"] = stored_age(age)
+        person["age"] = draft.stored_age(age)
     if "sex" in table:
         text = words(table.frame["sex"]).str.to_lowercase()
         person["sex"] = text.replace_strict(_SEXES, default=None)
@@ -403,13 +373,13 @@ def _person(table: Table, cells: Cells) -> dict[str, pl.Series]:
 
 def _split(stays: pl.DataFrame, table: Table, seed: int) -> pl.DataFrame:
     if "split" not in table:
-        stays = hold_out(stays.with_columns(split=pl.lit("train")), "test", seed)
+        stays = draft.hold_out(stays.with_columns(split=pl.lit("train")), "test", seed)
     else:
         stays = stays.with_columns(split=splits(table))
         problem = "this patient is in another split on an earlier row. Keep each in one split."
-        refuse(table, crossing(stays), problem)
+        refuse(table, draft.crossing(stays), problem)
     has_validation = (stays["split"] == "validation").any()
-    return stays if has_validation else hold_out(stays, "validation", seed)
+    return stays if has_validation else draft.hold_out(stays, "validation", seed)
 
 
 SOURCE = CohortSource(

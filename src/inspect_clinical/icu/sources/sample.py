@@ -7,11 +7,11 @@ death, and each phenotype shifts a few signs. The links are simple and are not m
 import numpy as np
 import polars as pl
 
-from inspect_clinical.data.origin import Origin
-from inspect_clinical.icu.build.draft import CohortSource, Draft
-from inspect_clinical.icu.cohort import Floats
-from inspect_clinical.icu.reference import CLEAN_VARIABLES, FILE_SUFFIX, PHENOTYPES
-from inspect_clinical.icu.terms import TASKS, Split, Variable
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.icu import terms
+from inspect_clinical.icu.build.draft import STAY_COLUMNS, CohortSource, Draft
+from inspect_clinical.icu.terms import Split
+from inspect_clinical.metrics import Floats
 
 PATIENT_PREFIX = "synthetic"
 _SEED = 2019
@@ -75,13 +75,13 @@ _Series = dict[str, tuple[Floats, Floats]]
 def _read() -> Draft:
     """The same few hundred stays every time."""
     rng = np.random.default_rng(_SEED)
-    stays: list[dict[str, object]] = []
+    stays: list[tuple[object, ...]] = []
     events = []
     for index in range(_PATIENTS):
         patient = f"{PATIENT_PREFIX}{index + 1:03}"
         age, female = round(float(np.clip(rng.normal(64, 15), 18, 90))), rng.random() < 0.45
         for episode in (1, 2):
-            flags = rng.random(len(PHENOTYPES)) < _EFFECTS[:, 0]
+            flags = rng.random(len(terms.PHENOTYPES)) < _EFFECTS[:, 0]
             severity = rng.normal() + (age - 64) / 45 + 0.6 * flags[-3:].sum() - 0.3
             dies = rng.random() < 1 / (1 + np.exp(2.4 - 1.9 * severity))
             los = round(float(np.clip(np.exp(rng.normal(4.15 + 0.3 * severity, 0.35)), 9, 300)), 2)
@@ -89,37 +89,27 @@ def _read() -> Draft:
             series = _chart(rng, severity, los, death, flags @ _EFFECTS[:, 1:])
             series["Height"] = np.zeros(1), rng.normal(163 if female else 177, 7, 1).round()
             series["Weight"] = np.zeros(1), rng.normal(70 if female else 84, 10, 1).round(1)
-            for position, variable in enumerate(CLEAN_VARIABLES):
+            for position, variable in enumerate(terms.CLEAN_VARIABLES):
                 hours, values = series[variable.name]
                 ids = np.full((2, len(hours)), [[len(stays)], [position]])
-                events.append(np.vstack([ids, hours, values, _levels(variable, values)]))
+                scores = [level.number for level in variable.levels]
+                levels = np.searchsorted(scores, values) if scores else np.full(len(values), -1)
+                events.append(np.vstack([ids, hours, values, levels]))
             stay = f"{patient}_episode{episode}"
-            stays.append(
-                {
-                    "stay": stay,
-                    "file": stay + FILE_SUFFIX,
-                    "patient": patient,
-                    "split": _SPLITS[index % len(_SPLITS)],
-                    "age": age,
-                    "sex": "F" if female else "M",
-                    "los": los,
-                    "mortality": int(dies),
-                    "death": death,
-                    "phenotypes": flags.astype(int).tolist(),
-                }
-            )
+            names = stay, stay + terms.FILE_SUFFIX, patient, _SPLITS[index % len(_SPLITS)]
+            outcomes = los, int(dies), death, flags.astype(int).tolist()
+            stays.append((*names, age, "F" if female else "M", *outcomes))
             if dies or rng.random() > 0.12:
                 break
+    columns = ["number", "variable", "hours", "value", "level"]
     return Draft(
         origin=Origin("sample", "", "open", synthetic=True),
-        variables=CLEAN_VARIABLES,
-        stays=pl.DataFrame(stays, infer_schema_length=None),
-        events=[
-            pl.DataFrame(np.hstack(events).T, ["number", "variable", "hours", "value", "level"])
-        ],
-        tasks=TASKS,
+        variables=terms.CLEAN_VARIABLES,
+        stays=pl.DataFrame(stays, STAY_COLUMNS, orient="row"),
+        events=[pl.DataFrame(np.hstack(events).T, columns)],
+        tasks=terms.TASKS,
         exclusions={"invented": len(stays)},
-        phenotypes=PHENOTYPES,
+        phenotypes=terms.PHENOTYPES,
     )
 
 
@@ -151,12 +141,6 @@ def _chart(
     for name, part in zip(("eye opening", "motor response", "verbal response"), parts, strict=True):
         series[f"Glascow coma scale {name}"] = when, part
     return series
-
-
-def _levels(variable: Variable, values: Floats) -> Floats:
-    if not variable.levels:
-        return np.full(len(values), -1.0)
-    return np.searchsorted([level.number for level in variable.levels], values).astype(float)
 
 
 SOURCE = CohortSource("the synthetic sample", lambda *_: _read(), names={"sample": "synthetic"})

@@ -7,30 +7,32 @@ from pathlib import Path
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import progress
+from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.data.cells import Cells, flags, refuse
-from inspect_clinical.data.tables import Table, iter_table, open_bytes, open_text, read_table
-from inspect_clinical.icu.build.draft import OWN, CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.data.formats import open_bytes, open_text
+from inspect_clinical.data.tables import Table, iter_table, read_table
+from inspect_clinical.icu import terms
+from inspect_clinical.icu.build import draft
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector, plain_number
-from inspect_clinical.icu.build.stays import crossing, stored_age
-from inspect_clinical.icu.reference import FILE_SUFFIX, FOLDERS, LISTFILES, VARIABLES
 from inspect_clinical.icu.sources.mimic_iii import MIMIC, split_of
 from inspect_clinical.icu.sources.sample import PATIENT_PREFIX
-from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
+from inspect_clinical.icu.terms import Task
 
 _BATCH_STAYS = 100
 # Nothing that could lead out of the folder.
-_FILE = rf"^([^/\\:\x00]+)_episode\d+{FILE_SUFFIX}$"
+_FILE = rf"^([^/\\:\x00]+)_episode\d+{terms.FILE_SUFFIX}$"
 
 
 def _find(folder: Path, options: Options) -> Files:
     """The task folders inside a folder, or the folder itself if it is one."""
-    inside = {task: folder / name for task, name in FOLDERS.items() if (folder / name).is_dir()}
+    inside = {
+        task: folder / name for task, name in terms.FOLDERS.items() if (folder / name).is_dir()
+    }
     train = _find_listfiles(folder)["train"]
     if inside or not train.is_file():
         return inside
-    tasks = {name: task for task, name in FOLDERS.items()}
+    tasks = {name: task for task, name in terms.FOLDERS.items()}
     header = _header_of(train)
     if folder.resolve().name in tasks:
         return {tasks[folder.resolve().name]: folder}
@@ -70,16 +72,15 @@ def _read(folders: Files, options: Options, scratch: Path) -> Draft:
             collector.add(readings, path)
             advance(len(part))
 
-    known = {variable.name: variable for variable in VARIABLES}
+    known = {variable.name: variable for variable in terms.VARIABLES}
     is_benchmark = known.keys() <= set(header)
-    found = (
-        {} if known.keys() == set(header[1:]) else collector.describe(stays["split"] == "train", {})
-    )
+    has_others = known.keys() != set(header[1:])
+    found = collector.describe(stays["split"] == "train", {}) if has_others else {}
     found |= known if is_benchmark else {}
     variables = {name: found[name] for name in header[1:] if name in found}
     # Users add and drop variables, so one of the reference's misspelt names is sign enough.
     is_mimic = any("Glascow" in name for name in header)
-    origin = MIMIC if is_mimic and stays["patient"].str.contains(r"^\d+$").any() else OWN
+    origin = MIMIC if is_mimic and stays["patient"].str.contains(r"^\d+$").any() else draft.OWN
     if stays["patient"].str.starts_with(PATIENT_PREFIX).all():
         origin = replace(origin, synthetic=True)
     numbers = stays.select("file", "number")
@@ -102,7 +103,7 @@ def _stays(samples: Mapping[Task, pl.DataFrame]) -> pl.DataFrame:
         for rows in samples.values()
     )
     problem = "this patient is in another split too. Keep each patient in one split."
-    _refuse_row(stays.filter(crossing(stays)), problem)
+    _refuse_row(stays.filter(draft.crossing(stays)), problem)
     stays = stays.select("file", "patient", "split").unique().sort("file").with_row_index("number")
     outcomes: dict[Task, dict[str, pl.Expr]] = {
         "mortality": {"mortality": pl.col("label")},
@@ -114,7 +115,7 @@ def _stays(samples: Mapping[Task, pl.DataFrame]) -> pl.DataFrame:
         if task in samples:
             rows = samples[task].unique("file", keep="first").select("file", **columns)
             stays = stays.join(rows, on="file", how="left", maintain_order="left")
-    return stays.with_columns(stay=pl.col("file").str.strip_suffix(FILE_SUFFIX))
+    return stays.with_columns(stay=pl.col("file").str.strip_suffix(terms.FILE_SUFFIX))
 
 
 def _whole(copies: Mapping[Task, Path]) -> Path:
@@ -162,7 +163,7 @@ def _with_age_and_sex(stays: pl.DataFrame, root: Path) -> pl.DataFrame:
         age=plain_number(pl.col("age")),
         sex=pl.when(pl.col("gender").is_in(["F", "M"])).then("gender"),
     )
-    people = people.with_columns(age=stored_age(people["age"]))
+    people = people.with_columns(age=draft.stored_age(people["age"]))
     return stays.join(people, on="stay", how="left", maintain_order="left")
 
 
@@ -175,8 +176,8 @@ def _header_of(path: Path) -> list[str]:
 
 def _find_listfiles(folder: Path) -> dict[str, Path]:
     """By split. The reference makes the three outer files in a last step, which may be skipped."""
-    if (folder / LISTFILES["validation"]).exists():
-        return {split: folder / name for split, name in LISTFILES.items()}
+    if (folder / terms.LISTFILES["validation"]).exists():
+        return {split: folder / name for split, name in terms.LISTFILES.items()}
     return {part: folder / part / "listfile.csv" for part in ("train", "test")}
 
 
@@ -187,17 +188,15 @@ def _read_listfiles(folder: Path, task: Task) -> tuple[pl.DataFrame, list[str]]:
     """
     paths = _find_listfiles(folder)
     labels = _header_of(paths["train"])[2:] if task == "phenotyping" else ["y_true"]
-    needed = ["stay", *labels] if task == "mortality" else ["stay", "period_length", *labels]
+    keys = ["stay"] if task == "mortality" else ["stay", "period_length"]
     parts = []
     for split, path in paths.items():
-        if _has_no_rows(path):
-            continue
-        for table in iter_table(path, needed):
-            if not labels or not all(name in table for name in needed):
-                raise ClinicalError(
-                    f"{path} lacks the columns of a listfile for {task}. "
-                    f"{table.describe_columns()} Restore its header."
-                )
+        with open_text(path) as handle:
+            if handle.readline() and not handle.read(1000).strip():
+                continue
+        for table in iter_table(path, [*keys, *labels]):
+            fix = f"Restore the header of a listfile for {task}."
+            table.require(*keys, *(labels or ["PHENOTYPE"]), fix=fix)
             parts.append(_samples(table, task, labels).with_columns(split=pl.lit(split)))
     if not parts:
         raise ClinicalError(f"{folder} lists no samples. Build it again.")
@@ -205,34 +204,28 @@ def _read_listfiles(folder: Path, task: Task) -> tuple[pl.DataFrame, list[str]]:
     if "validation" not in paths:
         held = (pl.col("split") == "train") & (split_of(pl.col("patient")) == "validation")
         rows = rows.with_columns(split=pl.when(held).then(pl.lit("validation")).otherwise("split"))
-    key = pl.struct("file", "hours") if task in HOURLY_TASKS else pl.col("file")
+    key = pl.struct("file", "hours") if task in terms.HOURLY_TASKS else pl.col("file")
     _refuse_row(rows.filter(~key.is_first_distinct()), "this sample is listed twice. Remove one.")
     return rows, labels
 
 
 def _refuse_row(faulty: pl.DataFrame, problem: str) -> None:
-    """Stop at the first of these samples, if there is one."""
     if len(faulty):
         raise ClinicalError(f"{faulty['path'][0]}, line {faulty['line'][0]}: {problem}")
-
-
-def _has_no_rows(path: Path) -> bool:
-    with open_text(path) as handle:
-        return bool(handle.readline()) and not handle.read(1000).strip()
 
 
 def _samples(table: Table, task: Task, labels: list[str]) -> pl.DataFrame:
     cells = Cells("point")
     files = table.frame["stay"].str.strip_chars()
     patients = files.str.extract(_FILE)
-    problem = f"stay is not a name like 123_episode1{FILE_SUFFIX}. Correct it."
+    problem = f"stay is not a name like 123_episode1{terms.FILE_SUFFIX}. Correct it."
     refuse(table, patients.is_null(), problem)
-    hours = pl.repeat(MORTALITY_HOURS, len(table), dtype=pl.Float64, eager=True)
+    hours = pl.repeat(terms.MORTALITY_HOURS, len(table), dtype=pl.Float64, eager=True)
     if task != "mortality":
         hours = cells.numbers(table, "period_length")
         problem = "period_length is not a possible time. Write the hours since admission."
         refuse(table, hours.is_null() | (hours < 0), problem)
-    if task in HOURLY_TASKS:
+    if task in terms.HOURLY_TASKS:
         refuse(table, hours != hours.floor(), "period_length is not a whole hour. Correct it.")
     if task == "length_of_stay":
         label = cells.numbers(table, "y_true")

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from inspect_clinical._errors import ClinicalError
+from inspect_clinical._messages import ClinicalError
 
 MAX_TOKENS = 512
 
@@ -80,9 +80,8 @@ class BertScore:
 
     def _encode(self, text: str, limit: int) -> list[int]:
         text = text.strip()
-        return list(
-            self._tokenizer.encode(text and self._prefix + text, truncation=True, max_length=limit)
-        )
+        text = text and self._prefix + text
+        return list(self._tokenizer.encode(text, truncation=True, max_length=limit))
 
 
 class Bleurt:
@@ -122,13 +121,6 @@ class Bleurt:
         return [start, *first, end, *second, end], segments, clipped
 
 
-def _best_device() -> torch.device:
-    """A GPU if there is one."""
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Hide the loading bars, and the list of layers that we drop on purpose."""
@@ -157,7 +149,8 @@ def _load(loader: Any, folder: Path, dtype: str, **overrides: Any) -> tuple[Any,
         raise ClinicalError(f"{folder} has no weights for {missing[0]}")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ClinicalError(f"{folder} has no tokenizer files")
-    return model.to(_best_device()).eval(), tokenizer
+    device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+    return model.to(device).eval(), tokenizer
 
 
 def _outputs(
@@ -174,7 +167,6 @@ def _outputs(
 
 
 def _batches(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
-    """Indices in batches of similar length."""
     budget = _TOKENS_PER_BATCH.get(device.type, _TOKENS_PER_GPU_BATCH)
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
@@ -190,6 +182,5 @@ def _batches(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]
 
 
 def _padded(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> torch.Tensor:
-    """Rows of ids, padded on the right."""
     width = max(map(len, rows))
     return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows], device=device)

@@ -6,14 +6,8 @@ from typing import Any
 
 from inspect_ai.scorer import Metric, metric
 
-from inspect_clinical.replies.vocabulary import (
-    ASSOCIATION,
-    HALLMARKS,
-    INTERACTIONS,
-    LOWER_EFFICACY,
-    YES_NO_MAYBE,
-    Vocabulary,
-)
+from inspect_clinical.replies import vocabulary
+from inspect_clinical.replies.vocabulary import HALLMARKS, Vocabulary
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.entities import Drugs, Entities
@@ -23,8 +17,8 @@ from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
 
 
-def _label(vocabulary: Vocabulary, negative: str | None = None) -> Label:
-    return Label(vocabulary.labels, vocabulary=vocabulary, negative=negative)
+def _label(names: Vocabulary, negative: str | None = None) -> Label:
+    return Label(names.labels, vocabulary=names, negative=negative)
 
 
 def _without_stray_quote(text: str) -> str:
@@ -90,7 +84,7 @@ _ALL = (
         title="Answer a study's question with yes, no or maybe",
         instruction="A biomedical study set out to answer the question below. Say what it "
         "concluded: yes, no, or maybe if its evidence is mixed or inconclusive.",
-        answer=_label(YES_NO_MAYBE),
+        answer=_label(vocabulary.YES_NO_MAYBE),
         gold=("answer", "final_decision"),
         file="ori_pqal.json",
         id=("id", "pubid"),
@@ -171,7 +165,7 @@ _ALL = (
         "DDI-advise: it gives advice or a warning about using them together\n"
         "DDI-int: it says that they interact, with no detail\n"
         "DDI-false: it states no interaction between them",
-        answer=_label(INTERACTIONS, negative="DDI-false"),
+        answer=_label(vocabulary.INTERACTIONS, negative="DDI-false"),
         text=("sentence",),
         gold=("label",),
         pool="dev.tsv",
@@ -182,7 +176,7 @@ _ALL = (
         title="Say whether a gene and a disease are associated",
         instruction="In the sentence below, a gene is masked as @GENE$ and a disease as @DISEASE$. "
         "Does the sentence report an association between them?",
-        answer=_label(ASSOCIATION, negative="no"),
+        answer=_label(vocabulary.ASSOCIATION, negative="no"),
         text=("sentence",),
         gold=("label",),
         pool="train.tsv",
@@ -217,7 +211,7 @@ _ALL = (
         name="drug_interaction",
         title="Say whether a drug weakens a vaccine",
         instruction="Answer this question about a drug interaction with yes or no.",
-        answer=_label(LOWER_EFFICACY),
+        answer=_label(vocabulary.LOWER_EFFICACY),
         file="Drug-Interaction-for-Emerging-Drugs.csv",
     ),
 )

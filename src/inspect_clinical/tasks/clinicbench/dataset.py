@@ -8,22 +8,16 @@ from typing import Any, Literal
 from inspect_ai.scorer import Scorer
 from pydantic import Field
 
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import notice_once
 from inspect_clinical.data.items import OPTIONS, Item
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.discrete import Discrete
 from inspect_clinical.scorers.labels import Labelled
+from inspect_clinical.tasks import prompt
 from inspect_clinical.tasks.arguments import Arguments
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
-from inspect_clinical.tasks.prompt import (
-    Prompt,
-    Template,
-    draw_examples,
-    field_values,
-    read_template,
-    shuffled,
-)
+from inspect_clinical.tasks.prompt import Prompt, Template
 
 ABSTAIN = '\n\nIf you do not know, you may decline: reply "I don\'t know" instead of guessing.'
 NOT_MAYBE = (
@@ -136,7 +130,7 @@ class Dataset:
         answer = self.answer.with_options({"confidence": arguments.confidence})
         shown = [x for x in self.evidence[:1] if any(item.fields[x] for item in data.items)]
         options = [OPTIONS] if isinstance(answer, Choice) else []
-        theirs = read_template(arguments.template, [self.text[0], *shown, *options])
+        theirs = prompt.read_template(arguments.template, [self.text[0], *shown, *options])
         parts = [f"{name.capitalize()}: {{{name}}}" for name in (*shown, self.text[0])]
         parts += [f"{{{name}}}" for name in options]
         ours = Template("\n\n".join([declaration.prompt, *parts, answer.instruction()]))
@@ -144,27 +138,26 @@ class Dataset:
         def examples(item: Item) -> list[Item]:
             # One draw serves the run; an item only skips the examples that are too close to it.
             key = f"{arguments.seed}:{self.name}"
-            return draw_examples(data.pool or data.items, arguments.shots, key, item.is_apart_from)
+            return prompt.draw_examples(
+                data.pool or data.items, arguments.shots, key, item.is_apart_from
+            )
 
         def values(item: Item) -> dict[str, str]:
-            return field_values(item) | {x: item.fields[x] or "(not given)" for x in shown}
+            return prompt.field_values(item) | {x: item.fields[x] or "(not given)" for x in shown}
 
+        # These are added to a user's template too.
+        closing = ABSTAIN if arguments.abstain else ""
+        if closing and isinstance(answer, Labelled) and "maybe" in answer.labels:
+            closing += NOT_MAYBE
+        closing += CONFIDENCE if arguments.confidence else ""
         settings = {"abstain": arguments.abstain, "confidence": arguments.confidence, **variant}
         return Content(
             origin=data.origin,
-            items=shuffled(data.items),
+            items=prompt.shuffled(data.items),
             answer=answer,
-            prompt=Prompt(theirs or ours, answer, examples, "", self._requests(arguments), values),
+            prompt=Prompt(theirs or ours, answer, examples, "", closing, values),
             fit=text_baselines(answer, data),
             excluded=data.excluded,
             settings={name: value for name, value in settings.items() if value is not None},
             facts={"has_training_split": bool(data.pool)},
         )
-
-    def _requests(self, arguments: ClinicBenchArguments) -> str:
-        """The sentences that `abstain` and `confidence` add, to a user's template too."""
-        text = ""
-        if arguments.abstain:
-            has_maybe = isinstance(self.answer, Labelled) and "maybe" in self.answer.labels
-            text += ABSTAIN + NOT_MAYBE if has_maybe else ABSTAIN
-        return text + CONFIDENCE if arguments.confidence else text

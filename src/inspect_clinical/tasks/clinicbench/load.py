@@ -1,34 +1,42 @@
-"""One dataset's items and pool, from its release, its sample or the user's table."""
+"""One dataset's items and pool, from its published files, its sample or the user's table."""
 
-from collections.abc import Mapping
+import json
+import random
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
-from inspect_clinical._errors import ClinicalError, NoValidationSplitError
 from inspect_clinical._files import digest
-from inspect_clinical.data import own
-from inspect_clinical.data.items import Item, Split, Splits, TextData, fingerprint_of
-from inspect_clinical.data.locate import find_in, is_pinned, locate
-from inspect_clinical.data.origin import Origin, in_restricted_source
-from inspect_clinical.data.sources import source
-from inspect_clinical.data.tables import Table
+from inspect_clinical._messages import ClinicalError, NoValidationSplitError, progress
+from inspect_clinical.data import own, sources
+from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.items import OPTIONS, Item, Split, Splits, TextData, fingerprint_of
+from inspect_clinical.data.sections import clean_sections
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.replies.text import write_list
 from inspect_clinical.scorers.entities import Entities
 from inspect_clinical.scorers.summary import Summary, has_words
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
-from inspect_clinical.tasks.clinicbench.release import (
-    PUBMEDQA_TEST,
-    is_tagged,
-    release_items,
-    tagged_items,
-    with_four_options,
-)
 from inspect_clinical.tasks.clinicbench.table import open_table, table_items
 from inspect_clinical.tasks.repsum.reports import iu_xray_reports
 
 # Where a release has no validation split, one in this many of its pool's clusters is held out.
 _VALIDATION_ONE_IN = 5
 _SMALLEST_POOL_TO_SPLIT = 50
+PUBMEDQA_TEST = "test_ground_truth.json"
+# MIMIC-CXR has over 200,000 training reports, each a file. Shots and baselines need far fewer.
+POOL_REPORTS = 5000
+
+_SPLITS = {"train": "train", "validate": "validation", "test": "test"}
+_COLUMNS = ("study_id", "subject_id", "split")
+# Not read as a table: a lone quote can be a token, and blank lines carry meaning.
+_LINE = re.compile(r"(\S+)[ \t]+(O|[BI](?:-Disease)?)", re.IGNORECASE)
+_ANY_TAG = re.compile(r"\S+[ \t]+(?:O|[BI](?:-\S+)?)")
 
 
 def load_dataset(
@@ -69,18 +77,18 @@ def load_dataset(
             f"columns={dataset.evidence[0]}=YOUR_COLUMN, or pass evidence=false."
         )
     if evidence is False:
-        hidden = {dataset.evidence[0]: ""}
-        items, pool = (
-            [replace(x, fields={**x.fields, **hidden}) for x in part] for part in (items, pool)
-        )
+        blank = {dataset.evidence[0]: ""}
+        items, pool = ([replace(x, fields={**x.fields, **blank}) for x in y] for y in (items, pool))
     return TextData(origin, items, pool or None, len(rows) - len(items))
 
 
 def _splits(
     dataset: Dataset, data: Any, columns: Mapping[str, str], split: str, options: int | None
 ) -> tuple[Splits, Origin]:
-    if isinstance(data, Path) and _stands_for_release(dataset, data):
-        data = data.parent
+    if isinstance(data, Path) and data.name.startswith(dataset.file):
+        # One part of these releases needs the others beside it.
+        listed_apart = dataset.name == "pubmedqa" and sources.find_in(data.parent, PUBMEDQA_TEST)
+        data = data.parent if listed_apart or dataset.name == "mimic_cxr" else data
     folder = data if isinstance(data, Path) and data.is_dir() else None
     if not folder and not isinstance(data, str):
         if options:
@@ -102,28 +110,21 @@ def _splits(
     return splits, origin
 
 
-def _stands_for_release(dataset: Dataset, path: Path) -> bool:
-    """Whether a file is one part of a release that needs the others beside it."""
-    if dataset.name == "pubmedqa":
-        return path.name == dataset.file and find_in(path.parent, PUBMEDQA_TEST) is not None
-    return dataset.name == "mimic_cxr" and path.name.startswith(dataset.file)
-
-
 def _release(
     dataset: Dataset, folder: Path | None, split: str, options: int | None
 ) -> tuple[Splits, Origin]:
-    entry = source(dataset.name)
+    entry = sources.source(dataset.name)
     pinned: dict[Path, bool] = {}
 
     def path_of(name: str) -> Path:
-        path = find_in(folder, name) if folder else locate(entry.name, name)
+        path = sources.find_in(folder, name) if folder else sources.locate(entry.name, name)
         if path is None:
             raise ClinicalError(
                 f"{folder} has no {name}. Give a folder laid out like the release, or a table's "
                 f"own path. {entry.obtain or ''}".strip()
             )
         if entry.file(name).sha256:
-            pinned[path] = is_pinned(entry.file(name), path)
+            pinned[path] = sources.is_pinned(entry.file(name), path)
         return path
 
     splits = release_items(dataset, path_of, split, options)
@@ -131,18 +132,18 @@ def _release(
     if folder and not mimic and not all(pinned.values()):
         changed = [path for path in pinned if not pinned[path] and path.name != PUBMEDQA_TEST]
         tables = [open_table(dataset, path, {}) for path in changed if not is_tagged(path)]
-        return splits, _own_origin(dataset, tables, in_restricted_source(folder))
+        return splits, _own_origin(dataset, tables, sources.in_restricted_source(folder))
     is_pinned_copy = all(pinned.values()) if pinned else None
     return splits, Origin(entry.name, "", entry.access, is_pinned_copy, credentialed=mimic)
 
 
 def _own(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> tuple[Splits, Origin]:
     path = data if isinstance(data, Path) else None
-    mimic = path is not None and in_restricted_source(path)
+    mimic = path is not None and sources.in_restricted_source(path)
     if path and isinstance(dataset.answer, Entities) and not columns and is_tagged(path):
         return {"test": tagged_items(path)}, _own_origin(dataset, [], mimic)
     table = open_table(dataset, data, columns)
-    if source(dataset.name).access == "restricted":
+    if sources.source(dataset.name).access == "restricted":
         # The release's name for the file, or its names for both columns, mark a copy of it.
         theirs, stem = (*dataset.text[1:], *dataset.gold[1:]), Path(dataset.file).stem.lower()
         mimic |= path is not None and path.name.lower().startswith(f"{stem}.")
@@ -170,3 +171,130 @@ def _held_out(dataset: Dataset, pool: list[Item]) -> Splits:
         held = int(digest(item.cluster), 16) % _VALIDATION_ONE_IN == 0
         splits["validation" if held else "train"].append(item)
     return splits
+
+
+def release_items(
+    dataset: Dataset, path_of: Callable[[str], Path], split: str, options: int | None
+) -> Splits:
+    """A release's splits. Of MIMIC-CXR, too large to read whole, only `split` is evaluated."""
+
+    def read(name: str, split: str) -> Splits:
+        if isinstance(dataset.answer, Entities):
+            return {split: tagged_items(path_of(name), split)}
+        return table_items(dataset, open_table(dataset, path_of(name), {}), split)
+
+    if dataset.name == "mimic_cxr":
+        return _cxr_reports(path_of("files"), path_of(dataset.file), split)
+    splits = read((options == 4 and dataset.four_options) or dataset.file, "test")
+    if dataset.name == "pubmedqa":
+        return _by_test_ids(splits["test"], path_of(PUBMEDQA_TEST))
+    return splits | (read(dataset.pool, "train") if dataset.pool else {})
+
+
+def with_four_options(item: Item) -> Item:
+    """A five-option question without one of its wrong options, chosen by its id."""
+    if len(item.options) != 5:
+        return item
+    key = ascii_uppercase.index(item.target)
+    dropped = random.Random(item.id).choice([index for index in range(5) if index != key])
+    options = item.options[:dropped] + item.options[dropped + 1 :]
+    fields = {**item.fields, OPTIONS: options}
+    return replace(item, fields=fields, target=ascii_uppercase[key - (dropped < key)])
+
+
+def _by_test_ids(items: list[Item], path: Path) -> Splits:
+    """The test set is a list of ids, not a range of rows, so the file's order changes nothing."""
+    with open_text(path) as handle:
+        try:
+            ids = {str(pmid) for pmid in json.load(handle)}
+        except (ValueError, TypeError):
+            raise ClinicalError(f"{path} is not a JSON object of PMIDs. Fetch it again.") from None
+    if missing := ids - {item.id for item in items}:
+        raise ClinicalError(
+            f"{path} lists {len(missing)} PMIDs that have no question. Fetch both again."
+        )
+    items = sorted(items, key=lambda item: item.id)
+    return {
+        "test": [item for item in items if item.id in ids],
+        "train": [item for item in items if item.id not in ids],
+    }
+
+
+def _cxr_reports(tree: Path, split_file: Path, split: str) -> Splits:
+    """One split of MIMIC-CXR, and a fixed draw of the training reports that are in the tree."""
+    table = read_table(split_file, _COLUMNS)
+    table.require(*_COLUMNS)
+    # The file has a row for each image, and a study may have several.
+    patients: dict[str, dict[str, str]] = {name: {} for name in _SPLITS.values()}
+    for index, row in enumerate(table.frame.select(_COLUMNS).iter_rows()):
+        study, subject, name = (cell.strip().lower() for cell in row)
+        if name not in _SPLITS or not (study.isdecimal() and subject.isdecimal()):
+            raise ClinicalError(
+                f"{table.where(index)}: the ids must be numbers, and the split train, validate "
+                "or test. Download the split file again."
+            )
+        patients[_SPLITS[name]][study] = subject
+    drawn = sorted(patients["train"], key=digest)[:POOL_REPORTS]
+    splits: Splits = {split: [], "train": []}
+    with progress("Reading reports", len(patients[split]) + len(drawn)) as advance:
+        for name, studies in ((split, sorted(patients[split])), ("train", drawn)):
+            for study in studies:
+                subject = patients[name][study]
+                path = tree / f"p{subject[:2]}" / f"p{subject}" / f"s{study}.txt"
+                if path.is_file():
+                    with open_text(path) as handle:
+                        # The files are wrapped at a fixed width, so their line breaks mean nothing.
+                        text, gold = (" ".join(x.split()) for x in clean_sections(handle.read()))
+                    item = Item(study, {"findings": text}, text and gold, f"patient {subject}")
+                    splits[name].append(item)
+                elif name == split:
+                    raise ClinicalError(
+                        f"{path} is in the {split} split, but is missing. Unpack all of "
+                        "mimic-cxr-reports.zip beside the split file."
+                    )
+                advance(1)
+    return splits
+
+
+def is_tagged(path: Path) -> bool:
+    """Whether a file starts with a token and its tag."""
+    if {".parquet", ".xlsx", ".xls", ".pdf"} & {suffix.lower() for suffix in path.suffixes}:
+        return False
+    with open_text(path) as handle:
+        return bool(_ANY_TAG.fullmatch(next(filter(str.strip, handle), "").strip()))
+
+
+def tagged_items(path: Path, split: str = "test") -> list[Item]:
+    """One item a sentence. Sentences repeat, so the id is the position, from 0."""
+    with open_text(path) as handle:
+        lines = [(number, line.strip()) for number, line in enumerate(handle, 1)]
+    # CoNLL files mark the start of each document with a line that is no sentence.
+    lines = [(number, line) for number, line in lines if not line.startswith("-DOCSTART-")]
+    items: list[Item] = []
+    for filled, sentence in groupby(lines, key=lambda pair: bool(pair[1])):
+        if not filled:
+            continue
+        tokens: list[str] = []
+        mentions: list[list[str]] = []
+        previous = "O"
+        for number, line in sentence:
+            found = _LINE.fullmatch(line)
+            if not found:
+                raise ClinicalError(
+                    f"{path}, line {number}: this is not a token, a tab and one of the tags O, "
+                    "B-Disease and I-Disease. Correct the line."
+                )
+            tokens.append(found[1])
+            tag = found[2][0].upper()
+            if tag == "B" or (tag == "I" and previous == "O"):
+                mentions.append([])
+            if tag != "O":
+                mentions[-1].append(found[1])
+            previous = tag
+        distinct: dict[str, str] = {}
+        for mention in map(" ".join, mentions):
+            distinct.setdefault(mention.casefold(), mention)
+        row = str(len(items))
+        fields = {"sentence": " ".join(tokens)}
+        items.append(Item(row, fields, write_list(distinct.values()), f"{split} {row}"))
+    return items

@@ -13,15 +13,17 @@ from typing import Any
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
 from inspect_clinical._files import digest
+from inspect_clinical._messages import BadItemError, ClinicalError, listed
 from inspect_clinical.data import own
+from inspect_clinical.data.cells import refuse
+from inspect_clinical.data.formats import column_key
 from inspect_clinical.data.items import OPTIONS, Item, Splits
 from inspect_clinical.data.sections import without_heading
-from inspect_clinical.data.tables import Table, column_key, read_table
+from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.metrics.matching import mention_key
+from inspect_clinical.replies.text import write_list
 from inspect_clinical.replies.vocabulary import Vocabulary
-from inspect_clinical.replies.writing import write_list
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.entities import Drugs, Entities
 from inspect_clinical.scorers.labels import Label, LabelSet
@@ -33,6 +35,12 @@ _OPTIONS = ("options", "choices")
 _EACH_OPTION = [(f"option_{x}", f"op{x}", f"choice_{x}", x) for x in ascii_lowercase[:18]]
 _MIMIC_IDS = ("hadm_id", "dicom_id", "study_id")
 
+_BINARY = {"1": "yes", "1.0": "yes", "y": "yes", "0": "no", "0.0": "no", "n": "no"}
+_NOTHING = ("none", "n/a", "#n/a", "nan", "null", "-")
+_SEPARATOR = re.compile(r"[;|\r\n]")
+# A comma after a space is a token of a mention, and one before a digit is part of a chemical name.
+_COMMA = re.compile(r"\S,(?!\d)")
+_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
 # DDI's ids name a document, a sentence and a pair.
 _DOCUMENT = re.compile(r"(.+\.d\d+)\.s\d+\.p\d+")
 
@@ -72,8 +80,12 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
     records = [{name: cell.strip() for name, cell in row.items()} for row in table.records()]
     options = _all_options(dataset, table, records)
     first = _first_number(table, records, options) if isinstance(dataset.answer, Choice) else None
-    if isinstance(dataset.answer, Entities | Drugs):
-        _check_commas(table, dataset.gold[0], records)
+    cells = [record[dataset.gold[0]] for record in records]
+    separated = any(cell.startswith("[") or _SEPARATOR.search(cell) for cell in cells)
+    if isinstance(dataset.answer, Entities | Drugs) and not separated:
+        problem = f"a comma in {dataset.gold[0]} could separate two names or be part of one."
+        commas = pl.Series([bool(_COMMA.search(cell)) for cell in cells])
+        refuse(table, commas, f'{problem} Write two as a; b, and one as ["a, b"].')
     splits: Splits = {}
     spellings: dict[str, str] = {}
     for index, labels in enumerate(own.row_labels(table, default_split)):
@@ -81,15 +93,15 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
         text = dataset.repair(record[dataset.text[0]]).strip()
         try:
             if not text and not isinstance(dataset.answer, Summary):
-                raise BadCellError(f"{dataset.text[0]} is blank. Fill or remove the row.")
+                raise BadItemError(f"{dataset.text[0]} is blank. Fill or remove the row.")
             gold = _gold(dataset, record[dataset.gold[0]], options[index], first)
-        except BadCellError as error:
+        except BadItemError as error:
             raise ClinicalError(f"{table.where(index)}: {error}") from None
-        groups = {
-            name: _one_spelling(dataset.repair(record[name]) or "unknown", spellings)
-            for name, *_ in dataset.groups
-            if name in record
-        }
+        groups = {}
+        for name in (column[0] for column in dataset.groups if column[0] in record):
+            # `cardiology.` and `Cardiology` are one group, spelled as it first was.
+            group = " ".join((dataset.repair(record[name]) or "unknown").split())
+            groups[name] = spellings.setdefault(mention_key(group).rstrip("."), group)
         fields: dict[str, Any] = {dataset.text[0]: text}
         for name in dataset.evidence[:1]:
             separator = ", " if isinstance(dataset.answer, Drugs) else "\n"
@@ -106,11 +118,6 @@ def _layout(dataset: Dataset) -> list[Column]:
     options = [_OPTIONS, *_EACH_OPTION] if isinstance(dataset.answer, Choice) else []
     named = (dataset.text, dataset.gold, dataset.evidence, *options, dataset.id, dataset.cluster)
     return [column for column in (*named, *dataset.groups) if column]
-
-
-def _one_spelling(group: str, seen: dict[str, str]) -> str:
-    """`cardiology.` and `Cardiology` are one group, spelled as it first was."""
-    return seen.setdefault(mention_key(group).rstrip("."), " ".join(group.split()))
 
 
 def _cluster(labels: own.Labels, shared: str) -> str:
@@ -138,17 +145,8 @@ def _gold(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | No
             given = {label_in(part, names, f"one of the {name}") for part in parts}
             return write_list(label for label in names.labels if label in given)
         case Drugs() if not cell:
-            raise BadCellError(f"{name} is blank. Fill or remove the row.")
+            raise BadItemError(f"{name} is blank. Fill or remove the row.")
     return write_list(list_in(cell, name))
-
-
-def _check_commas(table: Table, name: str, records: Sequence[Mapping[str, str]]) -> None:
-    index = doubtful_comma([record[name] for record in records])
-    if index is not None:
-        raise ClinicalError(
-            f"{table.where(index)}: a comma in {name} could separate two names or be part of one. "
-            'Write two as a; b, and one as ["a, b"].'
-        )
 
 
 def _all_options(
@@ -168,11 +166,11 @@ def _all_options(
             while texts and not texts[-1]:
                 texts.pop()
             if not 2 <= len(texts) <= len(ascii_lowercase) or not all(texts):
-                raise BadCellError(
+                raise BadItemError(
                     "a question needs 2 to 26 options, with no blank one among them. In one "
                     'cell, write them as ["first", "second"] or as first | second.'
                 )
-        except BadCellError as error:
+        except BadItemError as error:
             raise ClinicalError(f"{table.where(index)}: {error}") from None
         found.append(tuple(dataset.repair(text).strip() for text in texts))
     return found
@@ -199,38 +197,19 @@ def _first_number(
     return 0 if from_zero else 1
 
 
-_BINARY = {"1": "yes", "1.0": "yes", "y": "yes", "0": "no", "0.0": "no", "n": "no"}
-_NOTHING = ("none", "n/a", "#n/a", "nan", "null", "-")
-_SEPARATOR = re.compile(r"[;|\r\n]")
-# A comma after a space is a token of a mention, and one before a digit is part of a chemical name.
-_COMMA = re.compile(r"\S,(?!\d)")
-_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
-
-
-class BadCellError(Exception):
-    """What is wrong with a cell, and the fix. The reader of the table adds the place."""
-
-
 def list_in(cell: str, name: str) -> list[str]:
     """A JSON or Python list, or items between semicolons, bars or lines. Never between commas."""
     value = _structure(cell, name) if cell.startswith("[") else _SEPARATOR.split(cell)
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise BadCellError(f'{name} is not a list of texts. Write it as ["a", "b"] or as a; b.')
+        raise BadItemError(f'{name} is not a list of texts. Write it as ["a", "b"] or as a; b.')
     items = [" ".join(item.split()) for item in value if item.strip()]
     is_empty = len(items) == 1 and items[0].lower() in _NOTHING
     return [] if is_empty else list(dict.fromkeys(items))
 
 
-def doubtful_comma(cells: Sequence[str]) -> int | None:
-    """The first cell whose commas may separate items, since no cell shows another separator."""
-    if any(cell.startswith("[") or _SEPARATOR.search(cell) for cell in cells):
-        return None
-    return next((index for index, cell in enumerate(cells) if _COMMA.search(cell)), None)
-
-
 def passage_in(cell: str, separator: str) -> str:
     """A text, which may come as a list of its parts."""
-    with suppress(BadCellError):
+    with suppress(BadItemError):
         value = _structure(cell, "") if cell.startswith(("[", "{")) else None
         value = value.get("contexts") if isinstance(value, dict) else value
         if isinstance(value, list) and all(isinstance(part, str) for part in value):
@@ -244,23 +223,20 @@ def label_in(cell: str, vocabulary: Vocabulary, name: str) -> str:
         cell = _BINARY.get(cell.lower(), cell)
     if found := vocabulary.pattern.fullmatch(cell.removesuffix(".")):
         return vocabulary.label(found)
-    raise BadCellError(f"{name} is blank or unknown. Use {listed(vocabulary.labels)}.")
+    raise BadItemError(f"{name} is blank or unknown. Use {listed(vocabulary.labels)}.")
 
 
 def options_in(cell: str) -> list[str]:
     """Options as a list, as an object keyed by letter, or between bars or lines."""
-    value = (
-        _structure(cell, "options")
-        if cell.startswith(("[", "{"))
-        else [part.strip() for part in re.split(r"[|\r\n]", cell) if part.strip()]
-    )
+    parts = [part.strip() for part in re.split(r"[|\r\n]", cell) if part.strip()]
+    value = _structure(cell, "options") if cell.startswith(("[", "{")) else parts
     if isinstance(value, list) and all(isinstance(option, Mapping) for option in value):
         value = {option.get("key"): option.get("value") for option in value}
     if isinstance(value, dict):
         keyed = {str(key).upper(): text for key, text in value.items() if text is not None}
         value = [keyed.get(letter) for letter in ascii_uppercase[: len(keyed)]]
     if not isinstance(value, list) or not all(isinstance(x, str | int | float) for x in value):
-        raise BadCellError(
+        raise BadItemError(
             'the options cannot be read. Write them as ["first", "second"], or in the columns '
             "option_a, option_b and so on."
         )
@@ -287,7 +263,7 @@ def letter_in(cell: str, options: tuple[str, ...], first: int | None) -> str:
             or (both and (both[1].upper(), both[2].casefold()) == (letter, text.casefold()))
         ]
     if len(found) != 1:
-        raise BadCellError(
+        raise BadItemError(
             f"the answer does not name one option. Give a letter from A to {letters[-1]}. "
             "Rows whose answer is hidden (blank or -1) cannot be scored."
         )
@@ -301,4 +277,4 @@ def _structure(cell: str, name: str) -> object:
     # A stray backslash is only a warning, which says nothing useful here.
     with warnings.catch_warnings(action="ignore"), suppress(*failures):
         return ast.literal_eval(cell)
-    raise BadCellError(f'{name} starts like a list but is not one. Write it as ["a", "b"].')
+    raise BadItemError(f'{name} starts like a list but is not one. Write it as ["a", "b"].')

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from inspect_ai.scorer import Metric, metric
 from pydantic import BeforeValidator, Field
 
-from inspect_clinical.baselines.icu.catalog import IMPORTED, names_for, trainer_version
+from inspect_clinical.baselines.icu.catalog import BASELINES, IMPORTED, names_for
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.hours import Hours
@@ -97,7 +97,7 @@ def _declare(task: Task, title: str, question: str, rows: int | None = None) -> 
         scorer=partial(icu, task=task),
         baselines=baselines,
         slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
-        baseline_version=lambda name: 1 if name == IMPORTED else trainer_version(name),
+        baseline_version=lambda name: 1 if name == IMPORTED else BASELINES[name].trainer().VERSION,
         arguments=IcuArguments,
         version=2,
     )

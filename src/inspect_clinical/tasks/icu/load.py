@@ -1,16 +1,15 @@
 """From a cohort to an ICU task's items, prompts and baselines."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
 from inspect_clinical._files import file_sha256
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.baselines.icu.catalog import IMPORTED
 from inspect_clinical.baselines.icu.constant import best_constant
 from inspect_clinical.baselines.icu.fitting import as_path, fitted
@@ -18,11 +17,10 @@ from inspect_clinical.baselines.provider import Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.own import resolve_data
 from inspect_clinical.data.tables import is_frame
-from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.cohort import Cohort, samples_to_score, subsample
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.predictions import read_predictions
 from inspect_clinical.icu.render import least_budget, number, render
-from inspect_clinical.icu.subsample import samples_to_score, subsample
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
@@ -70,7 +68,10 @@ def load_task(
     data = resolve_data(arguments.data, declaration.sources(), arguments.columns)
     cohort = load_cohort(data, arguments.columns)
     check_destination(cohort.origin, arguments)
-    budget = _budget(arguments.budget, cohort)
+    least = least_budget(cohort.variables)
+    if arguments.budget is not None and arguments.budget < least:
+        raise ClinicalError(f"budget={arguments.budget} must be a whole number, {least} or more.")
+    form, budget = arguments.format, arguments.budget or max(DEFAULT_BUDGET, least)
     split = samples_to_score(cohort, task, arguments.split)
     if default_rows and cohort.origin.synthetic:
         default_rows = SYNTHETIC_ROWS
@@ -93,7 +94,7 @@ def load_task(
         # From a window, so nothing after the time of prediction can reach a prompt.
         window = cohort.window(item.fields["stay"], item.fields["hours"])
         return {
-            "record": render(window, arguments.format, budget),
+            "record": render(window, form, budget),
             "hours": number(round(window.hours, 1)),
             "phenotypes": "\n".join(cohort.phenotypes),
         }
@@ -108,23 +109,13 @@ def load_task(
         prompt=Prompt(theirs or Template(declaration.prompt), answer, examples, system, "", values),
         describe=lambda item: described.format_map(item.fields),
         fit=partial(_fit, task, cohort, chosen, answer),
-        settings={
-            "format": arguments.format,
-            "budget": budget if arguments.format == "hourly" else None,
-        },
+        settings={"format": form, "budget": budget if form == "hourly" else None},
         facts={
             "split_samples": len(split),
             "has_training_split": not training.is_empty(),
             "clean": cohort.manifest.clean,
         },
     )
-
-
-def _budget(given: int | None, cohort: Cohort) -> int:
-    least = least_budget(cohort.variables)
-    if given is not None and given < least:
-        raise ClinicalError(f"budget={given} must be a whole number, {least} or more.")
-    return given or max(DEFAULT_BUDGET, least)
 
 
 def _fill(task: Task, training: pl.DataFrame, cohort: Cohort) -> Any:
@@ -142,10 +133,8 @@ def _item(task: Task, cohort: Cohort, groups: Sequence[str], row: Mapping[str, A
     age = row["age"]
     bands = (band for end, band in _AGE_BANDS.items() if age is not None and age < end)
     known = {"age": next(bands, None), "sex": row["sex"]}
-    fields = {"stay": row["stay"], "hours": row["hours"]}
-    return Item(
-        row["id"], fields, target, row["patient"], {x: known[x] or "unknown" for x in groups}
-    )
+    own = {name: known[name] or "unknown" for name in groups}
+    return replace(_example(task, row), target=target, groups=own)
 
 
 def _example(task: Task, row: Mapping[str, Any]) -> Item:
@@ -154,12 +143,7 @@ def _example(task: Task, row: Mapping[str, Any]) -> Item:
 
 
 def _fit(
-    task: Task,
-    cohort: Cohort,
-    samples: pl.DataFrame,
-    answer: Answer,
-    name: str,
-    given: Mapping[str, Any],
+    task: Task, cohort: Cohort, samples: pl.DataFrame, answer: Answer, name: str, given: Any
 ) -> Fit:
     """Fit or load a baseline, and predict every sample of the run at once."""
     if name == IMPORTED:
@@ -170,9 +154,9 @@ def _fit(
                 "argument is -M decimal=point or -M decimal=comma."
             )
         path, risks = as_path(given["file"]), task != "length_of_stay"
-        found = read_predictions(path, task, samples, decimal, probabilities=risks)
+        found, _ = read_predictions(path, task, samples, decimal, probabilities=risks)
         # A negative stay is no answer in a reply, and the measures raise it to 0 in any case.
-        values, facts = np.maximum(found.values, 0), {"sha256": file_sha256(path)}
+        values, facts = np.maximum(found, 0), {"sha256": file_sha256(path)}
     else:
         model = fitted(name, task, cohort, given)
         values = model.predict(task, cohort, samples)

@@ -1,5 +1,6 @@
-"""Scoring a whole prediction file, with the functions and the draws that a log's figures use."""
+"""Scoring a whole prediction file as a log would be, in the layout of the benchmark's results."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,27 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice, progress
+from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.data.cells import Decimal
 from inspect_clinical.icu.predictions import read_predictions
-from inspect_clinical.icu.reference import FILE_SUFFIX
-from inspect_clinical.icu.terms import HOURLY_TASKS, Task
-from inspect_clinical.metrics import bootstrap
-from inspect_clinical.metrics.bootstrap import Floats
-from inspect_clinical.metrics.reference import reference_name, reference_summary
+from inspect_clinical.icu.terms import FILE_SUFFIX, HOURLY_TASKS, Task
+from inspect_clinical.metrics import Floats, bootstrap
 from inspect_clinical.scorers.prediction import ONE_CLUSTER
 from inspect_clinical.tasks.icu import ANSWERS
+
+_NAMES = {
+    "auroc": "AUC of ROC",
+    "auprc": "AUC of PRC",
+    "min_se_ppv": "min(+P, Se)",
+    "kappa": "Kappa",
+    "mae": "MAD",
+    "mse": "MSE",
+    "mape": "MAPE",
+    "macro_auroc": "Macro ROC AUC",
+    "micro_auroc": "Micro ROC AUC",
+    "weighted_auroc": "Weighted ROC AUC",
+}
+_STATISTICS = ("value", "mean", "median", "std", "2.5% percentile", "97.5% percentile")
 
 
 @dataclass(frozen=True)
@@ -43,11 +54,11 @@ def score_file(
 ) -> Scored:
     """Score the file's predictions for these samples, from `read_listfile` or from a cohort."""
     indices, clusters = bootstrap.cluster_indices(_clusters(task, samples, resample).to_list())
-    found = read_predictions(path, task, samples, decimal)
-    if found.unused:
-        notice(f"{found.unused:,} rows of {path} are for other samples, and are not scored.")
+    found, unused = read_predictions(path, task, samples, decimal)
+    if unused:
+        notice(f"{unused:,} rows of {path} are for other samples, and are not scored.")
     answer, labels = ANSWERS[task], samples["label"].to_numpy().astype(np.float64)
-    statistic = answer.of_arrays(labels, found.values, indices, clusters)
+    statistic = answer.of_arrays(labels, found, indices, clusters)
     values = bootstrap.estimate(statistic, clusters)
     with progress("Resampling", answer.replicates) as advance:
 
@@ -56,11 +67,11 @@ def score_file(
             return statistic(draws)
 
         replicates = bootstrap.resample(watched, bootstrap.draw_counts(clusters, answer.replicates))
-    undefined = answer.undefined_on(labels, found.values)
+    undefined = answer.undefined_on(labels, found)
     if clusters < 2:
         replicates = {name: np.full_like(drawn, np.nan) for name, drawn in replicates.items()}
         undefined["intervals"] = ONE_CLUSTER
-    sizes = {"n": len(samples), "clusters": clusters} | answer.counts(labels, found.values)
+    sizes = {"n": len(samples), "clusters": clusters} | answer.counts(labels, found)
     summary = reference_summary(values, replicates)
     for name in undefined.keys() & values.keys():
         summary[reference_name(name)]["undefined"] = undefined[name]
@@ -85,3 +96,26 @@ def _clusters(task: Task, samples: pl.DataFrame, resample: str) -> pl.Series:
             "patients are unknown. Give the cohort with --data, or use --resample row."
         )
     return patients.replace({name: unquote(name) for name in patients.unique()})
+
+
+def reference_name(figure: str) -> str:
+    """The benchmark's name for a figure. One that it lacks, such as `brier`, keeps its own."""
+    label = figure.removeprefix("auroc_")
+    return f"ROC AUC of task {label}" if label.isdigit() else _NAMES.get(figure, figure)
+
+
+def reference_summary(values: Mapping[str, float], drawn: Mapping[str, Floats]) -> dict[str, Any]:
+    """`n_iters`, and each figure's value with the statistics of its replicates.
+
+    What is undefined is None, as JSON has no NaN. Replicates in which a figure is undefined are
+    left out of its statistics, and counted under `undefined replicates` if there are any.
+    """
+    summary: dict[str, Any] = {"n_iters": len(next(iter(drawn.values())))}
+    for figure, value in values.items():
+        defined = drawn[figure][~np.isnan(drawn[figure])]
+        spread = [f(defined) if defined.size else np.nan for f in (np.mean, np.median, np.std)]
+        found = zip(_STATISTICS, (value, *spread, *bootstrap.interval(defined)), strict=True)
+        entry = summary[reference_name(figure)] = {k: None if np.isnan(x) else x for k, x in found}
+        if lost := drawn[figure].size - defined.size:
+            entry["undefined replicates"] = lost
+    return summary

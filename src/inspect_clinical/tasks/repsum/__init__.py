@@ -8,10 +8,9 @@ from inspect_ai.model import Model, ModelName
 from inspect_ai.scorer import Metric, metric
 from pydantic import Field, PositiveInt
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.data.items import Item, TextData
-from inspect_clinical.replies.summary import MIN_CHARACTERS, long_enough
+from inspect_clinical.replies.text import MIN_CHARACTERS, long_enough
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.likelihood import Likelihood
 from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
@@ -21,14 +20,7 @@ from inspect_clinical.solvers.likelihood import check_provider, likelihood, load
 from inspect_clinical.tasks.arguments import AnyCase, Arguments, Names, Text
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
-from inspect_clinical.tasks.prompt import (
-    Prompt,
-    Template,
-    draw_examples,
-    read_template,
-    shuffled,
-    too_few,
-)
+from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template, shuffled
 
 # Protocol constants from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
 # 4e7e0d47f33bc71070c1d38394bafbb52b117163.
@@ -91,13 +83,8 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
     excluded = _count_excluded(len(items), len(reports.items), arguments)
     answer = declaration.answer.with_options({"protocol": protocol}).adjusted(dict(arguments))
     # A user's template replaces both the description and the question.
-    prompt = Prompt(
-        theirs or Template(declaration.prompt),
-        answer,
-        _examples(reports, arguments),
-        system="" if theirs else DESCRIPTION,
-        chat=arguments.chat,
-    )
+    template, system = (theirs, "") if theirs else (Template(declaration.prompt), DESCRIPTION)
+    prompt = Prompt(template, answer, _examples(reports, arguments), system, chat=arguments.chat)
     return Content(
         origin=reports.origin,
         items=items if protocol == "lm-eval" else shuffled(items),
@@ -115,9 +102,7 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
 
 def _examples(reports: TextData, arguments: SummaryArguments) -> Callable[[Item], Sequence[Item]]:
     shots, seed = arguments.shots, arguments.seed
-    if arguments.protocol == "lm-eval" and reports.pool:
-        if shots > len(reports.pool):
-            raise too_few(shots, len(reports.pool))
+    if arguments.protocol == "lm-eval" and reports.pool and shots <= len(reports.pool):
         # In lm-eval one generator serves every row in order, unscorable ones too.
         generator = random.Random(seed)
         drawn = {item.id: generator.sample(reports.pool, shots) for item in reports.items}
@@ -180,12 +165,9 @@ def repsum(**options: Any) -> Answer:
     """The scorer of `mimic_repsum`, from its stored answer type or from that task's arguments."""
     answer = LmEvalSummary().with_options(options)
     if isinstance(answer.metrics, list) and {*answer.metrics} <= METRICS.keys():
-        return answer.with_options({"models": options.get("models") or _choices(options)})
+        chosen = {name: options[name] for name in ModelChoice._fields if name in options}
+        return answer.with_options({"models": options.get("models") or chosen})
     return answer.adjusted(dict(SummaryArguments.checked(options)))
-
-
-def _choices(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in ModelChoice._fields if name in options}
 
 
 @answer_scorer

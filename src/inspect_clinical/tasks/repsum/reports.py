@@ -3,24 +3,16 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from inspect_clinical import _settings
-from inspect_clinical._errors import ClinicalError, MissingDataError
-from inspect_clinical._progress import notice_once
+from inspect_clinical._messages import ClinicalError, MissingDataError, notice_once
 from inspect_clinical.data import hub, own
 from inspect_clinical.data.items import Item, Split, Splits, TextData, fingerprint_of
-from inspect_clinical.data.locate import is_pinned, locate
-from inspect_clinical.data.origin import Origin, in_restricted_source
-from inspect_clinical.data.sections import (
-    Sections,
-    clean_sections,
-    lm_eval_sections,
-    without_heading,
-)
-from inspect_clinical.data.sources import source
+from inspect_clinical.data.sections import clean_sections, lm_eval_sections, without_heading
+from inspect_clinical.data.sources import Origin, in_restricted_source, is_pinned, locate, source
 from inspect_clinical.data.tables import Table, read_table
 
 Protocol = Literal["lm-eval", "clean"]
@@ -31,19 +23,12 @@ _PARTS = ("findings", "impression")
 _COLUMNS = (*_PARTS, *_WHOLE, *own.COLUMNS)
 
 
-@dataclass(frozen=True)
-class Reports(TextData):
-    """Reports, and whether lm-eval's parser cut their sections out of whole texts."""
-
-    parsed: bool = False
-
-
 def load_reports(
     data: object = None,
     columns: Mapping[str, str] | None = None,
     split: Split = "test",
     protocol: Protocol = "lm-eval",
-) -> Reports:
+) -> TextData:
     """Every row of a split, in source order, whether or not it can be scored."""
     columns = columns or {}
     if unknown := [name for name in columns if name not in _COLUMNS]:
@@ -57,9 +42,13 @@ def load_reports(
     else:
         tables, origin = _tables(data, columns)
         splits = {}
-        for default_split, table in tables.items():
+        for default, table in tables.items():
             whole = _whole_column(table, columns)
-            found = _splits(table, _section_reader(protocol, whole), default_split)
+            found: Splits = {}
+            for record, row in zip(table.records(), own.row_labels(table, default), strict=True):
+                findings, impression = _sections(record, protocol, whole)
+                item = Item(row.id, {"findings": findings}, impression, row.cluster, row.groups)
+                found.setdefault(row.split, []).append(item)
             splits |= found
             parsed |= split in found and whole is not None and protocol == "lm-eval"
     if not splits.get(split):
@@ -69,7 +58,7 @@ def load_reports(
         )
     items, pool = splits[split], splits.get("train")
     origin = replace(origin, fingerprint=fingerprint_of(items, pool))
-    return Reports(origin, items, pool, parsed=parsed)
+    return TextData(origin, items, pool, parsed=parsed)
 
 
 def iu_xray_reports(protocol: Protocol = "lm-eval") -> tuple[Splits, Origin]:
@@ -77,14 +66,13 @@ def iu_xray_reports(protocol: Protocol = "lm-eval") -> tuple[Splits, Origin]:
     path = locate("iu_xray", "indiana_reports.csv")
     table = read_table(path, ("uid", *_PARTS))
     table.require("uid", *_PARTS)
-    sections = _section_reader(protocol, None)
     splits: Splits = {"train": [], "validation": [], "test": []}
     for index, record in enumerate(table.records()):
         uid = record["uid"].strip()
         if not uid.isdecimal():
             raise ClinicalError(f"{table.where(index)}: uid is not a number. Fetch the file again.")
         split = {0: "test", 5: "test", 1: "validation"}.get(int(uid) % 10, "train")
-        findings, impression = sections(record)
+        findings, impression = _sections(record, protocol, None)
         item = Item(uid, {"findings": findings}, impression, uid)
         if impression or split != "train":
             splits[split].append(item)
@@ -130,17 +118,6 @@ def _hub_folder() -> Path:
         ) from None
 
 
-def _splits(
-    table: Table, sections: Callable[[dict[str, str]], Sections], default_split: str
-) -> Splits:
-    splits: Splits = {}
-    for record, labels in zip(table.records(), own.row_labels(table, default_split), strict=True):
-        findings, impression = sections(record)
-        item = Item(labels.id, {"findings": findings}, impression, labels.cluster, labels.groups)
-        splits.setdefault(labels.split, []).append(item)
-    return splits
-
-
 def _whole_column(table: Table, columns: Mapping[str, str]) -> str | None:
     """The column of whole reports, or None if the two sections are apart."""
     if any(name in columns for name in _PARTS):
@@ -158,13 +135,14 @@ def _whole_column(table: Table, columns: Mapping[str, str]) -> str | None:
     return whole
 
 
-def _section_reader(protocol: Protocol, whole: str | None) -> Callable[[dict[str, str]], Sections]:
-    if whole is None:
-        tidy: Callable[[str], str] = without_heading if protocol == "clean" else str
-        return lambda record: _complete(Sections(*(tidy(_prose(record[name])) for name in _PARTS)))
-    if protocol == "clean":
-        return lambda record: _complete(clean_sections(record[whole]))
-    return lambda record: lm_eval_sections(record[whole])
+def _sections(record: Mapping[str, str], protocol: Protocol, whole: str | None) -> tuple[str, str]:
+    if whole and protocol == "lm-eval":
+        return lm_eval_sections(record[whole])
+    tidy: Callable[[str], str] = without_heading if protocol == "clean" else str
+    parts = clean_sections(record[whole]) if whole else (tidy(_prose(record[x])) for x in _PARTS)
+    findings, impression = parts
+    # A row without findings cannot be asked about, so it gets no reference either.
+    return findings, impression if findings.strip() else ""
 
 
 def _prose(cell: str) -> str:
@@ -174,8 +152,3 @@ def _prose(cell: str) -> str:
         if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
             return " ".join(parts)
     return cell
-
-
-def _complete(sections: Sections) -> Sections:
-    """A row without findings cannot be asked about, so it gets no reference either."""
-    return sections if sections.findings.strip() else Sections(sections.findings, "")

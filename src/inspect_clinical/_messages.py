@@ -1,12 +1,46 @@
-"""Progress and notices, on standard error so that results can be piped."""
+"""What users are told: errors, notices and progress.
+
+Code tells errors apart by type, never by wording. The rest goes to standard error, so that results
+can be piped.
+"""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
 _SECONDS_BETWEEN_LINES = 5.0
+
+
+class ClinicalError(Exception):
+    """Bad input or set-up. The message gives the place and the fix, and quotes no patient text."""
+
+
+class MissingDataError(ClinicalError):
+    """A source is not on this machine, and could not be downloaded."""
+
+
+class NoLabelsError(ClinicalError):
+    """A cohort lacks the outcome that a task predicts."""
+
+
+class NoValidationSplitError(ClinicalError):
+    """A dataset has too few spare rows to tune on."""
+
+
+class GuardError(ClinicalError):
+    """Restricted data would have gone where the user has not allowed."""
+
+
+class BadItemError(Exception):
+    """What is wrong with an item, and the fix. It quotes nothing; the caller names the item."""
+
+
+def listed(names: Iterable[object], last: str = "or") -> str:
+    """Join names for a message: `a, b or c`."""
+    *head, tail = [str(name) for name in names] or ["none"]
+    return f"{', '.join(head)} {last} {tail}" if head else tail
 
 
 def notice(message: str) -> None:

@@ -1,4 +1,4 @@
-"""Any supported file or data frame as columns of text under our names."""
+"""The one table reader: any supported file or data frame as columns of text under our names."""
 
 import re
 import sys
@@ -6,16 +6,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import polars as pl
 
-from inspect_clinical._errors import ClinicalError, listed
-from inspect_clinical.data.tables import _formats
-from inspect_clinical.data.tables._formats import Grid, column_key, open_bytes, open_text, squeezed
+from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical.data import formats
+from inspect_clinical.data.formats import Grid, column_key, open_bytes, open_text, squeezed
 
-if TYPE_CHECKING:
-    import pandas as pd  # type: ignore[import-untyped]
+Renames = Mapping[str, str]
 
 _BATCH_ROWS = 100_000
 
@@ -32,23 +31,14 @@ class FrameName:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text. Nothing is inferred or stripped, so `007`, `NA` and `None` stay as they are.
+    """Rows of text. Nothing is inferred or stripped, so `007`, `NA` and `None` stay as they are."""
 
-    Attributes:
-        path: The file that was read, or a printable name for a data frame.
-        frame: String columns with no nulls: a blank cell is "".
-        places: Each row's line or record number in the file.
-        unit: What `places` counts.
-        header_note: What a message may say of the columns, if not their names.
-        saved_as: The file's own column names, before any was mapped or left out.
-    """
-
-    path: Path | FrameName
-    frame: pl.DataFrame
-    places: pl.Series
-    unit: str
-    header_note: str = ""
-    saved_as: Sequence[str] = ()
+    path: Path | FrameName  # The file that was read, or a printable name for a data frame.
+    frame: pl.DataFrame  # String columns with no nulls: a blank cell is "".
+    places: pl.Series  # Each row's line or record number in the file.
+    unit: str  # What `places` counts.
+    header_note: str = ""  # What a message may say of the columns, if not their names.
+    saved_as: Sequence[str] = ()  # The file's own column names, before any was mapped or left out.
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -68,34 +58,39 @@ class Table:
         """A row's place, for the start of an error message."""
         return f"{self.path}, {self.unit} {self.places[row]}"
 
-    def require(self, *columns: str) -> None:
-        """Stop unless the table has all of these columns."""
+    def require(self, *columns: str, fix: str = "") -> None:
         if missing := [column for column in columns if column not in self]:
+            fix = fix or f"Rename yours, or map it with columns={missing[0]}=YOUR_COLUMN."
             raise ClinicalError(
-                f"{self.path} has no column {listed(missing)}. {self.describe_columns()} "
-                f"Rename yours, or map it with columns={missing[0]}=YOUR_COLUMN."
+                f"{self.path} has no column {listed(missing[:3])}. {self.describe_columns()} {fix}"
             )
 
     def describe_columns(self) -> str:
-        """A sentence that lists the columns."""
         return self.header_note or _columns_are(self.frame.columns)
 
 
 def is_frame(value: object) -> bool:
     """Whether a value is a polars or pandas data frame. This does not import pandas."""
-    if pandas := sys.modules.get("pandas"):
-        return isinstance(value, pl.DataFrame | pandas.DataFrame)
-    return isinstance(value, pl.DataFrame)
+    return isinstance(value, pl.DataFrame | sys.modules.get("pandas", pl).DataFrame)
 
 
 def read_table(
-    source: "Path | pl.DataFrame | pd.DataFrame",
-    expect: Sequence[str] = (),
-    rename: Mapping[str, str] | None = None,
-    *,
-    headed: bool = True,
+    source: Any, expect: Sequence[str] = (), rename: Renames | None = None, *, headed: bool = True
 ) -> Table:
-    """Read a whole table.
+    """Read a whole table. The arguments are those of `iter_table`."""
+    return joined(list(iter_table(source, expect, rename, headed=headed)))
+
+
+def joined(batches: Sequence[Table]) -> Table:
+    """A table's batches, end to end."""
+    frames, places = [x.frame for x in batches], [x.places for x in batches]
+    return replace(batches[0], frame=pl.concat(frames), places=pl.concat(places))
+
+
+def iter_table(
+    source: Any, expect: Sequence[str] = (), rename: Renames | None = None, *, headed: bool = True
+) -> Iterator[Table]:
+    """Read a table in batches, so that it need not fit in memory.
 
     Args:
         source: A file, whose content decides its format, or a polars or pandas data frame.
@@ -105,29 +100,13 @@ def read_table(
         rename: Our name for a column, then the user's.
         headed: False if the file has no header; its columns are then `expect`, in order.
     """
-    batches = list(iter_table(source, expect, rename, headed=headed))
-    return replace(
-        batches[0],
-        frame=pl.concat(batch.frame for batch in batches),
-        places=pl.concat(batch.places for batch in batches),
-    )
-
-
-def iter_table(
-    source: "Path | pl.DataFrame | pd.DataFrame",
-    expect: Sequence[str] = (),
-    rename: Mapping[str, str] | None = None,
-    *,
-    headed: bool = True,
-) -> Iterator[Table]:
-    """Like `read_table`, in batches, for a table too large to hold."""
     rename = rename or {}
     wanted = [*expect, *rename.values()]
     path: Path | FrameName
     if isinstance(source, Path):
         path, grid = source, _read_file(source, wanted if headed else expect, headed)
     else:
-        path, grid = FrameName(id(source)), _formats.read_frame(source)
+        path, grid = FrameName(id(source)), formats.read_frame(source)
     note = _header_note(grid, wanted)
     names = _column_names(grid.header, expect, rename, str(path), note) if grid.header else {}
     rows = ((place, row) for place, row in grid.rows if any(map(str.strip, row)))
@@ -149,24 +128,24 @@ def _read_file(path: Path, expect: Collection[str], headed: bool) -> Grid:
     with open_bytes(path) as handle:
         magic = handle.read(4)
     if magic == b"PAR1":
-        return _formats.read_parquet(path, expect)
+        return formats.read_parquet(path, expect)
     if magic == b"PK\x03\x04":
-        return _formats.read_xlsx(path, expect, headed)
+        return formats.read_xlsx(path, expect, headed)
     if magic in (b"\xd0\xcf\x11\xe0", b"%PDF"):
         raise ClinicalError(
             f"{path} is a PDF, or an old or password-protected Office file. Save it as XLSX or CSV."
         )
-    encoding = _formats.detect_encoding(path)
+    encoding = formats.detect_encoding(path)
     with open_text(path, encoding) as handle:
         start = "".join(handle.read(4096).split())
     named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}
     if named_json or start.startswith(('{"', "[{")):
-        return _formats.read_json(path, encoding, expect)
-    return _formats.read_delimited(path, encoding, expect, headed)
+        return formats.read_json(path, encoding, expect)
+    return formats.read_delimited(path, encoding, expect, headed)
 
 
 def _column_names(
-    header: list[str], expect: Sequence[str], rename: Mapping[str, str], path: str, note: str
+    header: list[str], expect: Sequence[str], rename: Renames, path: str, note: str
 ) -> dict[int, str]:
     """Our name for each column that is kept, by its position in the header."""
     ours = {squeezed(name): name for name in expect if name not in rename}

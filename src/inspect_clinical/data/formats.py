@@ -22,8 +22,8 @@ from typing import IO, Any, cast
 import polars as pl
 from charset_normalizer import from_bytes
 
-from inspect_clinical._errors import ClinicalError
-from inspect_clinical._progress import notice_once
+from inspect_clinical._files import unreadable
+from inspect_clinical._messages import ClinicalError, notice_once
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WITHOUT_BOM = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
@@ -38,6 +38,7 @@ _SEPARATORS = ",\t;|"
 _MAX_FIELD = 10_000_000
 # What database shells and chat windows put after the last row.
 _FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```|\x1a")
+_PADDING = re.compile(r" (?=[\r\n]*\Z)")
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -54,7 +55,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise ClinicalError(f"{path} is cut short or corrupt. Copy or download it again.") from None
     except OSError as error:
-        raise ClinicalError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
 
 
 @contextmanager
@@ -140,17 +141,13 @@ def _find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> tupl
     """The index of the likeliest header, and how many expected names it holds."""
     wanted = {squeezed(name) for name in expect}
     hits = [len(wanted & {squeezed(cell) for cell in row if len(cell) < 200}) for row in rows]
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if any(hits):
         # A title such as "Findings" holds a name too, but the header is wider.
-        index = max(range(len(rows)), key=lambda i: (hits[i], hits[i] and _filled_cells(rows[i])))
+        index = max(range(len(rows)), key=lambda i: (hits[i], hits[i] and widths[i]))
         return index, hits[index]
-    widths = [_filled_cells(row) for row in rows]
     wide = [index for index, width in enumerate(widths) if width and 2 * width > max(widths)]
     return (wide[0] if wide else 0), 0
-
-
-def _filled_cells(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
 
 
 def _cell_text(value: object) -> str:
@@ -186,7 +183,6 @@ class _Dialect:
 
 def read_delimited(path: Path, encoding: str, expect: Collection[str], headed: bool) -> Grid:
     """Read CSV or TSV: find the separator and the header, and refuse a row of the wrong width."""
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_FIELD))
     with open_text(path, encoding) as handle:
         first = [line[:_SNIFFED_CHARACTERS] for line in islice(handle, _SEARCHED_ROWS)]
     dialect = _sniff(first, path, expect, headed)
@@ -206,7 +202,8 @@ def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) 
         separators, lines = [lines[0][4]], ["", *lines[1:]]
     found = []
     for separator in separators:
-        rows = [_split_line(line, separator) for line in lines]
+        read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        rows = [next(read([line.rstrip("\r\n")]), []) for line in lines]
         index, hits = _find_header(rows, expect) if headed else (0, 0)
         fits = hits if headed else len(rows[0]) == len(expect)
         header = rows[index] if fits else next(filter(None, rows), [])
@@ -215,10 +212,6 @@ def _sniff(lines: list[str], path: Path, expect: Collection[str], headed: bool) 
     line = lines[index].rstrip("\r\n")
     spaced = separator in line and line.count(separator) == line.count(separator + " ")
     return _Dialect(separator, index, spaced, padded=headed and line.endswith(" "))
-
-
-def _split_line(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
 
 
 def _quoting_holds(path: Path, encoding: str, dialect: _Dialect) -> bool:
@@ -235,7 +228,7 @@ def _rows(path: Path, encoding: str, dialect: _Dialect) -> Rows:
     with open_text(path, encoding) as handle:
         lines: Iterable[str] = islice(handle, dialect.skipped, None)
         reader = csv.reader(
-            _unpadded(lines) if dialect.padded else lines,
+            (_PADDING.sub("", line) for line in lines) if dialect.padded else lines,
             delimiter=dialect.separator,
             skipinitialspace=dialect.spaced,
             quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
@@ -243,7 +236,7 @@ def _rows(path: Path, encoding: str, dialect: _Dialect) -> Rows:
         )
         line = dialect.skipped + 1
         try:
-            for row in reader:
+            while (row := _next_row(reader)) is not None:
                 yield line, row
                 line = dialect.skipped + reader.line_num + 1
         except csv.Error as error:
@@ -256,10 +249,12 @@ def _rows(path: Path, encoding: str, dialect: _Dialect) -> Rows:
             raise ClinicalError(f"{path}, line {line}: {problem}") from error
 
 
-def _unpadded(lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
-        body = line.rstrip("\r\n")
-        yield body.removesuffix(" ") + line[len(body) :]
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    usual = csv.field_size_limit(_MAX_FIELD)  # It is the whole process's, so it is put back.
+    try:
+        return next(reader, None)
+    finally:
+        csv.field_size_limit(usual)
 
 
 def _rows_of_width(rows: Rows, header: list[str], path: Path) -> Rows:
@@ -344,32 +339,23 @@ def _records(value: Any, expect: Collection[str]) -> list[Any]:
 
 def read_parquet(path: Path, expect: Collection[str]) -> Grid:
     """Read Parquet in batches. Nested columns, which can be huge, are read only if expected."""
-    from pyarrow.types import is_nested
+    from pyarrow import ArrowException, parquet, types
 
     wanted = {squeezed(name) for name in expect}
-    with _open_parquet(path) as file:
-        fields = file.schema_arrow
-    header = [f.name for f in fields if not is_nested(f.type) or squeezed(f.name) in wanted]
 
-    def rows() -> Iterator[tuple[object, ...]]:
-        with _open_parquet(path) as file:
-            for batch in file.iter_batches(columns=header):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    def rows() -> Iterator[Sequence[Any]]:
+        with open_bytes(path) as handle:
+            try:
+                fields = (file := parquet.ParquetFile(handle)).schema_arrow
+                flat = {field.name for field in fields if not types.is_nested(field.type)}
+                yield (header := [x for x in fields.names if x in flat or squeezed(x) in wanted])
+                for batch in file.iter_batches(columns=header):
+                    yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            except (ArrowException, OSError):
+                problem = "is not a whole Parquet file. Copy or export it again."
+                raise ClinicalError(f"{path} {problem}") from None
 
-    return Grid(header, _as_text(rows()), "row")
-
-
-@contextmanager
-def _open_parquet(path: Path) -> Iterator[Any]:
-    from pyarrow import ArrowException, parquet
-
-    with open_bytes(path) as handle:
-        try:
-            yield parquet.ParquetFile(handle)
-        except (ArrowException, OSError):
-            raise ClinicalError(
-                f"{path} is not a whole Parquet file. Copy or export it again."
-            ) from None
+    return Grid(list(next(found := rows())), _as_text(found), "row")
 
 
 def read_frame(frame: Any) -> Grid:
@@ -422,17 +408,12 @@ def _sheets(path: Path) -> dict[str, list[list[str]]]:
 
 
 def _sheet_row(cells: Iterable[Any]) -> list[str]:
-    row = ["" if cell.value is None else _shown_text(cell) for cell in cells]
+    row = []
+    for cell in cells:
+        text = _cell_text(cell.value).replace("_x000D_", "\r")
+        # A code shown as 00123 is stored as 123 with a format of zeros.
+        code = text.isdigit() and not isinstance(cell.value, str) and cell.number_format
+        row.append(text.zfill(len(code)) if code and not code.strip("0") else text)
     while row and not row[-1]:
         row.pop()
     return row
-
-
-def _shown_text(cell: Any) -> str:
-    text = _cell_text(cell.value)
-    if isinstance(cell.value, str):
-        return text.replace("_x000D_", "\r")
-    # A code shown as 00123 is stored as 123 with a format of zeros.
-    if text.isdigit() and re.fullmatch("0+", cell.number_format or ""):
-        return text.zfill(len(cell.number_format))
-    return text
