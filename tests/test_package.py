@@ -10,6 +10,7 @@ from support.runs import figures, run_repsum
 
 import inspect_clinical
 from inspect_clinical.metrics import bootstrap
+from inspect_clinical.tasks.index import TASKS
 
 ROOT = Path(inspect_clinical.__file__).parent
 LAYERS = (
@@ -87,3 +88,26 @@ def test_the_bootstrap_runs_once_and_not_for_the_live_display(monkeypatch):
     assert calls.count("shares") > 1
     assert calls.count("resample") == 1
     assert "rougeL_ci_low" in figures(log)
+
+
+def test_no_module_outside_a_suite_spells_its_tasks_names():
+    for path in ROOT.rglob("*.py"):
+        texts = {
+            node.value
+            for node in ast.walk(ast.parse(path.read_text("utf-8")))
+            if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        }
+        for name, declared in TASKS.items():
+            if not path.is_relative_to(ROOT / "tasks" / declared.suite):
+                assert texts.isdisjoint({name, f"{declared.suite}_"}), path
+
+
+@pytest.mark.slow
+def test_the_entry_point_alone_knows_every_answer_type():
+    code = (
+        "import inspect_clinical._registry, inspect_clinical.scorers as s, pkgutil\n"
+        "known = set(s.answer._KINDS)\n"
+        "for m in pkgutil.iter_modules(s.__path__): __import__(f'{s.__name__}.{m.name}')\n"
+        "assert 'Hours' in known and known == set(s.answer._KINDS)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,5 +1,6 @@
 """The limits of docs/own-data.md, at their real values."""
 
+import csv
 import gzip
 
 import openpyxl
@@ -43,3 +44,13 @@ def test_a_csv_field_may_reach_its_limit_and_not_pass_it(tmp_path):
     assert len(read(MAX_FIELD).frame["findings"][1]) == MAX_FIELD
     with pytest.raises(ClinicalError, match="line 3: a field is longer than 10,000,000"):
         read(MAX_FIELD + 1)
+
+
+def test_reading_leaves_the_csv_modules_limit_as_it_was(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,note\n1," + "x" * 200_000)
+    usual = csv.field_size_limit(150_000)
+    try:
+        assert len(read_table(path).frame["note"][0]) == 200_000
+        assert csv.field_size_limit() == 150_000
+    finally:
+        csv.field_size_limit(usual)
