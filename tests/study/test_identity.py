@@ -2,13 +2,15 @@
 
 import csv
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from inspect_ai.log import read_eval_log
+from inspect_ai.model import get_model
 from support.needs import FIXTURES
 from support.notes import FILE, good_guess
-from support.runs import figures, write_rows
+from support.runs import figures, run_repsum, write_rows
 from support.server import Turn, model_server
 
 from inspect_clinical import scores
@@ -179,3 +181,25 @@ def test_a_fault_in_the_users_file_is_named(code, name, message, site, tmp_path)
     assert site.run(f"{tmp_path / 'ward.py'}@{name}", status=1) == 0
     assert message in site.output
     assert "ZQX" not in site.output
+
+
+@pytest.mark.parametrize(
+    ("options", "calls"),
+    [
+        ({}, 0),
+        ({"limit": 3}, 1),
+        ({"score": False}, 0),
+        ({"log_samples": False}, 4),
+        ({"token_limit": 1}, 4),
+        ({"max_tokens": 9}, 4),
+    ],
+    ids=str,
+)
+def test_replies_that_inspect_eval_left_in_the_folder_are_used(site, reports, options, calls):
+    options = {"log_dir": str(site.logs), **options}
+    log = run_repsum(get_model(MODEL, memoize=False), options, data=reports, metrics="rougeL")
+    before = Path(log.location).read_bytes()
+    assert site.run("mimic_repsum", "-T", f"data={reports}", "-T", "metrics=rougeL") == calls
+    (row,) = site.results("rougeL")
+    assert (row["n"], float(row["value"])) == ("4", pytest.approx(4 / 7))
+    assert Path(log.location).read_bytes() == before

@@ -179,7 +179,8 @@ class _Runner:
 def _mended(run: Run) -> list[Log]:
     """A run's earlier logs, with what a kill left in other folders recovered too."""
     earlier = run.earlier()
-    killed = {log.path.parent for log in earlier if log.header.status == "started"} - {run.folder}
+    killed = {log.path.parent for log in earlier if log.header.status == "started"}
+    killed -= {run.folder, run.options.log_dir}  # `inspect eval` takes no lock, and may be running.
     for folder in killed:
         with suppress(ClinicalError), locked(folder, wait=False):  # Its run may still be going on.
             tidy(folder)

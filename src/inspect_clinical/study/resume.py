@@ -1,6 +1,5 @@
 """One model's run of one task: where its log goes, and which replies earlier logs already hold."""
 
-import glob
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,9 +96,10 @@ class Run:
 
     def earlier(self) -> list[Log]:
         """The logs whose replies can stand for this run's: its own folder's first, newest first."""
-        pattern = f"{glob.escape(self.task.declaration.name)}-*/[!.]*.eval"
-        logs = []
-        for path in self.options.log_dir.glob(pattern):
+        name, logs = self.task.declaration.name, []
+        # Our own folders, then the files that `inspect eval` writes beside them.
+        patterns = f"{name}-*/[!.]*.eval", f"[!.]*_{name.replace('_', '-')}_*.eval"
+        for path in (path for pattern in patterns for path in self.options.log_dir.glob(pattern)):
             with suppress(ClinicalError):
                 logs.append(read_header(path))
         servers = known_servers(logs)
@@ -110,7 +110,7 @@ class Run:
         ours, theirs = self.identity.generation, log.identity.generation
         if (log.identity.items, theirs.request) != (self.identity.items, ours.request):
             return False
-        if not log.planned & self.wanted:
+        if not log.planned & self.wanted or log.header.eval.config.log_samples is False:
             return False
         if server:
             return server == ours.server
@@ -132,6 +132,7 @@ class Run:
             is_complete(log)
             and log.planned == self.wanted
             and self._is_scored_alike(log)
+            and finished(log) == self.wanted
             and all(log.metadata[key] == metadata[key] for key in _REPORTED)
             # A log that names no endpoint is taken into one that does.
             and bool(log.identity.generation.server or not server["endpoint"])
@@ -155,7 +156,7 @@ class Run:
             with log_errors(log.path):
                 whole = read_eval_log(log.path)
             whole.samples = [x for x in whole.samples or () if (str(x.id), x.epoch) in keys]
-            if not self._is_scored_alike(log):
+            if not self._is_scored_alike(log) or not all(x.scores for x in whole.samples):
                 whole = score_again(whole, self.task.scorer or [], self.model)
             if not log.identity.generation.server and endpoint(self.model):
                 notice_once(
@@ -174,18 +175,18 @@ class Run:
 
 
 def finished(log: Log) -> set[Key]:
-    """The samples of a log that ended without an error."""
+    """The samples of a log that ended without an error, and not at one of Inspect's limits."""
     # A log that is still being written may be unreadable for a moment.
     with suppress(ClinicalError), log_errors(log.path):
         summaries = read_eval_log_sample_summaries(log.path)
-        return {(str(each.id), each.epoch) for each in summaries if each.error is None}
+        return {(str(each.id), each.epoch) for each in summaries if not (each.error or each.limit)}
     return set()
 
 
 def is_complete(log: Log) -> bool:
     """Whether nothing is left to do. Errored samples do not count as completed."""
     header = log.header
-    completed = header.results.completed_samples if header.results else 0
+    completed = header.results.completed_samples if header.results and header.results.scores else 0
     return header.status == "success" and completed == len(log.planned) and not header.invalidated
 
 
