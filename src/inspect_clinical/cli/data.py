@@ -29,7 +29,11 @@ def list_tasks() -> None:
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--to", type=FOLDER, help="Not the cache, but a folder for INSPECT_CLINICAL_DATA.")
+@click.option(
+    "--to",
+    type=FOLDER,
+    help="A folder to fill, for use as INSPECT_CLINICAL_DATA. By default, the cache.",
+)
 def fetch(names: tuple[str, ...], to: Path | None) -> None:
     """Download data and metric weights, checking each file.
 

@@ -13,7 +13,7 @@ from inspect_clinical.icu.terms import TASKS, Task
 
 _task = click.argument("task", type=click.Choice(TASKS), metavar="TASK")
 _split = click.option(
-    "--split", type=click.Choice(["test", "validation"]), default="test", help="Which to predict."
+    "--split", type=click.Choice(["test", "validation"]), default="test", help="Of the cohort."
 )
 _decimal = click.option(
     "--decimal", type=click.Choice(["point", "comma"]), help="If 1,234 is ambiguous."
@@ -48,7 +48,7 @@ class _ListingSources(click.Command):
 @click.option("--clean", is_flag=True, help="Correct the reference's quirks.")
 @click.option("--partial", is_flag=True, help="Accept event tables with rows removed.")
 @click.option("--events", type=PATH, help="The table of events, if not named events.*.")
-@click.option("--columns", multiple=True, metavar="OURS=YOURS,...", help="As in stay=EncounterID.")
+@click.option("--columns", multiple=True, metavar="OURS=YOURS,...", help="Your column names.")
 @click.option("--seed", default=0, help="For a split that the source does not give.")
 @_decimal
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="If 01/02/2024 is ambiguous.")

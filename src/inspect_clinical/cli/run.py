@@ -22,7 +22,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK|FILE.py@TASK...")
 @click.option(
-    "--model", "models", multiple=True, required=True, metavar="A,B", help="As PROVIDER/MODEL."
+    "--model", "models", multiple=True, required=True, metavar="A,B", help="Such as openai/gpt-4o."
 )
 @click.option(
     "--log-dir",
@@ -40,8 +40,12 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     "[SCOPE:]",
 )
 @pairs_option("-M", "model_arguments", "An argument for every model, or for one.", "[MODEL:]")
-@click.option("--dry-run", is_flag=True, help="Only show tokens, cost, destinations and a prompt.")
-@click.option("--model-cost-config", "prices", type=EXISTING_FILE, help="Prices, as for Inspect.")
+@click.option(
+    "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
+)
+@click.option(
+    "--model-cost-config", "prices", type=EXISTING_FILE, help="A YAML or JSON file of prices."
+)
 @click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
 @click.option("--max-tokens", type=_POSITIVE, metavar="N", help="Replaces each task's budget.")
 @click.option("--reasoning-effort", type=click.Choice(_EFFORTS), help="For models that reason.")
@@ -116,7 +120,9 @@ def conclude(outcome: "Outcome", out: Path) -> None:
 
 @click.command()
 @click.argument("log", type=EXISTING_FILE)
-@click.option("--out", type=FILE, help="By default, beside LOG as *-rescored. It may be LOG.")
+@click.option(
+    "--out", type=FILE, help="Where to write, even LOG. By default, *-rescored beside it."
+)
 @pairs_option("-T", "overrides", "An argument of the scoring alone: metrics=all, resample=row.")
 def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
     """Score a log's replies again, without calling or loading its model."""
@@ -130,7 +136,7 @@ def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
 
 @click.command()
 @click.option("--model", help="A model to run beside the baselines, such as openai/gpt-4o-mini.")
-@click.option("--out", type=FOLDER, default="logs/demo", help="For the report, and OUT/logs.")
+@click.option("--out", type=FOLDER, default="logs/demo", help="Where the report and logs go.")
 def demo(model: str | None, out: Path) -> None:
     """Run every suite on invented sample data, then report. It needs no key and no network."""
     from inspect_clinical.study.demo import run_demo

@@ -45,5 +45,5 @@ def readiness(entry: Source) -> str:
     if find_hub_set(entry) if entry.hub else all(find(entry.name, f.name) for f in entry.files):
         return "ready"
     if entry.obtain:
-        return "needs credentials"
+        return "needs credentials" if entry.access == "restricted" else "needs a download by hand"
     return "missing (offline)" if _settings.offline() else "downloads on first use"

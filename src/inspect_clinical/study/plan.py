@@ -83,7 +83,7 @@ def _reason(error: ClinicalError, data: str) -> str | None:
     source = sources().get(data)
     match error:
         case _messages.MissingDataError() if source and readiness(source) != "ready":
-            cause = "needs credentials" if source.obtain else "could not be downloaded"
+            cause = readiness(source) if source.obtain else "could not be downloaded"
             return f"its data ({source.name}) is not on this machine, and {cause}"
         case _messages.NoLabelsError():
             return "the cohort has no labels for this task"

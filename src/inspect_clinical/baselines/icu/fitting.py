@@ -163,10 +163,10 @@ def _cached(setup: Setup[Any]) -> Path:
             notice(f"Fitting baseline/{name} for {listed(tasks, 'and')} on {origin.name}, once.")
             started, scratch = time.monotonic(), home / f".{folder.name}.scratch"
             arrays, chosen = trainer.train(setup, scratch)
-            learnt = name, trainer.VERSION, tasks, stated, chosen
+            model = name, trainer.VERSION, tasks, stated, chosen
             source = origin.name, origin.fingerprint, origin.synthetic
             seconds = round(time.monotonic() - started, 1)
-            card = Card(*learnt, *source, cohort.variables, cohort.phenotypes, seconds)
+            card = Card(*model, *source, cohort.variables, cohort.phenotypes, seconds)
             _write_model(folder, card, arrays)
             shutil.rmtree(scratch, ignore_errors=True)
     return folder

@@ -16,7 +16,7 @@ from inspect_clinical.data import own, sources
 from inspect_clinical.data.formats import open_text
 from inspect_clinical.data.items import OPTIONS, Item, Split, Splits, TextData, fingerprint_of
 from inspect_clinical.data.sections import clean_sections
-from inspect_clinical.data.sources import Origin
+from inspect_clinical.data.sources import Origin, find_in
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.replies.text import write_list
 from inspect_clinical.scorers.entities import Entities
@@ -85,10 +85,10 @@ def load_dataset(
 def _splits(
     dataset: Dataset, data: Any, columns: Mapping[str, str], split: str, options: int | None
 ) -> tuple[Splits, Origin]:
-    if isinstance(data, Path) and data.name.startswith(dataset.file):
-        # One part of these releases needs the others beside it.
-        listed_apart = dataset.name == "pubmedqa" and sources.find_in(data.parent, PUBMEDQA_TEST)
-        data = data.parent if listed_apart or dataset.name == "mimic_cxr" else data
+    if isinstance(data, Path):  # One part of these two releases needs the others beside it.
+        pubmedqa = dataset.name == "pubmedqa" and data.name == dataset.file
+        cxr = dataset.name == "mimic_cxr" and data.name.startswith(dataset.file)
+        data = data.parent if cxr or (pubmedqa and find_in(data.parent, PUBMEDQA_TEST)) else data
     folder = data if isinstance(data, Path) and data.is_dir() else None
     if not folder and not isinstance(data, str):
         if options:
