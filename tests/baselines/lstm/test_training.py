@@ -278,7 +278,8 @@ def test_without_pytorch_the_error_names_the_extra(name, cohort, monkeypatch):
 @pytest.mark.slow
 def test_a_trainers_version_is_known_without_pytorch():
     code = (
-        "import sys; from inspect_clinical.baselines.icu.catalog import BASELINES, trainer_version;"
-        "assert min(map(trainer_version, BASELINES)) >= 1; sys.exit('torch' in sys.modules)"
+        "import sys; from inspect_clinical.baselines.icu.catalog import BASELINES;"
+        "assert min(each.trainer().VERSION for each in BASELINES.values()) >= 1;"
+        "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
