@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.data.formats import open_bytes
+from inspect_clinical.data.decoding import open_bytes
 from inspect_clinical.data.tables import read_table
 
 NAMES = ["id", "findings"]

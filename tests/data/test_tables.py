@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from inspect_clinical import ClinicalError
 from inspect_clinical.data.cells import Cells
-from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.decoding import open_text
 from inspect_clinical.data.tables import is_frame, read_table
 
 NAMES = ["id", "findings", "impression"]

@@ -12,7 +12,8 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.data import formats
-from inspect_clinical.data.formats import Grid, column_key, open_bytes, open_text, squeezed
+from inspect_clinical.data.decoding import detect_encoding, open_bytes, open_text
+from inspect_clinical.data.formats import Grid, column_key, squeezed
 
 Renames = Mapping[str, str]
 
@@ -135,7 +136,7 @@ def _read_file(path: Path, expect: Collection[str], headed: bool) -> Grid:
         raise ClinicalError(
             f"{path} is a PDF, or an old or password-protected Office file. Save it as XLSX or CSV."
         )
-    encoding = formats.detect_encoding(path)
+    encoding = detect_encoding(path)
     with open_text(path, encoding) as handle:
         start = "".join(handle.read(4096).split())
     named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}

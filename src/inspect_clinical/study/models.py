@@ -19,7 +19,7 @@ from rich.text import Text
 
 from inspect_clinical._inspect import PrerequisiteError
 from inspect_clinical._messages import ClinicalError, listed, notice_once
-from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.decoding import open_text
 from inspect_clinical.study.choice import parse_value, split_key
 
 

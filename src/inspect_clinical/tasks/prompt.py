@@ -37,7 +37,7 @@ def read_template(
     path: str | None, required: Collection[str], optional: Collection[str] = ()
 ) -> Template | None:
     """A user's template if there is one, checked against the places that the task can fill."""
-    from inspect_clinical.data.formats import open_text
+    from inspect_clinical.data.decoding import open_text
 
     if not path:
         return None

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical.data.formats import open_bytes
+from inspect_clinical.data.decoding import open_bytes
 from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
 from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.terms import EPS, Level, Variable

@@ -10,7 +10,7 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.data.cells import flags, refuse
-from inspect_clinical.data.formats import open_bytes
+from inspect_clinical.data.decoding import open_bytes
 from inspect_clinical.data.sources import find_in
 from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu.build import draft

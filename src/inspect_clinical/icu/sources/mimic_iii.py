@@ -10,7 +10,7 @@ import yaml
 
 from inspect_clinical._messages import ClinicalError, listed, progress
 from inspect_clinical.data.cells import Cells, flags, refuse
-from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.decoding import open_text
 from inspect_clinical.data.sources import Origin, locate
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.icu import terms

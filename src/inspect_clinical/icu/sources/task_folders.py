@@ -9,7 +9,7 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.data.cells import Cells, flags, refuse
-from inspect_clinical.data.formats import open_bytes, open_text
+from inspect_clinical.data.decoding import open_bytes, open_text
 from inspect_clinical.data.tables import Table, iter_table, read_table
 from inspect_clinical.icu import terms
 from inspect_clinical.icu.build import draft

@@ -13,7 +13,7 @@ from typing import Any
 from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError, NoValidationSplitError, progress
 from inspect_clinical.data import own, sources
-from inspect_clinical.data.formats import open_text
+from inspect_clinical.data.decoding import open_text
 from inspect_clinical.data.items import OPTIONS, Item, Split, Splits, TextData, fingerprint_of
 from inspect_clinical.data.sections import clean_sections
 from inspect_clinical.data.sources import Origin, find_in
