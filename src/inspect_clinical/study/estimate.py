@@ -63,13 +63,13 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
     candidates = {x.name: x for planned in plan.tasks for x in planned.candidates}
     models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
     for planned in plan.tasks:
-        task, recipients = planned.task, []
+        task, sizes, recipients = planned.task, _sizes(planned.task, options), []
         for candidate in planned.candidates:
             model = models[candidate.name]
             recipients.append(("baselines" if candidate.is_baseline else candidate.name, model))
             if candidate.is_baseline:
                 continue
-            found.cells.append(_tokens(task, candidate, model, options))
+            found.cells.append(_tokens(task, candidate, model, sizes, options))
             # Perplexity's checks would fetch its tokenizer.
             if model and task.declaration.generates:
                 try:
@@ -125,13 +125,20 @@ def _destination(model: Model | None, found: Estimate) -> tuple[str, str]:
     return host, destination.permission
 
 
-def _tokens(
-    task: ClinicalTask, candidate: Candidate, model: Model | None, options: RunOptions
-) -> TokenEstimate:
+def _sizes(task: ClinicalTask, options: RunOptions) -> list[int]:
     count = options.samples(task)
     # The order is a shuffle, so the first samples stand for all.
     count = min(count, _RENDERED) if isinstance(task.dataset, LazyDataset) else count
-    sizes = [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
+    return [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
+
+
+def _tokens(
+    task: ClinicalTask,
+    candidate: Candidate,
+    model: Model | None,
+    sizes: list[int],
+    options: RunOptions,
+) -> TokenEstimate:
     samples, done, window = options.samples(task) * options.epochs, 0, None
     if model:
         run = Run(task, candidate, model, options)
