@@ -34,6 +34,7 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
     from huggingface_hub import snapshot_download
 
     assert entry.hub
+    refuse_offline(entry.hub)
     with locked(folder):
         if split_files(folder, "test"):
             return folder
@@ -55,13 +56,15 @@ def fetch_hub_set(entry: Source, folder: Path) -> Path:
     return folder
 
 
+def refuse_offline(name: str) -> None:
+    """Stop before a download from the Hub if the user has forbidden connections."""
+    if _settings.offline():
+        raise MissingDataError(f"{name} is not on this machine, and {_settings.OFFLINE} is set.")
+
+
 @contextmanager
 def hub_errors(repository: str) -> Iterator[None]:
-    """Refuse a download when offline, and report a failed one in one line."""
-    if _settings.offline():
-        raise MissingDataError(
-            f"{repository} is not on this machine, and {_settings.OFFLINE} is set."
-        )
+    """Report a failed download in one line."""
     try:
         yield
     except Exception as error:  # The client raises its own, its transport's and the disk's.

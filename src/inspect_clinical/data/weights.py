@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from inspect_clinical._files import digest, file_sha256, locked, write_errors
 from inspect_clinical._messages import MissingDataError, notice
-from inspect_clinical.data.hub import hub_errors
+from inspect_clinical.data.hub import hub_errors, refuse_offline
 from inspect_clinical.data.sources import source_folders
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
@@ -68,8 +68,8 @@ def describe(weights: Weights, folder: Path, chosen: bool) -> str:
 
 def fetch_weights(weights: Weights, root: Path | None = None) -> Path:
     """Download into `root/<name>`, or into the caches."""
-    with hub_errors(weights.repository):
-        notice(f"Fetching {weights.repository}.")
+    refuse_offline(weights.repository)
+    notice(f"Fetching {weights.repository}.")
     if weights != RADGRAPH and root is None:
         return _snapshot(weights.repository, weights.revision, None)
     folder = root / weights.name if root else source_folders(weights.name)[-1]

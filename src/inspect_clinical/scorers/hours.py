@@ -9,11 +9,11 @@ from typing import Any
 
 from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
-from inspect_clinical.metrics import Floats, Indices, Statistic
+from inspect_clinical.metrics import Indices, Statistic
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.text import exact
 from inspect_clinical.scorers.answer import Measure
-from inspect_clinical.scorers.prediction import Prediction, arrays
+from inspect_clinical.scorers.prediction import ArrayMetrics, Prediction, arrays
 from inspect_clinical.scorers.rows import Row, column
 
 # A longer time is out of range, and its squared error could overflow.
@@ -64,17 +64,10 @@ class Hours(Prediction):
             Measure("mape", "mean absolute percentage error", self.missing, lower_is_better=True),
         ]
 
-    def of_arrays(
-        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
-    ) -> Statistic:
-        from inspect_clinical.metrics.length_of_stay import length_of_stay
+    def array_metrics(self) -> ArrayMetrics:
+        from inspect_clinical.metrics.length_of_stay import length_of_stay, length_of_stay_undefined
 
-        return length_of_stay(labels, predictions, indices, clusters)
-
-    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
-        from inspect_clinical.metrics.length_of_stay import length_of_stay_undefined
-
-        return length_of_stay_undefined(labels, predictions)
+        return ArrayMetrics(length_of_stay, length_of_stay_undefined)
 
     def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
         (labels, hours), filled = arrays(rows), column(rows, "filled") > 0

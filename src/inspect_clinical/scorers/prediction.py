@@ -5,11 +5,11 @@ for a missing answer).
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from inspect_clinical._messages import notice_once
 from inspect_clinical.data.items import Item
@@ -18,6 +18,13 @@ from inspect_clinical.scorers.answer import Answer, Case, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs
 
 ONE_CLUSTER = "there is only one patient or row to resample"
+
+
+class ArrayMetrics(NamedTuple):
+    """The functions that measure a type's labels and predictions."""
+
+    statistic: Callable[[Floats, Floats, Indices, int], Statistic]
+    undefined: Callable[[Floats, Floats], dict[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,14 +44,18 @@ class Prediction(Answer):
     replicates: int = REPLICATES  # How many draws an interval takes.
 
     @abstractmethod
+    def array_metrics(self) -> ArrayMetrics:
+        """Imported only when they are needed, since they load NumPy."""
+
     def of_arrays(
         self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
     ) -> Statistic:
         """Every figure that has an interval, the headline first."""
+        return self.array_metrics().statistic(labels, predictions, indices, clusters)
 
-    @abstractmethod
     def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
         """The reason for each of those figures that has no value."""
+        return self.array_metrics().undefined(labels, predictions)
 
     @abstractmethod
     def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:

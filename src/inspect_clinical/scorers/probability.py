@@ -12,7 +12,7 @@ from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.replies.status import Reading
 from inspect_clinical.replies.text import exact
 from inspect_clinical.scorers.answer import Case, Measure
-from inspect_clinical.scorers.prediction import Prediction, arrays
+from inspect_clinical.scorers.prediction import ArrayMetrics, Prediction, arrays
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs, of_group
 
 
@@ -64,21 +64,14 @@ class Probability(Prediction):
             Measure("brier", "Brier score", self.missing, lower_is_better=True),
         ]
 
-    def of_arrays(
-        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
-    ) -> Statistic:
-        from inspect_clinical.metrics.binary import binary
+    def array_metrics(self) -> ArrayMetrics:
+        from inspect_clinical.metrics.binary import binary, binary_undefined
 
-        return binary(labels, predictions, indices, clusters)
-
-    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
-        from inspect_clinical.metrics.binary import binary_undefined
-
-        return binary_undefined(labels, predictions)
+        return ArrayMetrics(binary, binary_undefined)
 
     def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
-        ranking = self.of_arrays(*_ranked_last(rows), indices, clusters)
         labels, scores = _ranked_last(rows)
+        ranking = self.of_arrays(labels, scores, indices, clusters)
         error = self.of_arrays(labels, scores.clip(0, 1), indices, clusters)
         return lambda counts: ranking(counts) | {"brier": error(counts)["brier"]}
 
@@ -135,17 +128,10 @@ class Probabilities(Prediction):
         kinds = ("macro", "micro", "weighted")
         return [Measure(f"{kind}_auroc", f"{kind} AUROC", self.missing) for kind in kinds]
 
-    def of_arrays(
-        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
-    ) -> Statistic:
-        from inspect_clinical.metrics.binary import multilabel
+    def array_metrics(self) -> ArrayMetrics:
+        from inspect_clinical.metrics.binary import multilabel, multilabel_undefined
 
-        return multilabel(labels, predictions, indices, clusters)
-
-    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
-        from inspect_clinical.metrics.binary import multilabel_undefined
-
-        return multilabel_undefined(labels)
+        return ArrayMetrics(multilabel, lambda labels, _: multilabel_undefined(labels))
 
     def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
         return self.of_arrays(*_ranked_last(rows), indices, clusters)

@@ -167,11 +167,14 @@ class Run:
             start = start or whole
         if start:
             start.samples, start.eval.dataset.samples = [*samples.values()], len(self.task.dataset)
-            for kind in ("model_usage", "role_usage"):
-                setattr(start.stats, kind, total := dict[str, ModelUsage]())
-                for name, spent in (use for x in start.samples for use in getattr(x, kind).items()):
-                    total[name] = total.get(name, ModelUsage()) + spent
+            start.stats.model_usage = _total([x.model_usage for x in start.samples])
+            start.stats.role_usage = _total([x.role_usage for x in start.samples])
         return start
+
+
+def _total(usages: list[dict[str, ModelUsage]]) -> dict[str, ModelUsage]:
+    names = dict.fromkeys(name for usage in usages for name in usage)
+    return {name: sum((x[name] for x in usages if name in x), ModelUsage()) for name in names}
 
 
 def finished(log: Log) -> set[Key]:
