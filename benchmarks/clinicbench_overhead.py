@@ -17,7 +17,7 @@ from inspect_ai.scorer import match
 from inspect_ai.solver import generate
 
 from inspect_clinical import clinicbench_ddi
-from inspect_clinical.replies.vocabulary import INTERACTIONS
+from inspect_clinical.tasks.clinicbench.vocabulary import INTERACTIONS
 
 ROWS = 5761
 

@@ -10,7 +10,8 @@ from inspect_clinical.replies.labels import read_label, read_label_set
 from inspect_clinical.replies.lists import read_list
 from inspect_clinical.replies.named import read_probabilities
 from inspect_clinical.replies.quantities import read_confidence, read_hours, read_probability
-from inspect_clinical.replies.vocabulary import HALLMARKS, YES_NO, Vocabulary
+from inspect_clinical.replies.vocabulary import Vocabulary
+from inspect_clinical.tasks.clinicbench.vocabulary import HALLMARKS, YES_NO
 
 MEGABYTE = 1_000_000
 # Each reader, a usual reply with its answer, and text that keeps setting off its cues.

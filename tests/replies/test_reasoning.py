@@ -1,6 +1,6 @@
 import pytest
 
-from inspect_clinical.replies.text import without_reasoning
+from inspect_clinical.replies.reasoning import without_reasoning
 
 
 @pytest.mark.parametrize(

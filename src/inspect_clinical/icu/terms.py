@@ -89,6 +89,27 @@ PHENOTYPES = (
     "Septicemia (except in labor)",
     "Shock",
 )
+# What a reply may call them, beside the first part of a name.
+PHENOTYPE_ALIASES = {
+    "Acute and unspecified renal failure": ("acute renal failure", "acute kidney injury", "AKI"),
+    "Acute myocardial infarction": ("myocardial infarction", "acute MI", "AMI"),
+    "Cardiac dysrhythmias": ("cardiac arrhythmias", "dysrhythmias", "arrhythmias"),
+    "Chronic kidney disease": ("CKD",),
+    "Chronic obstructive pulmonary disease and bronchiectasis": (
+        "chronic obstructive pulmonary disease",
+        "COPD and bronchiectasis",
+        "COPD",
+    ),
+    "Congestive heart failure; nonhypertensive": ("CHF",),
+    "Coronary atherosclerosis and other heart disease": ("coronary atherosclerosis",),
+    "Diabetes mellitus with complications": ("diabetes with complications",),
+    "Diabetes mellitus without complication": ("diabetes without complications",),
+    "Gastrointestinal hemorrhage": ("GI hemorrhage", "GI bleed"),
+    "Hypertension with complications and secondary hypertension": (
+        "hypertension with complications",
+    ),
+    "Septicemia (except in labor)": ("sepsis",),
+}
 
 
 def _scale(part: str, meanings: dict[str, tuple[str, str]], order: tuple[int, ...]) -> Variable:

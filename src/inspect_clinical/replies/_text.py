@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from inspect_clinical.replies._phrases import without_confidence
-from inspect_clinical.replies.text import without_reasoning
+from inspect_clinical.replies.reasoning import without_reasoning
 
 _CHARACTERS = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms

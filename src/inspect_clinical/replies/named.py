@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from inspect_clinical.replies import _numbers
@@ -12,26 +12,6 @@ from inspect_clinical.replies._text import answer_text
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
-_SHORT_NAMES = {
-    "acute and unspecified renal failure": ("acute renal failure", "acute kidney injury", "AKI"),
-    "acute myocardial infarction": ("myocardial infarction", "acute MI", "AMI"),
-    "cardiac dysrhythmias": ("cardiac arrhythmias", "dysrhythmias", "arrhythmias"),
-    "chronic kidney disease": ("CKD",),
-    "chronic obstructive pulmonary disease and bronchiectasis": (
-        "chronic obstructive pulmonary disease",
-        "COPD and bronchiectasis",
-        "COPD",
-    ),
-    "congestive heart failure; nonhypertensive": ("CHF",),
-    "coronary atherosclerosis and other heart disease": ("coronary atherosclerosis",),
-    "diabetes mellitus with complications": ("diabetes with complications",),
-    "diabetes mellitus without complication": ("diabetes without complications",),
-    "gastrointestinal hemorrhage": ("GI hemorrhage", "GI bleed"),
-    "hypertension with complications and secondary hypertension": (
-        "hypertension with complications",
-    ),
-    "septicemia (except in labor)": ("sepsis",),
-}
 # "Septic shock" is not "Shock": a name must begin its line, its cell or its phrase.
 _BEGINS = pattern(r"""(?:\A|[^\w\s]|\n|\d|\b(?:of|for|and))[ "']{0,9}\Z""")
 _TO_VALUE = pattern(r"""["')]?(?: ?\((?![\d.]{1,8}%?\))[^()\n]{0,90}\))?[ :=,(\u2013\u2014→>]{0,4}
@@ -47,7 +27,11 @@ _SEPARATORS = re.compile(r"[\s,;\[\]]+(?:- )?")
 
 
 def read_probabilities(
-    reply: str, names: Sequence[str], *, cut_short: bool = False
+    reply: str,
+    names: Sequence[str],
+    *,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    cut_short: bool = False,
 ) -> Reading[dict[str, float]]:
     """Read the probabilities that a reply gives by name, by number, or all of them in order.
 
@@ -60,7 +44,7 @@ def read_probabilities(
     text = answer_text(reply)
     if cut_short:
         text = text.rpartition("\n")[0]
-    vocabulary = _vocabulary(tuple(names))
+    vocabulary = _vocabulary(tuple(names), tuple(tuple((aliases or {}).get(x, ())) for x in names))
     in_percent = bool(_IN_PERCENT.search(text))
     values = dict(_by_name(text, vocabulary, in_percent))
     if len(values) < len(names):
@@ -83,14 +67,14 @@ def _as_written(reply: str, names: Sequence[str]) -> dict[str, float] | None:
 
 
 @lru_cache(maxsize=8)
-def _vocabulary(names: tuple[str, ...]) -> Vocabulary:
+def _vocabulary(names: tuple[str, ...], given: tuple[tuple[str, ...], ...]) -> Vocabulary:
     """Each name also goes by its first part, unless another name does too."""
     heads = {name: re.split(r" ?[;(]", name)[0] for name in names}
     uses = Counter(heads.values())
     aliases = {name: [head] if head and uses[head] == 1 else [] for name, head in heads.items()}
-    for name in names:
+    for name, others in zip(names, given, strict=True):
         aliases[name] += [name.partition(" (")[0]] if uses[heads[name]] == 1 else []
-        aliases[name] += _SHORT_NAMES.get(name.lower(), ())
+        aliases[name] += others
     return Vocabulary(aliases)
 
 

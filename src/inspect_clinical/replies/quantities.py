@@ -156,7 +156,9 @@ def _stems(text: str) -> set[str]:
     return {word[:5] for word in words}
 
 
-def read_hours(reply: str, *, cut_short: bool = False) -> Reading[float]:
+def read_hours(
+    reply: str, *, key: str = "Remaining hours", cut_short: bool = False
+) -> Reading[float]:
     """Read a remaining stay in hours, converting minutes, days and weeks."""
     return read_claims(answer_text(reply), _HOURS, _stay, cut_short=cut_short)
 

@@ -1,10 +1,13 @@
 """What became of a sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+FORMAT = "format"
+"""The rule that reads the format which the prompt asked for. Any other is a fallback."""
 
 
 class Status(StrEnum):
@@ -25,3 +28,4 @@ class Reading(Generic[T]):
 
     status: Status
     answer: T | None = None
+    rule: str = field(default=FORMAT, compare=False)  # The name of the rule that read the answer.

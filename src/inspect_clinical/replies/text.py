@@ -1,6 +1,5 @@
-"""Plain rules of a reply's text: its reasoning, lm-eval's cut, and how lists and numbers look."""
+"""Plain rules of a reply's text: lm-eval's cut, and how lists and numbers look."""
 
-import re
 from collections.abc import Iterable
 
 MIN_CHARACTERS = 5
@@ -14,21 +13,6 @@ def long_enough(text: str) -> bool:
 def first_paragraph(reply: str) -> str:
     """A reply up to its first blank line, where lm-eval's stop string would have ended it."""
     return reply.partition("\n\n")[0]
-
-
-_OPEN = re.compile(r"<(?:think|thinking|reasoning)(?:\s[^<>]{0,200})?>|\[THINK\]", re.IGNORECASE)
-_CLOSE = re.compile(r"</(?:think|thinking|reasoning)>|\[/THINK\]", re.IGNORECASE)
-
-
-def without_reasoning(reply: str) -> str:
-    """Drop everything up to the end of the reasoning, and any reasoning that never ends.
-
-    Some chat templates write the opening tag themselves, so a closing tag alone counts.
-    """
-    ends = [match.end() for match in _CLOSE.finditer(reply)]
-    answer = reply[ends[-1] :].lstrip() if ends else reply
-    opened = _OPEN.search(answer)
-    return answer[: opened.start()].rstrip() if opened else answer
 
 
 def write_list(items: Iterable[str]) -> str:

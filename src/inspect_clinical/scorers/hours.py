@@ -52,7 +52,7 @@ class Hours(Prediction):
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.quantities import read_hours
 
-        reading = read_hours(text, cut_short=cut_short)
+        reading = read_hours(text, key=self.key, cut_short=cut_short)
         return Reading(Status.UNREADABLE) if (reading.answer or 0) > _LIFETIME_HOURS else reading
 
     @cached_property

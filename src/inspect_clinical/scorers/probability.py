@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
+from inspect_clinical.icu.terms import PHENOTYPE_ALIASES
 from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.replies.status import Reading
 from inspect_clinical.replies.text import exact
@@ -107,7 +108,9 @@ class Probabilities(Prediction):
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.named import read_probabilities
 
-        return read_probabilities(text, self.phenotypes, cut_short=cut_short)
+        return read_probabilities(
+            text, self.phenotypes, aliases=PHENOTYPE_ALIASES, cut_short=cut_short
+        )
 
     def grade(self, answer: Any, case: Case) -> Mark:
         names, given = list(self.phenotypes), answer or {}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
 
+from inspect_clinical.replies.reasoning import without_reasoning
 from inspect_clinical.replies.status import Status
-from inspect_clinical.replies.text import without_reasoning
 
 # About twice the longest reply that a model of 128,000 output tokens can write.
 MAX_REPLY = 1_000_000

@@ -6,15 +6,16 @@ from typing import Any
 
 from inspect_ai.scorer import Metric, metric
 
-from inspect_clinical.replies import vocabulary
-from inspect_clinical.replies.vocabulary import HALLMARKS, Vocabulary
+from inspect_clinical.replies.vocabulary import Vocabulary
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.entities import Drugs, Entities
 from inspect_clinical.scorers.labels import Label, LabelSet
 from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
 from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.tasks.clinicbench import vocabulary
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
+from inspect_clinical.tasks.clinicbench.vocabulary import HALLMARKS
 
 
 def _label(names: Vocabulary, negative: str | None = None) -> Label:
