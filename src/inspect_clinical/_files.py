@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from inspect_clinical._messages import ClinicalError
+from inspect_clinical._messages import ClinicalError, notice
 
 
 @contextmanager
@@ -51,12 +51,18 @@ def write_file(path: Path, content: str | bytes) -> None:
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Let one process at a time make `path`; the others wait, then find it made, or fail."""
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=-1 if wait else 0)
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
     with write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            if not wait:
+                raise
+            notice(f"Waiting for another command, which is writing {path}.")
+            lock.acquire()
     try:
         yield
     finally:

@@ -5,12 +5,15 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache, partialmethod, wraps
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
+import anyio
 from inspect_ai import Task, eval
 from inspect_ai._eval.loader import (
     _load_task_specs,
@@ -26,9 +29,12 @@ from inspect_ai._util.path import chdir_python
 from inspect_ai._util.registry import registry_add, registry_info, registry_lookup, registry_params
 from inspect_ai.log import EvalLog, EvalPlan, EvalSpec
 from inspect_ai.log._log import EvalScorer
-from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.model import GenerateConfig, Model, ModelCall
 from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.model._model import AttemptTimeoutError, ModelGenerateError
 from inspect_ai.model._model_config import model_args_for_log
+from inspect_ai.model._providers.util.batch import Batch, Batcher
+from inspect_ai.model._reasoning import effort_to_reasoning_tokens
 from inspect_ai.util import sample_limits
 from rich import get_console
 from rich.markup import escape
@@ -36,9 +42,13 @@ from rich.markup import escape
 from inspect_clinical._messages import ClinicalError
 
 __all__ = ["EvalScorer", "PrerequisiteError", "active_generate_config", "load_task_spec"]
-__all__ += ["model_args_for_log", "resolve_scorer_metrics"]
+__all__ += ["effort_to_reasoning_tokens", "model_args_for_log", "resolve_scorer_metrics"]
+__all__ += ["AttemptTimeoutError", "ModelGenerateError"]
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+user_config: ContextVar[GenerateConfig | None] = ContextVar("user_config", default=None)
+"""The settings that were given to `eval`. A solver sees them only merged with the task's."""
 
 
 class _PlainError(ClinicalError, PrerequisiteError):
@@ -236,6 +246,9 @@ def before_logging(notify: Callable[[str, dict[str, Any] | None], None]) -> None
     metadata: ContextVar[list[dict[str, Any] | None]] = ContextVar("metadata")
 
     def remember(*args: Any, **kwargs: Any) -> Any:
+        given = signature(resolve).bind(*args, **kwargs).arguments
+        # `eval_retry` passes the log's settings, the task's among them, as if they were given.
+        user_config.set(None if isinstance(given["tasks"], PreviousTask) else given["config"])
         resolved = resolve(*args, **kwargs)
         metadata.set([each.task.metadata for each in resolved[0]])
         return resolved
@@ -285,3 +298,106 @@ def before_redirects(notify: ContextVar[Callable[[str], None]]) -> None:
             client = import_module(library).AsyncClient
             client._build_redirect_request = partialmethod(build, client._build_redirect_request)
     _wrap(import_module("aiohttp").ClientResponse, "start", read)
+
+
+@dataclass
+class _Call:
+    received: Callable[[Any], None]
+    hangs_left: int
+
+
+_call: ContextVar[_Call | None] = ContextVar("call", default=None)
+
+
+@contextmanager
+def watched_call(received: Callable[[Any], None], hangs: int) -> Iterator[None]:
+    """Show `received` each body that a server sends with success, and bound the tries that hang.
+
+    Inspect keeps the bodies of only a model's first calls, and retries a hang like any error.
+    """
+    _watch_calls()
+    token = _call.set(_Call(received, hangs))
+    try:
+        yield
+    finally:
+        _call.reset(token)
+
+
+@cache
+def _watch_calls() -> None:
+    set_response, should_retry = ModelCall.set_response, Model.should_retry
+
+    def receive(self: ModelCall, *args: Any, **kwargs: Any) -> None:
+        set_response(self, *args, **kwargs)
+        if (call := _call.get()) and not self.error:
+            call.received(self.response)
+
+    def retry(self: Model, ex: BaseException) -> bool:
+        if (call := _call.get()) and isinstance(ex, AttemptTimeoutError):
+            call.hangs_left -= 1
+            if call.hangs_left <= 0:
+                return False
+        return should_retry(self, ex)
+
+    ModelCall.set_response, Model.should_retry = receive, retry  # type: ignore[method-assign]
+
+
+_pending: ContextVar[Any] = ContextVar("pending", default=None)
+
+
+@contextmanager
+def resumed_batches(pending: Any) -> Iterator[None]:
+    """Tell `pending` of each batch, and wait for those that it knows in place of sending again."""
+    _watch_batches()
+    token = _pending.set(pending)
+    try:
+        yield
+    finally:
+        _pending.reset(token)
+
+
+@cache
+def _watch_batches() -> None:
+    async def intake(original: Any, self: Any) -> Any:
+        if not (pending := _pending.get()):
+            return await original(self)
+        queued, self._intake_queue = self._intake_queue, []
+        known: dict[str, dict[str, Any]] = {}
+        for each in queued:
+            if place := pending.claim(pending.checksum(each.request)):
+                each.custom_id = place[1]
+                known.setdefault(place[0], {})[each.custom_id] = each
+            else:
+                self._intake_queue.append(each)
+        for name, requests in known.items():
+            batch = self._inflight_batches.setdefault(name, Batch(name, {}))
+            batch.requests |= requests
+            try:
+                await self._check_batch(batch)
+            except Exception as error:  # Inspect would keep checking for four hours.
+                pending.ended(name, error)
+                await self._fail_and_cleanup_inflight_batch("checking", batch, error)
+        # Each request has been given the error, which would otherwise end every model's run.
+        with suppress(Exception):
+            return await original(self)
+        return False
+
+    async def create(original: Any, self: Any, requests: list[Any]) -> Any:
+        pending = _pending.get()
+        checksums = pending and {x.custom_id: pending.checksum(x.request) for x in requests}
+        # A batch that the provider has taken is paid for, so its id must not be lost.
+        with anyio.CancelScope(shield=bool(pending)):
+            name = await original(self, requests)
+            if pending:
+                pending.sent(name, checksums)
+        return name
+
+    async def resolve(original: Any, self: Any, batch: Any, results: dict[str, Any]) -> Any:
+        if pending := _pending.get():
+            pending.ended(batch.id)
+            results = {name: results[name] for name in results if name in batch.requests}
+        return await original(self, batch, results)
+
+    _wrap(Batcher, "_process_intake_queue", intake)
+    _wrap(Batcher, "_wrapped_create_batch", create)
+    _wrap(Batcher, "_resolve_inflight_batch", resolve)

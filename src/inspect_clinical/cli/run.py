@@ -48,6 +48,12 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 )
 @click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
 @click.option("--max-tokens", type=_POSITIVE, metavar="N", help="Replaces each task's budget.")
+@click.option(
+    "--temperature",
+    type=click.FloatRange(0, 2),
+    metavar="T",
+    help="By default 0, or the model's own if it rejects that.",
+)
 @click.option("--reasoning-effort", type=click.Choice(_EFFORTS), help="For models that reason.")
 @click.option("--max-connections", type=_POSITIVE, metavar="N", help="Calls at once, per model.")
 @click.option(
@@ -56,6 +62,13 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
     default=MAX_RETRIES,
     metavar="N",
     help="Further tries of a call after a rate limit, a server error or a lost connection.",
+)
+@click.option(
+    "--timeout",
+    "attempt_timeout",
+    type=_POSITIVE,
+    metavar="S",
+    help="Seconds to wait for a reply, by default 600. A call that hangs is tried once more.",
 )
 @click.option("--batch", is_flag=True, default=None, help="Use the provider's batch API.")
 @click.option(
@@ -81,6 +94,10 @@ def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: An
 
     if "://" in log_dir:
         raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
+    if given["batch"] and given["attempt_timeout"]:
+        raise ClinicalError(
+            "A batch can take a day, so --timeout cannot go with --batch. Drop one."
+        )
     options = RunOptions(Path(log_dir).expanduser(), given["limit"], given["epochs"])
     chosen = choose(given["names"], given["task_arguments"])
     config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})

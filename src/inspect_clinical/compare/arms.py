@@ -12,6 +12,7 @@ from inspect_clinical.compare.identity import Generation
 from inspect_clinical.compare.logs import Log, Result, known_servers, reread
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.faults import faults
 from inspect_clinical.scorers.rows import Row
 from inspect_clinical.tasks.index import TASKS
 
@@ -242,6 +243,7 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
         notes.append("was scored under other rules, so its replies were read again under today's")
     ordered = [results[key] for key in sorted(results)]
     rows = logs[-1].answer.resampled([result.row for result in ordered])
+    notes += faults(rows)
     return Arm(label, generation, ordered, rows, logs, listings, bool(missing), notes)
 
 

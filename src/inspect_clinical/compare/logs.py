@@ -23,7 +23,7 @@ from inspect_clinical._inspect import EvalScorer
 from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
-from inspect_clinical.scorers.reply import reply_of
+from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, is_ours, row_of
 from inspect_clinical.scorers.scorer import ANSWER_TYPES
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
@@ -177,12 +177,14 @@ def reread(log: Log, task_version: int) -> Log:
     with log_errors(log.path):
         for sample in read_eval_log_samples(log.path, all_samples_required=False):
             targets = [sample.target] if isinstance(sample.target, str) else sample.target
-            case = Case(reply_of(sample.output), targets, sample.metadata)
-            marks[str(sample.id), sample.epoch] = log.answer.mark(case)
+            reply = reply_in(sample.output, sample.messages, sample.events)
+            mark = log.answer.mark(Case(reply, targets, sample.metadata))
+            marks[str(sample.id), sample.epoch] = mark, reply.prompt_cut
     results = []
     for result in log.results:
-        mark = marks[result.key]
+        mark, is_cut = marks[result.key]
         row = replace(result.row, status=mark.status, stats=mark.stats)
+        row = replace(row, rule=mark.rule or "", prompt_cut=is_cut)
         texts = result.texts and replace(result.texts, answer=mark.answer)
         results.append(replace(result, row=row, texts=texts))
     metadata = scored_under(log.metadata, log.answer, task_version)
@@ -231,7 +233,7 @@ def _result(
     if model and isinstance(sample, EvalSample):
         usages = list(_own_usage(sample, model))
     if texts and isinstance(sample, EvalSample):
-        reply = reply_of(sample.output)
+        reply = reply_in(sample.output, sample.messages, sample.events)
         said = sample.output.completion if reply.too_long else reply.text
         target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
         found = Texts(said if said or not reply.failure else None, score.answer, target)

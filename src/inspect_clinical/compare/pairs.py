@@ -10,6 +10,7 @@ from inspect_clinical.compare.arms import Arm
 from inspect_clinical.metrics import Floats, bootstrap, paired
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Estimator, Measure
+from inspect_clinical.scorers.faults import NOT_THE_MODELS
 from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
 from inspect_clinical.scorers.rows import column
 
@@ -22,6 +23,7 @@ class Difference:
 
     Attributes:
         p_worst: The p-value with the leader's missing answers at their worst; 1 if it then trails.
+        p_fair: The same without the samples that the other arm lost to its server or its cap.
         detectable: The difference that this sample would show four times in five.
         withheld: Why there is no verdict, if that is not the p-value.
         penalised: Whether missing answers took the worst score.
@@ -38,6 +40,7 @@ class Difference:
     verdict: Verdict = "cannot_tell"
     withheld: str = ""
     penalised: bool = False
+    p_fair: float = 1.0
 
     @property
     def note(self) -> str:
@@ -74,6 +77,8 @@ def _with_verdict(tests: Sequence[Difference], index: int) -> Difference:
         return paired.holm([p if i == index else other.p for i, other in enumerate(tests)])[index]
 
     test = replace(tests[index], p_holm=adjusted(tests[index].p))
+    if any(row.prompt_cut for arm in (test.a, test.b) for row in arm.rows):
+        return replace(test, withheld="a server cut the prompts of one of them")
     if test.p_holm >= paired.ALPHA or not abs(test.figure.value) > 0:
         return test
     if test.leader.unfinished:
@@ -82,6 +87,9 @@ def _with_verdict(tests: Sequence[Difference], index: int) -> Difference:
         return replace(test, withheld="every call to one of them failed")
     if adjusted(test.p_worst) >= paired.ALPHA:
         return replace(test, withheld="the lead does not survive the leader's missing answers")
+    if adjusted(test.p_fair) >= paired.ALPHA:
+        reason = "the lead rests on the other's errored, overflowed or truncated samples"
+        return replace(test, withheld=reason)
     return replace(test, verdict="a_better" if test.leader is test.a else "b_better")
 
 
@@ -111,24 +119,41 @@ class _Pair:
         if not ids:
             nothing = Figure(math.nan, n=0)
             return Difference(measure, *self._arms, nothing, withheld="they share no samples")
-        penalised = [rule.penalised if missing else None for missing in self._missing]
-        sides = [
-            self._resampled(arm, ids, estimator or self._answer.statistic)
-            for arm, estimator in zip(self._arms, penalised, strict=True)
-        ]
+        sides = self._sides(measure, ids)
         value, drawn = _subtract(sides, name)
         bounds = bootstrap.interval(drawn) if sides[0].clusters > 1 else (math.nan, math.nan)
         differing = self._differing(name, ids)
         p = paired.p_value(drawn, self._units, differing)
         figure = Figure(value, *bounds, len(ids))
         size = paired.detectable(drawn, self._units, pairs)
-        test = Difference(measure, *self._arms, figure, p, p, size, penalised=any(penalised))
+        penalised = bool(rule.penalised and any(self._missing))
+        test = Difference(measure, *self._arms, figure, p, p, size, penalised=penalised)
+        if p >= paired.ALPHA:
+            return test
         leader = int(test.leader is test.b)
-        if p < paired.ALPHA and self._missing[leader] and rule.worst:
+        lost = {row.id for row in self._rows[1 - leader] if row.status in NOT_THE_MODELS}
+        p_fair = self._p_on(measure, ids - lost, value) if lost else p
+        if self._missing[leader] and rule.worst:
             sides[leader] = self._resampled(test.leader, ids, rule.worst)
             worst, drawn = _subtract(sides, name)
             p = paired.p_value(drawn, self._units, differing) if worst * value > 0 else 1.0
-        return replace(test, p_worst=p)
+        return replace(test, p_worst=p, p_fair=p_fair)
+
+    def _p_on(self, measure: Measure, ids: frozenset[str], lead: float) -> float:
+        """The p-value on some of the samples; 1 if the lead is not there."""
+        if not ids:
+            return 1.0
+        value, drawn = _subtract(self._sides(measure, ids), measure.name)
+        units = self._answer.units([row for row in self._rows[0] if row.id in ids])
+        differing = self._differing(measure.name, ids)
+        return paired.p_value(drawn, units, differing) if value * lead > 0 else 1.0
+
+    def _sides(self, measure: Measure, ids: frozenset[str]) -> list[Resampled]:
+        usual, penalised = self._answer.statistic, measure.missing.penalised
+        return [
+            self._resampled(arm, ids, penalised if penalised and missing else usual)
+            for arm, missing in zip(self._arms, self._missing, strict=True)
+        ]
 
     def _resampled(self, arm: Arm, ids: frozenset[str], estimator: Estimator) -> Resampled:
         return self._resampler.of([row for row in arm.rows if row.id in ids], estimator, (arm, ids))

@@ -27,6 +27,8 @@ _LAST = {
     "cost": pl.Float64,
     "seconds": pl.Float64,
     "variant": pl.String,
+    "rule": pl.String,
+    "prompt_cut": pl.Boolean,
 }
 
 
@@ -38,7 +40,8 @@ def scores(*logs: Logs | Iterable[Logs]) -> pl.DataFrame:
 
     Returns:
         The columns `task`, `arm`, `model`, `id`, `epoch`, `cluster`, `status`, `reply`, `answer`
-        and `target`; then the groups, the statistics, what the call took, and `variant`.
+        and `target`; then the groups, the statistics, what the call took, `variant`, the `rule`
+        that read the answer, and `prompt_cut`.
     """
     sections = [s for s in sections_of(read_logs(list(_paths(logs)), texts=True)[0]) if s.arms]
     if not sections:
@@ -80,7 +83,7 @@ def _parts(section: Section, arm: Arm) -> tuple[pl.DataFrame, ...]:
         nested = [name for name in cells if isinstance(cells[name], list | Mapping)]
         stats.append({**cells, **{x: json.dumps(cells[x], ensure_ascii=False) for x in nested}})
         spent = result.input_tokens, usage.output_tokens, usage.total_cost, result.seconds
-        last.append((*spent, section.variant))
+        last.append((*spent, section.variant, row.rule or None, row.prompt_cut))
     return (
         pl.DataFrame(first, _FIRST, orient="row"),
         pl.DataFrame(groups, infer_schema_length=None),

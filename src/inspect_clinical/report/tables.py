@@ -17,6 +17,8 @@ _SHARES = {
     "budget_extended": "given more tokens to reason",
     "capped": "reached the token cap",
     "cut": "cut at a blank line",
+    "fallback": "read by a fallback",
+    "prompt_cut": "prompt cut by the server",
     "filled": "predictions filled in",
 }
 
@@ -50,9 +52,12 @@ def figures_table(analysis: Analysis) -> TextTable:
     cases = [None if s.cases is None else count_text(analysis.section, s.cases) for s in summaries]
     add("cases", cases)
     add("distinct scores", [s.distinct_scores and f"{s.distinct_scores:,}" for s in summaries])
-    for name in summaries[0].shares:
+    for name in dict.fromkeys(name for s in summaries for name in s.shares):
         if name == Status.ANSWERED or any(s.shares.get(name) for s in summaries):
-            add(_SHARES.get(name, name), [wording.share(s.shares.get(name, 0)) for s in summaries])
+            shares = [
+                wording.share(s.shares[name]) if name in s.shares else None for s in summaries
+            ]
+            add(_SHARES.get(name, name), shares)
     used = [None if s.arm.is_baseline else s.usage for s in summaries]
     add("token budget", [u and u.token_budget for u in used])
     add("reasoning effort", [u and (u.reasoning_effort or "default") for u in used])

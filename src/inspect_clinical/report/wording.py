@@ -98,15 +98,18 @@ def _baseline(analysis: Analysis) -> list[str]:
     if not baselines or (best := analysis.leader(baselines)) is leader:
         return []
     found: dict[str, list[str]] = {"Better than": [], "Worse than": [], "Cannot be told from": []}
+    unjudged = []
     for arm, pair in analysis.rivals(best).items():
-        if not arm.is_baseline and arm is not leader:
+        if not arm.is_baseline and arm is not leader and pair.withheld:
+            unjudged.append(f"No verdict between {arm.label} and {best.label}: {pair.withheld}.")
+        elif not arm.is_baseline and arm is not leader:
             relation = {arm: "Better than", best: "Worse than", None: "Cannot be told from"}
             found[relation[pair.winner]].append(arm.label)
     return [
         f"{relation} the best baseline ({best.label}): {', '.join(labels)}."
         for relation, labels in found.items()
         if labels
-    ]
+    ] + unjudged
 
 
 def methods(report: Comparison) -> list[str]:

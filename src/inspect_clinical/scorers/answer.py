@@ -9,9 +9,12 @@ from inspect_clinical._messages import BadItemError, ClinicalError
 from inspect_clinical.baselines.text import nearest
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import REPLICATES, Indices, Statistic
-from inspect_clinical.replies.status import Reading, Status
+from inspect_clinical.replies.run_on import without_run_on
+from inspect_clinical.replies.status import FORMAT, Reading, Status
+from inspect_clinical.scorers import structured
 from inspect_clinical.scorers.reply import Reply
 from inspect_clinical.scorers.rows import Mark, Row, count, count_clusters
+from inspect_clinical.scorers.structured import SCHEMA, Member
 
 Estimator = Callable[[Sequence[Row], Indices, int], Statistic]
 """Builds a statistic from one epoch's rows, their cluster indices and the number of clusters."""
@@ -75,7 +78,7 @@ class Answer(ABC):
         inputs: The statistics, beside a measure's own, in which two arms can differ.
     """
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     run_options: ClassVar[tuple[str, ...]] = ()
     adjustable: ClassVar[tuple[str, ...]] = ()
     tokens: ClassVar[int] = 2048
@@ -123,6 +126,24 @@ class Answer(ABC):
         """The one answer that scores best on the pool."""
         raise NotImplementedError
 
+    # Asking and reading with `structured=true`.
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        """The member of a JSON object that holds the answer."""
+        raise NotImplementedError
+
+    def other_members(self) -> list[Member]:
+        """What else the object is to hold."""
+        return []
+
+    def to_json(self, target: Any) -> Any:
+        """A target as that member's value."""
+        return target
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        """That member's value as an answer, or None if it is not a valid one."""
+        raise NotImplementedError
+
     # Marking.
 
     @abstractmethod
@@ -133,13 +154,28 @@ class Answer(ABC):
     def grade(self, answer: Any, case: Case) -> Mark:
         """Compare what was read, or None, with the target."""
 
+    def reading(self, case: Case) -> Reading[Any]:
+        """Read a reply by its schema if it has one and keeps to it, and otherwise as text."""
+        reply, context = case.reply, case.context
+        given = structured.parse(reply.text) if SCHEMA in context else {}
+        if given and (name := self.member(context).name) in given:
+            if given[name] is None:
+                return Reading(Status.ABSTAINED)
+            value = self.from_json(given[name], context)
+            return Reading(Status.UNREADABLE if value is None else Status.ANSWERED, value, SCHEMA)
+        text = without_run_on(reply.text, reply.question)
+        # Where a model went on to another case, it had finished with this one.
+        return self.read(text, context, reply.capped and text == reply.text)
+
     def mark(self, case: Case) -> Mark:
         """Read and grade a reply. A reply that the cap ended without an answer is `truncated`."""
-        reply, reading = case.reply, Reading[Any](case.reply.failure or Status.ANSWERED)
-        if not reply.failure:
-            reading = self.read(reply.text, case.context, reply.capped)
+        reply = case.reply
+        reading = Reading[Any](reply.failure) if reply.failure else self.reading(case)
         if reading.status is Status.ANSWERED:
             mark = self.grade(reading.answer, case)
+            mark.rule = reading.rule
+            if reading.rule not in (FORMAT, SCHEMA):
+                mark.notes.append(f'Read by the fallback "{reading.rule}".')
             if reply.capped:
                 mark.notes.append("The reply reached the token cap.")
             return mark

@@ -12,6 +12,7 @@ from inspect_clinical.replies.status import Reading
 from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ANSWER_LINE, Discrete
 from inspect_clinical.scorers.rows import Mark
+from inspect_clinical.scorers.structured import Member, one_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,10 @@ class Choice(Discrete):
     def best_constant(self, pool: Sequence[Item]) -> Any:
         counts = Counter(item.target for item in pool)
         return min(counts, key=lambda letter: (-counts[letter], letter))
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        letters = list(ascii_uppercase[: len(context[OPTIONS])])
+        return Member("answer", one_of(letters), "the letter of one option")
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.choice import read_choice

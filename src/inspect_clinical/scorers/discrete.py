@@ -6,7 +6,7 @@ and `confidence` if it was asked for.
 
 import random
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,12 @@ from typing import Any
 from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import Indices, Statistic
+from inspect_clinical.replies.run_on import without_run_on
 from inspect_clinical.replies.text import exact, write_list
+from inspect_clinical.scorers import structured
 from inspect_clinical.scorers.answer import Answer, Case, Estimator, Measure, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, floats
+from inspect_clinical.scorers.structured import SCHEMA, Member
 
 ANSWER_LINE = (
     'You may explain first. Give your answer on a line of the form "Answer: X", where X is'
@@ -42,13 +45,25 @@ class Discrete(Answer):
     def compare(self, answer: Any, case: Case) -> Mark:
         """Grade an answer, or None, whatever its confidence."""
 
+    def other_members(self) -> list[Member]:
+        return [structured.CONFIDENCE] if self.confidence else []
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        # Where no schema is enforced, a value may still be a label in other words, or an option.
+        if not isinstance(value, str):
+            return None
+        return self.read(self.write(value), context, False).answer
+
     def grade(self, answer: Any, case: Case) -> Mark:
         from inspect_clinical.replies.quantities import read_confidence
 
         mark = self.compare(answer, case)
         mark.stats["measure"] = self.headline.name
         if self.confidence:
-            stated = read_confidence(case.reply.text, cut_short=case.reply.capped).answer
+            text, capped = without_run_on(case.reply.text, case.reply.question), case.reply.capped
+            if SCHEMA in case.context and (given := structured.parse(text)):
+                text = f"Confidence: {given.get(structured.CONFIDENCE.name)}"
+            stated = read_confidence(text, cut_short=capped and text == case.reply.text).answer
             mark.stats["confidence"] = None if answer is None else stated
         return mark
 

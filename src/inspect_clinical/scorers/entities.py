@@ -12,10 +12,22 @@ from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ONE_PER_LINE, Discrete, list_mark, listed_target
 from inspect_clinical.scorers.rows import Mark
+from inspect_clinical.scorers.structured import TEXT, Member, list_of, texts_in
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entities(Discrete):
+class Names(Discrete):
+    """An open list."""
+
+    def to_json(self, target: Any) -> Any:
+        return members(target)
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        return texts_in(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entities(Names):
     """Mentions copied from the item's text, scored by entity F1. A target is a list of them.
 
     Case and spacing do not count. A row's `unsupported` mentions are not in the text.
@@ -25,6 +37,12 @@ class Entities(Discrete):
 
     def instruction(self) -> str:
         return f"List the mentions exactly as they are written, {ONE_PER_LINE}"
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        meaning = (
+            "the list of the mentions exactly as they are written, and is empty if there is none"
+        )
+        return Member("items", list_of(TEXT), meaning)
 
     def target(self, item: Item) -> str:
         return write_list(listed_target(item.target))
@@ -47,13 +65,16 @@ class Entities(Discrete):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Drugs(Discrete):
+class Drugs(Names):
     """Drugs by generic name or brand, scored by micro F1. A row also stores its own `f1`."""
 
     f1 = "micro_f1"
 
     def instruction(self) -> str:
         return "List the drugs by generic name, one per line and with no other text."
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        return Member("items", list_of(TEXT), "the list of the drugs, by generic name")
 
     def best_constant(self, pool: Sequence[Item]) -> Any:
         lists = [list(map(matching.generic_name, members(item.target))) for item in pool]

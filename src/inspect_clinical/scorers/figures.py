@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspect_clinical.metrics import Floats, Statistic, bootstrap
-from inspect_clinical.replies.status import Status
+from inspect_clinical.replies.status import FORMAT, Status
 from inspect_clinical.scorers.answer import Answer, Estimator
 from inspect_clinical.scorers.prediction import Prediction
 from inspect_clinical.scorers.rows import Row, column, count, of_group
+from inspect_clinical.scorers.structured import SCHEMA
 
 # Drawing can cost more than measuring, so draws are kept, a byte a count, up to this many.
 _KEPT_COUNTS = 120_000_000
@@ -121,13 +122,17 @@ def measure(
 
 
 def shares(answer: Answer, rows: Sequence[Row]) -> dict[str, float]:
-    """Each status's share, and those of replies that were cut, capped or given more tokens."""
+    """Each status's share, and those of what else befell a prompt or a reply."""
     statuses = Counter(row.status for row in rows)
-    return {
+    found = {
         **{status.value: statuses[status] / len(rows) for status in Status},
         "budget_extended": sum(row.extended for row in rows) / len(rows),
         **{flag: float(column(rows, flag).mean()) for flag in answer.flags},
     }
+    if all(row.rule is not None for row in rows):
+        found["prompt_cut"] = sum(bool(row.prompt_cut) for row in rows) / len(rows)
+        found["fallback"] = sum(row.rule not in ("", FORMAT, SCHEMA) for row in rows) / len(rows)
+    return found
 
 
 def live_figures(answer: Answer, rows: Sequence[Row]) -> dict[str, float]:

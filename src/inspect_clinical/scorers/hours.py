@@ -15,6 +15,7 @@ from inspect_clinical.replies.text import exact
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.prediction import ArrayMetrics, Prediction, arrays
 from inspect_clinical.scorers.rows import Row, column
+from inspect_clinical.scorers.structured import NUMBER, Member, number_in
 
 # A longer time is out of range, and its squared error could overflow.
 _LIFETIME_HOURS = 1_000_000
@@ -36,6 +37,12 @@ class Hours(Prediction):
         return (
             f'End your reply with one line: "{self.key}: " and then your best estimate, one number.'
         )
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        return Member("hours", NUMBER, "your best estimate in hours, one number")
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        return number_in(value, _LIFETIME_HOURS)
 
     def target(self, item: Item) -> str:
         with suppress(ValueError):

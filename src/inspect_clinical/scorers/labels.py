@@ -3,6 +3,7 @@
 Their rows also store the `gold` and `predicted` labels, as lists.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from inspect_clinical.scorers import discrete
 from inspect_clinical.scorers.answer import Case, Estimator
 from inspect_clinical.scorers.discrete import Discrete
 from inspect_clinical.scorers.rows import Mark, Row, count, floats, of_group
+from inspect_clinical.scorers.structured import Member, list_of, one_of, texts_in
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ class Label(Labelled):
     def instruction(self) -> str:
         return f"{discrete.ANSWER_LINE} {listed(self.labels)}."
 
+    def member(self, context: Mapping[str, Any]) -> Member:
+        return Member("answer", one_of(list(self.labels)), listed(self.labels))
+
     def target(self, item: Item) -> str:
         return self.spelled(item.target)
 
@@ -134,6 +139,18 @@ class LabelSet(Labelled):
     def instruction(self) -> str:
         labels = "\n".join(["The labels are:", *self.labels, "", ""]) if self.named else ""
         return f"{labels}List every label that applies, {discrete.ONE_PER_LINE}"
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        among = f", among {json.dumps(self.labels, ensure_ascii=False)}" if self.named else ""
+        meaning = f"the list of every label that applies{among}, and is empty if none does"
+        return Member("labels", list_of(one_of(list(self.labels))), meaning)
+
+    def to_json(self, target: Any) -> Any:
+        return members(target)
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        texts = texts_in(value)
+        return None if texts is None else self.read(write_list(texts), context, False).answer
 
     def target(self, item: Item) -> str:
         given = set(map(self.spelled, discrete.listed_target(item.target)))

@@ -19,6 +19,7 @@ _SUMS = ("loglikelihood", "words", "bytes")
 class Likelihood(Answer):
     """The log-likelihood that the solver left in the sample's metadata, scored by perplexity."""
 
+    version = 1
     tokens = 1
     baselines = ()
     inputs = ("loglikelihood",)

@@ -31,7 +31,7 @@ class ArrayMetrics(NamedTuple):
 class Prediction(Answer):
     """A number, or one for each label."""
 
-    version = 2
+    version = 3
     run_options: ClassVar[tuple[str, ...]] = ("fill", "resample")
     adjustable = ("resample",)
     tokens: ClassVar[int] = 1024
@@ -70,6 +70,9 @@ class Prediction(Answer):
             return replace(self, fill=self.best_constant(train))
         notice_once(f"There is no training data, so a missing answer is scored as {self.blind:g}.")
         return replace(self, fill=self.blind)
+
+    def to_json(self, target: Any) -> Any:
+        return float(target)
 
     def grade(self, answer: Any, case: Case) -> Mark:
         value = {"prediction": self.fill if answer is None else answer, "label": float(case.target)}

@@ -15,6 +15,7 @@ from inspect_clinical.replies.text import exact
 from inspect_clinical.scorers.answer import Case, Measure
 from inspect_clinical.scorers.prediction import ArrayMetrics, Prediction, arrays
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs, of_group
+from inspect_clinical.scorers.structured import NUMBER, Member, number_in, object_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,12 @@ class Probability(Prediction):
             'End your reply with one line: "Probability: " and then your best estimate, a number '
             "from 0 to 1."
         )
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        return Member("probability", NUMBER, "your best estimate, a number from 0 to 1")
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        return number_in(value, 1)
 
     def target(self, item: Item) -> str:
         spellings = {"1": "1", "1.0": "1", "True": "1", "0": "0", "0.0": "0", "False": "0"}
@@ -101,6 +108,21 @@ class Probabilities(Prediction):
             "Reply with one line for every condition: its name, a colon, and your best estimate, "
             "a number from 0 to 1."
         )
+
+    def member(self, context: Mapping[str, Any]) -> Member:
+        meaning = "an object with every condition's name and your best estimate, from 0 to 1"
+        return Member("probabilities", object_of(dict.fromkeys(self.phenotypes, NUMBER)), meaning)
+
+    def to_json(self, target: Any) -> Any:
+        return dict(zip(self.phenotypes, map(float, target), strict=True))
+
+    def from_json(self, value: Any, context: Mapping[str, Any]) -> Any:
+        if not isinstance(value, dict):
+            return None
+        # As lines, so that a name may be shortened where no schema is enforced.
+        valid = {name: number_in(number, 1) for name, number in value.items()}
+        lines = _lines({name: number for name, number in valid.items() if number is not None})
+        return self.read(lines, context, False).answer
 
     def write(self, value: Any) -> str:
         return _lines(dict(zip(self.phenotypes, value, strict=True)))

@@ -1,25 +1,61 @@
-"""From a model's output to its text, or to the reason that it has none."""
+"""What a response really was, from all its evidence: its text, or the reason that it has none."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from inspect_ai.model import ContentReasoning, ContentText, ModelOutput
+from inspect_ai.event import Event, ModelEvent
+from inspect_ai.model import (
+    ChatMessage,
+    ContentReasoning,
+    ContentText,
+    GenerateConfig,
+    ModelOutput,
+    ModelUsage,
+)
 
-from inspect_clinical.replies.reasoning import without_reasoning
+from inspect_clinical.replies.reasoning import first_turn, without_reasoning, without_tokens
 from inspect_clinical.replies.status import Status
 
 # About twice the longest reply that a model of 128,000 output tokens can write.
 MAX_REPLY = 1_000_000
+# The name of the cap at servers that reject `max_tokens`.
+COMPLETION_CAP = "max_completion_tokens"
+# Where an output's metadata keeps what only its call could see.
+ENDING, WINDOW = "ending", "window"
+
+# Servers' own words for how a reply ended, which Inspect takes for `stop` or `unknown`.
+_ENDINGS = {
+    Status.ERRORED: "error|fail|abort|cancel|timeout|insufficient|in_progress|queued",
+    Status.REFUSED: "filter|safety|sensitive|recitation|refus|guardrail|prohibited|blocklist",
+    Status.TRUNCATED: "length|max_?(?:\\w+_)?tokens|token_limit|context_window|incomplete",
+}
+# A gateway that counts with a tokenizer of its own may find a few more tokens than the cap.
+_RECOUNTED = 1.05
+# Words, numbers and runs of marks. Tokenizers split these further, and hardly ever join them.
+_PIECE = re.compile(r"[^\W\d_]++|\d++|[^\w\s]++(?![^\W\d_])")
+_FEWEST_TOKENS_A_PIECE = 0.85
+# No window leaves fewer tokens of a prompt. A lower count is of a server that counts only a part.
+_SMALLEST_WINDOW = 256
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A reply without its reasoning."""
+    """A reply without its reasoning and its template's tokens."""
 
     text: str = ""  # Empty if there is a failure.
     failure: Status | None = None  # Why there is nothing to read.
     capped: bool = False  # Whether the token cap ended it, so that its last words may be cut short.
     reasoned: bool = False  # Whether the model spent tokens on reasoning.
     too_long: bool = False  # Whether it was left unread for its length.
+    prompt_cut: bool = False  # Whether the server read only a part of the prompt.
+    question: str = ""  # The prompt's last message.
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether the cap came while the model reasoned, or before it had said anything."""
+        return self.capped and bool(self.reasoned or self.failure)
 
     def why(self, status: Status) -> str:
         """The explanation of a score without an answer."""
@@ -27,31 +63,101 @@ class Reply:
         return f"No answer: {status}.{cause}"
 
 
-def reply_of(output: ModelOutput) -> Reply:
+def reply_in(
+    output: ModelOutput, messages: Sequence[ChatMessage], events: Iterable[Event]
+) -> Reply:
+    """A sample's reply, with the prompt and the cap of the call that gave it."""
+    calls = (x for x in events if isinstance(x, ModelEvent) and x.output.choices)
+    for call in calls if output.choices else ():
+        if call.output.message.id == output.message.id:
+            # An event's own copy of a long text may be only a reference to it.
+            ids = {message.id for message in call.input}
+            return reply_of(output, [x for x in messages if x.id in ids], cap_of(call.config))
+    return reply_of(output)
+
+
+def reply_of(
+    output: ModelOutput, prompt: Sequence[ChatMessage] = (), cap: int | None = None
+) -> Reply:
     """Read an output. After an overflow or a filter its text is the API's error, not an answer."""
-    if not output.choices:
-        return Reply(failure=Status.ERRORED)
-    parts = [] if isinstance(output.message.content, str) else output.message.content
-    if output.stop_reason == "model_length":
-        return Reply(failure=Status.OVERFLOWED)
-    if output.stop_reason == "content_filter" or any(
-        isinstance(part, ContentText) and part.refusal for part in parts
-    ):
-        return Reply(failure=Status.REFUSED)
-    if output.error:
-        return Reply(failure=Status.ERRORED)
-    text = without_reasoning(output.completion)
-    if len(text) > MAX_REPLY:
-        return Reply(failure=Status.UNREADABLE, too_long=True)
+    if failure := _failure(output):
+        return Reply(failure=failure)
+    turn, has_ended = first_turn(output.completion)
+    capped = not has_ended and _is_capped(output, cap)
+    answer = without_reasoning(turn, capped)
     reasoned = (
-        text != output.completion
-        or any(isinstance(part, ContentReasoning) for part in parts)
+        answer != turn
+        or any(isinstance(part, ContentReasoning) for part in output.message.content_list)
         or bool(output.usage and output.usage.reasoning_tokens)
     )
-    if reasoned:
-        # Servers that split the reasoning off leave the blank line that followed it.
-        text = text.lstrip()
-    capped = output.stop_reason == "max_tokens"
+    # Servers that split the reasoning off leave the blank line that followed it.
+    text = without_tokens(answer.lstrip() if reasoned else answer)
+    question = prompt[-1].text if prompt else ""
+    reply = Reply(prompt_cut=_is_cut(prompt, output.usage), reasoned=reasoned, question=question)
+    if len(text) > MAX_REPLY:
+        return replace(reply, failure=Status.UNREADABLE, too_long=True)
     if capped and not text.strip():
-        return Reply(failure=Status.TRUNCATED, capped=True, reasoned=reasoned)
-    return Reply(text, None, capped, reasoned)
+        return replace(reply, failure=Status.TRUNCATED, capped=True)
+    return replace(reply, text=text, capped=capped)
+
+
+def ending_in(body: Any) -> Status | None:
+    """What a response's body says went wrong, in the fields that Inspect does not pass on."""
+    if not isinstance(body, Mapping):
+        return None
+    choice = (body.get("choices") or [{}])[0]
+    if body.get("error") or choice.get("error") or not body.get("choices", True):
+        return Status.ERRORED
+    details = body.get("incomplete_details") or {}
+    reasons = [choice.get("finish_reason"), choice.get("native_finish_reason")]
+    reasons += [body.get("stop_reason"), body.get("status"), details.get("reason")]
+    said = " ".join(map(str, reasons)).lower()
+    return next((status for status, words in _ENDINGS.items() if re.search(words, said)), None)
+
+
+def cap_of(config: GenerateConfig) -> int | None:
+    """The token cap in a request, under either of its names."""
+    return (config.extra_body or {}).get(COMPLETION_CAP) or config.max_tokens
+
+
+def prompt_tokens(usage: ModelUsage) -> int:
+    """The tokens that a server read, those of a cached prefix included."""
+    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    return usage.input_tokens + cached
+
+
+def fewest_tokens(prompt: Sequence[ChatMessage]) -> int:
+    """A count that no tokenizer gets under."""
+    pieces = sum(len(_PIECE.findall(message.text)) for message in prompt)
+    return int(pieces * _FEWEST_TOKENS_A_PIECE)
+
+
+def _failure(output: ModelOutput) -> Status | None:
+    if not output.choices:
+        return Status.ERRORED
+    ending, parts = (output.metadata or {}).get(ENDING), output.message.content_list
+    # A window that fills during the reply is a cap. One that the prompt fills leaves no reply.
+    if output.stop_reason == "model_length" and ending != Status.TRUNCATED:
+        return Status.OVERFLOWED
+    refused = any(isinstance(part, ContentText) and part.refusal for part in parts)
+    if refused or output.stop_reason == "content_filter" or ending == Status.REFUSED:
+        return Status.REFUSED
+    return Status.ERRORED if output.error else None
+
+
+def _is_capped(output: ModelOutput, cap: int | None) -> bool:
+    seen, usage = output.metadata or {}, output.usage
+    if output.stop_reason == "max_tokens" or seen.get(ENDING) == Status.TRUNCATED:
+        return True
+    if usage is None:
+        return False
+    if seen.get(WINDOW) == prompt_tokens(usage) + usage.output_tokens:
+        return True
+    # Some providers' caps leave out the reasoning. A count far past the cap shows it was ignored.
+    counts = usage.output_tokens, usage.output_tokens - (usage.reasoning_tokens or 0)
+    return cap is not None and any(cap <= count <= cap * _RECOUNTED for count in counts)
+
+
+def _is_cut(prompt: Sequence[ChatMessage], usage: ModelUsage | None) -> bool:
+    read = prompt_tokens(usage) if usage else 0
+    return read >= _SMALLEST_WINDOW and read < fewest_tokens(prompt)

@@ -10,6 +10,9 @@ from inspect_ai.solver import TaskState
 from inspect_clinical.metrics import Floats
 from inspect_clinical.replies.status import Status
 
+# What the solver leaves in a sample's metadata: a raised cap, and settings that it had to change.
+EXTENDED, ADJUSTED = "extended_max_tokens", "adjusted"
+
 _REASONS = {Status.UNREADABLE: "invalid_response_format", Status.REFUSED: "refusal"}
 
 
@@ -22,6 +25,7 @@ class Mark:
     stats: dict[str, Any]  # As JSON values; None is an undefined one.
     notes: list[str] = field(default_factory=list)  # The sentences of the score's explanation.
     status: Status = Status.ANSWERED
+    rule: str | None = None  # The name of the rule that read the answer.
 
 
 @dataclass(frozen=True)
@@ -35,26 +39,36 @@ class Row:
     groups: Mapping[str, str]  # What figures are broken down by, such as `{"language": "de"}`.
     stats: Mapping[str, Any]  # Those of its `Mark`.
     extended: bool = False  # Whether the model got extra tokens because it ran out while reasoning.
+    # These two are None in a log from before they were stored.
+    prompt_cut: bool | None = None
+    rule: str | None = None  # Empty where there is no answer.
+    adjusted: Mapping[str, Any] = field(default_factory=dict)  # Our settings that gave way.
 
     @property
     def answered(self) -> bool:
         return self.status is Status.ANSWERED
 
 
-def make_score(state: TaskState, mark: Mark) -> Score:
+def make_score(state: TaskState, mark: Mark, prompt_cut: bool) -> Score:
     """A score that carries its `Row`."""
     answered = mark.status is Status.ANSWERED
+    notes = (
+        [*mark.notes, "The server read only a part of the prompt."] if prompt_cut else mark.notes
+    )
     return Score(
         value=mark.value,
         answer=mark.answer,
-        explanation=" ".join(mark.notes) or None,
+        explanation=" ".join(notes) or None,
         reason=None if answered else _REASONS.get(mark.status, "no_response"),
         metadata={
             "status": mark.status.value,
             "epoch": state.epoch,
             "cluster": state.metadata.get("cluster", str(state.sample_id)),
             "groups": state.metadata.get("groups", {}),
-            "extended": "extended_max_tokens" in state.metadata,
+            "extended": EXTENDED in state.metadata,
+            "prompt_cut": prompt_cut,
+            "rule": mark.rule or "",
+            "adjusted": state.metadata.get(ADJUSTED, {}),
             # Here too, because a log's summaries keep scores but not outputs.
             "seconds": state.output.time,
             "served_by": state.output.model if state.output.choices else None,
@@ -72,6 +86,7 @@ def row_of(sample_id: object, score: Score) -> Row:
     """The row that `make_score` stored."""
     stored = score.metadata or {}
     kept = {name: stored[name] for name in ("epoch", "cluster", "groups", "stats", "extended")}
+    kept |= {name: stored[name] for name in ("prompt_cut", "rule", "adjusted") if name in stored}
     return Row(str(sample_id), status=Status(stored["status"]), **kept)
 
 

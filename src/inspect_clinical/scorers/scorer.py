@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from inspect_ai.log import EvalSpec
+from inspect_ai.log import EvalSpec, transcript
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
 from inspect_clinical._inspect import mid_run, plain_errors, replaces, resolve_scorer_metrics
 from inspect_clinical.scorers.answer import Answer, Case, load_answer
-from inspect_clinical.scorers.reply import reply_of
+from inspect_clinical.scorers.faults import adjustments, faults
+from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, make_score, rows_of
 
 logger = logging.getLogger(__name__)
@@ -45,10 +46,14 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
         figures, reasons = log_figures(answer, rows, excluded), answer.undefined(rows)
         if log := running_log.get():
             log.metadata = {**(log.metadata or {}), "undefined": reasons}
+            log.metadata["adjusted"] = adjustments(rows)
         for reason in dict.fromkeys(reasons.values()):
             names = ", ".join(name for name in reasons if reasons[name] == reason)
             logger.warning(f"Undefined, because {reason}: {names}.")
-        for warning in answer.warnings(rows, figures):
+        for warning in [
+            *(f"This run {fault}." for fault in faults(rows)),
+            *answer.warnings(rows, figures),
+        ]:
             logger.warning(warning)
         return figures
 
@@ -74,8 +79,9 @@ def answer_scorer(answer_of: Callable[..., Answer]) -> Callable[..., Scorer]:
         mark = answer_of(**options).marker()
 
         async def score(state: TaskState, target: Target) -> Score:
-            case = Case(reply_of(state.output), target.target, state.metadata)
-            made = make_score(state, await mark(case))
+            reply = reply_in(state.output, state.messages, transcript().events)
+            case = Case(reply, target.target, state.metadata)
+            made = make_score(state, await mark(case), reply.prompt_cut)
             on_score.get()()
             return made
 

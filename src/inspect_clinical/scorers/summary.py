@@ -15,9 +15,10 @@ from inspect_clinical.metrics import Indices, Statistic
 from inspect_clinical.metrics.unsupported import states_unsupported
 from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.text import first_paragraph, long_enough
-from inspect_clinical.scorers import text_metrics
+from inspect_clinical.scorers import structured, text_metrics
 from inspect_clinical.scorers.answer import Answer, Case, Marker, Measure, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, count, floats
+from inspect_clinical.scorers.structured import SCHEMA, TEXT, Member
 from inspect_clinical.scorers.text_metrics import METRICS, Batcher, ModelChoice
 
 _LARGE_CUT_SHARE = 0.1
@@ -42,6 +43,9 @@ class Summary(Answer):
     def instruction(self) -> str:
         return f"Reply with the {self.noun} alone."
 
+    def member(self, context: Mapping[str, Any]) -> Member:
+        return Member("summary", TEXT, f"the {self.noun} alone")
+
     def target(self, item: Item) -> str:
         if not isinstance(item.target, str) or not has_words(without_heading(item.target)):
             raise BadItemError("its target must be a text with Latin letters or digits, for ROUGE")
@@ -60,6 +64,27 @@ class Summary(Answer):
         from inspect_clinical.replies.prose import read_prose
 
         return read_prose(without_heading(text))
+
+    def reading(self, case: Case) -> Reading[Any]:
+        return self.read(case.reply.text, case.context, case.reply.capped)
+
+    def mark(self, case: Case) -> Mark:
+        """Under a schema, the summary is the object's text, finished or not."""
+        reply, name = case.reply, self.member(case.context).name
+        given = structured.parse(reply.text, reply.capped) if SCHEMA in case.context else {}
+        if name not in given:
+            return self.mark_text(case)
+        if isinstance(given[name], str):
+            reply = replace(reply, text=given[name])
+        else:
+            status = Status.ABSTAINED if given[name] is None else Status.UNREADABLE
+            reply = replace(reply, text="", failure=status)
+        mark = self.mark_text(replace(case, reply=reply))
+        return replace(mark, rule=mark.rule and SCHEMA)
+
+    def mark_text(self, case: Case) -> Mark:
+        """Mark a reply that is the summary itself."""
+        return super().mark(case)
 
     def grade(self, answer: Any, case: Case) -> Mark:
         source = case.context["source"]
@@ -126,13 +151,13 @@ class LmEvalSummary(Summary):
             return Reading(Status.ANSWERED, text)
         return Reading(Status.UNREADABLE)
 
-    def mark(self, case: Case) -> Mark:
+    def mark_text(self, case: Case) -> Mark:
         reply, clean = case.reply, self.protocol == "clean"
         text = without_heading(reply.text) if clean else first_paragraph(reply.text)
         cut = not clean and bool(reply.text[len(text) :].strip())
         # Where the cut came first, the token cap did not end what is scored.
         kept = replace(reply, text=text, capped=reply.capped and not cut)
-        mark = super().mark(replace(case, reply=kept))
+        mark = super().mark_text(replace(case, reply=kept))
         mark.stats |= {"cut": cut, "capped": reply.capped}
         if cut:
             mark.notes.append("Scored up to the reply's first blank line.")

@@ -1,34 +1,41 @@
-"""The solver of every generating task, and how many tokens it lets a model spend."""
+"""The solver of every generating task: it asks in a way that the model's server accepts."""
+
+from dataclasses import dataclass, field
 
 from inspect_ai.model import (
+    ChatMessage,
     GenerateConfig,
     Model,
     ModelName,
     ModelOutput,
+    ResponseSchema,
+    StopReason,
     get_model,
-    get_model_info,
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from inspect_clinical._inspect import active_generate_config
+from inspect_clinical._inspect import active_generate_config, plain_errors, user_config
 from inspect_clinical._messages import notice_once
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.reply import reply_of
+from inspect_clinical.scorers.reply import COMPLETION_CAP, WINDOW, Reply, prompt_tokens, reply_of
+from inspect_clinical.scorers.rows import ADJUSTED, EXTENDED
+from inspect_clinical.scorers.structured import SCHEMA
+from inspect_clinical.solvers import supervisor
+from inspect_clinical.solvers.budget import REASONING_STEPS, starting_budget, within_cap
+from inspect_clinical.solvers.call import CallError, call
+from inspect_clinical.solvers.failures import Cause, Failure, overflow
+from inspect_clinical.solvers.limits import SMALLEST_CAP, Limits, is_too_long, limits_of
 from inspect_clinical.solvers.local import generate_locally
 
-# Tokens added for reasoning. The smaller step comes first, since it fits a short context window.
-REASONING_STEPS = (4096, 16_384)
 _SMALLEST_STEP = 1024
-# A server of the user's own may have a short context window, whatever the model's name says.
-_SELF_HOSTED = ("hf", "vllm", "sglang", "ollama", "llama-cpp", "openai-api", "baseline", "mockllm")
 
 
 @solver
 def answer(answer_tokens: int, chat: bool = True) -> Solver:
     """Ask once, and again with more tokens only if the model ran out while reasoning.
 
-    A model's name does not always tell that it reasons, but its reply does. A budget that the user
-    set is never raised.
+    A model's name does not always tell that it reasons, but its reply does. Our own cap and
+    temperature give way if the server rejects them. A value that the user set is never changed.
 
     Args:
         answer_tokens: The task's own budget for an answer.
@@ -36,62 +43,170 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        model, config = get_model(), active_generate_config()
-
-        async def ask(settings: GenerateConfig) -> ModelOutput:
-            if ModelName(model).api == "hf":
-                return await generate_locally(model, state.messages, settings, chat)
-            return await model.generate(state.messages, config=settings)
-
-        output = await ask(config)
-        is_ours = config.max_tokens == answer_tokens != model.config.max_tokens
-        steps, granted = list(REASONING_STEPS) if is_ours else [], 0
-        while steps and (reply := reply_of(output)).capped and (reply.reasoned or reply.failure):
-            step = steps.pop(0)
+        model = get_model()
+        given = model.config.merge(user_config.get() or GenerateConfig())
+        config = model.config.merge(active_generate_config())
+        if schema := state.metadata.get(SCHEMA):
+            config.response_schema = ResponseSchema(name="answer", json_schema=schema, strict=True)
+        usual = (answer_tokens, starting_budget(model, answer_tokens))
+        asker = _Asker(
+            model,
+            state.messages,
+            config,
+            chat,
+            limits_of(model),
+            our_cap=not given.max_tokens and config.max_tokens in usual,
+            our_temperature=given.temperature is None and config.temperature == 0,
+        )
+        with plain_errors(), supervisor.first_call():
+            response = await asker.ask(config.max_tokens or answer_tokens)
+            if asker.our_cap and config.max_tokens == answer_tokens:
+                response = await _extended(asker, response, answer_tokens, state)
+        if response.reply.prompt_cut:
             notice_once(
-                f"{model} ran out of tokens while reasoning, so such samples are asked again with "
-                "more. To ask only once, set --max-tokens."
+                f"{model} read only a part of a prompt, so this run can neither win nor lose. "
+                "Give its server a larger context window, and run it again."
             )
-            longer = await ask(config.merge(GenerateConfig(max_tokens=answer_tokens + step)))
-            if reply_of(longer).failure == Status.OVERFLOWED:
-                # The server's window has no room for this much, so try for less.
-                less = step * 3 // 4
-                steps = [less] if less >= granted + _SMALLEST_STEP else []
-                continue
-            output, granted = longer, step
-            state.metadata["extended_max_tokens"] = answer_tokens + step
-        state.output = output
-        if output.choices:
-            state.messages.append(output.message)
+        if asker.adjusted:
+            state.metadata[ADJUSTED] = asker.adjusted
+        state.output = response.output
+        state.messages.append(response.output.message)
         return state
 
     return solve
 
 
-def starting_budget(model: Model | None, answer_tokens: int) -> int:
-    """The user's budget; else the answer's length, plus room to reason if the model is known to."""
-    if model is None:
-        return answer_tokens
-    provider, config = ModelName(model).api, model.config
-    if config.max_tokens:
-        return config.max_tokens
-    info = None if provider.startswith((*_SELF_HOSTED, "none")) else get_model_info(model)
-    if config.reasoning_tokens:
-        return answer_tokens + config.reasoning_tokens
-    # Most Claude models can reason but do so only when asked.
-    by_default = bool(info and info.reasoning) and provider != "anthropic"
-    if not (config.reasoning_effort != "none" if config.reasoning_effort else by_default):
-        return answer_tokens
-    budget = answer_tokens + REASONING_STEPS[-1]
-    return min(budget, info.output_tokens or budget) if info else budget
+@dataclass(frozen=True)
+class _Response:
+    output: ModelOutput
+    reply: Reply
+    cap: int  # The one that was sent.
 
 
-def budget_note(model: Model | None, answer_tokens: int) -> str:
-    """Which budget applies, in words for the log."""
-    budget = starting_budget(model, answer_tokens)
-    if model and model.config.max_tokens:
-        return f"{budget} tokens, set by the user"
-    if budget > answer_tokens:
-        return f"{budget} tokens, not {answer_tokens}, because the model reasons first"
-    most = budget + REASONING_STEPS[-1]
-    return f"{budget} tokens, and up to {most} for a sample that runs out while reasoning"
+@dataclass
+class _Asker:
+    """One sample's requests. `adjusted` says how they differ from the task's settings."""
+
+    model: Model
+    prompt: list[ChatMessage]
+    config: GenerateConfig
+    chat: bool
+    limits: Limits
+    our_cap: bool
+    our_temperature: bool
+    adjusted: dict[str, int | None] = field(default_factory=dict)
+
+    async def ask(self, budget: int) -> _Response:
+        """Get a response, with as much of the budget as the server allows."""
+        cap = self.limits.cap_for(self.prompt, budget) if self.our_cap else budget
+        response = await self._fitted(cap)
+        if response.cap < budget and (usage := response.output.usage):
+            tokens = prompt_tokens(usage)
+            self.limits.count(self.prompt, tokens)
+            if response.cap < cap and not self.limits.window and not self.limits.output_cap:
+                self.limits.window = tokens + response.cap  # It gave no figure, but this much fits.
+            # A guess at the room must not be what cut the reply.
+            room = min(budget, self.limits.output_cap or budget, (self.limits.window or 0) - tokens)
+            if response.reply.capped and room > response.cap * 1.25:
+                response = await self._fitted(room)
+        if response.cap < budget and response.reply.failure is not Status.OVERFLOWED:
+            self._adjust(
+                "max_tokens", response.cap, "gets a lower token cap where ours is too high"
+            )
+        return response
+
+    async def _fitted(self, cap: int) -> _Response:
+        while True:
+            config = self._config(cap)
+            try:
+                output = await self._generate(config)
+            except CallError as error:
+                failure = error.failure
+            else:
+                reply = reply_of(output, self.prompt, cap)
+                if reply.failure is Status.ERRORED:
+                    raise CallError.of(Failure(Cause.EMPTY))
+                if reply.failure is not Status.OVERFLOWED or self._is_local:
+                    return _Response(output, reply, cap)
+                failure = overflow(output.completion)
+            if failure.cause is Cause.FILTER:
+                return self._unanswered(failure, "content_filter", cap)
+            if not (next_cap := self._learn(failure, config, cap)):
+                return self._unanswered(failure, "model_length", cap)
+            cap = next_cap
+
+    def _unanswered(self, failure: Failure, reason: StopReason, cap: int) -> _Response:
+        """A rejection that is the sample's outcome, as Inspect gives those that it recognises."""
+        output = ModelOutput.from_content(self.model.name, failure.said, reason)
+        return _Response(output, reply_of(output), cap)
+
+    def _learn(self, failure: Failure, sent: GenerateConfig, cap: int) -> int | None:
+        """The cap for another try, or None if the prompt is too long. Other failures are raised."""
+        cause, limits = failure.cause, self.limits
+        if cause is Cause.TEMPERATURE and self.our_temperature and sent.temperature is not None:
+            limits.rejects_temperature = True
+            return cap
+        if cause is Cause.CAP_NAME and sent.max_tokens:
+            limits.rejects_max_tokens = True
+            return cap
+        if cause is Cause.WINDOW and is_too_long(self.prompt, failure):
+            return None
+        is_ours = cause in (Cause.WINDOW, Cause.CAP) and self.our_cap
+        if is_ours and (smaller := limits.smaller_cap(self.prompt, cap, failure)) >= SMALLEST_CAP:
+            return smaller
+        # Only the server's figures can show that the user's cap is at fault, and not the prompt.
+        if cause is Cause.WINDOW and (
+            self.our_cap or not (failure.window and failure.mentions_cap)
+        ):
+            return None
+        raise CallError.of(failure)
+
+    def _config(self, cap: int) -> GenerateConfig:
+        config = self.config.model_copy(update={"max_tokens": cap})
+        if self.limits.rejects_temperature and self.our_temperature:
+            config.temperature = None
+            self._adjust("temperature", None, "rejects temperature 0, and is asked with its own")
+        if self.limits.rejects_max_tokens:
+            config.max_tokens = None
+            config.extra_body = {**(config.extra_body or {}), COMPLETION_CAP: cap}
+            self._adjust(COMPLETION_CAP, cap, f"takes its token cap as {COMPLETION_CAP}")
+        return config
+
+    def _adjust(self, name: str, value: int | None, words: str) -> None:
+        self.adjusted[name] = value
+        notice_once(f"{self.model} {words}. The log records it.")
+
+    @property
+    def _is_local(self) -> bool:
+        return ModelName(self.model).api == "hf"
+
+    async def _generate(self, config: GenerateConfig) -> ModelOutput:
+        if self._is_local:
+            return await generate_locally(self.model, self.prompt, config, self.chat)
+        return await call(self.model, self.prompt, config)
+
+
+async def _extended(
+    asker: _Asker, response: _Response, answer_tokens: int, state: TaskState
+) -> _Response:
+    """Ask again with more tokens for as long as the model runs out while reasoning."""
+    steps = list(REASONING_STEPS)
+    while steps and response.reply.ran_out:
+        step = steps.pop(0)
+        budget = within_cap(asker.model, answer_tokens + step)
+        is_full = WINDOW in (response.output.metadata or {})
+        if is_full or asker.limits.cap_for(asker.prompt, budget) <= response.cap * 1.25:
+            break
+        notice_once(
+            f"{asker.model} ran out of tokens while reasoning, so such samples are asked again "
+            "with more. To ask only once, set --max-tokens."
+        )
+        longer = await asker.ask(budget)
+        if longer.reply.failure is Status.OVERFLOWED:
+            # The server's window has no room for this much, and it does not say how much it has.
+            less = step * 3 // 4
+            steps = [less] if answer_tokens + less >= response.cap + _SMALLEST_STEP else []
+            continue
+        response = longer
+        state.metadata[EXTENDED] = longer.cap
+    return response

@@ -10,9 +10,11 @@ from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, ModelName, 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from inspect_clinical import _settings
-from inspect_clinical._inspect import plain_errors
+from inspect_clinical._inspect import active_generate_config, plain_errors
 from inspect_clinical._messages import ClinicalError
+from inspect_clinical.solvers.call import call
 from inspect_clinical.solvers.local import context_length
+from inspect_clinical.solvers.supervisor import first_call
 
 # lm-eval's window for servers, less the scored token and the one token that they must generate.
 SERVER_WINDOW = 2046
@@ -51,7 +53,7 @@ def likelihood(max_length: int | None = None, tokenizer: str | None = None) -> S
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model, text = get_model(), state.target.text
-        with plain_errors():
+        with plain_errors(), first_call():
             if ModelName(model).api == "hf":
                 values = await anyio.to_thread.run_sync(_local, model.api, text, max_length)
             elif tokenizer:
@@ -92,8 +94,11 @@ def _local(api: Any, text: str, max_length: int | None) -> list[float]:
 
 
 async def _served(model: Model, text: str, ids: list[int] | None) -> list[float]:
+    config = model.config.merge(active_generate_config())
     message = ChatMessageUser(content=text, metadata={"prompt_token_ids": ids} if ids else None)
-    output = await model.generate([message], config=GenerateConfig(prompt_logprobs=1, max_tokens=1))
+    output = await call(
+        model, [message], config.merge(GenerateConfig(prompt_logprobs=1, max_tokens=1))
+    )
     found = output.choices[0].prompt_logprobs if output.choices else None
     values = [token.logprob for token in found.content] if found else []
     # A server gives nothing for the first token, so a text of one token has no values.

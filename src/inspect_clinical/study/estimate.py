@@ -2,25 +2,21 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspect_ai.model import ChatMessage, Model, get_model_info
+from inspect_ai.model import Model, get_model_info
 
 from inspect_clinical._messages import ClinicalError, GuardError
 from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.budget import count_tokens
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import ClinicalTask
 
-# Tokenizers take common words whole and numbers in pieces, so characters alone would put an ICU
-# record at a fraction of its size.
-_TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,3}| (?=[0-9])|\n+|[^\sA-Za-z0-9]")
-_TOKENS_PER_MESSAGE = 4
 # Of prompts that must be rendered first, only so many are measured.
 _RENDERED = 200
 
@@ -84,11 +80,6 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
                 found.destinations.setdefault(place, []).append(planned.name)
     found.problems = list(dict.fromkeys(found.problems))
     return found
-
-
-def count_tokens(prompt: list[ChatMessage]) -> int:
-    """An estimate that needs no tokenizer."""
-    return sum(len(_TOKEN.findall(message.text)) + _TOKENS_PER_MESSAGE for message in prompt)
 
 
 def _is_heavy(candidate: Candidate) -> bool:

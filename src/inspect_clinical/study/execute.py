@@ -1,5 +1,6 @@
 """Carrying out a plan: one call of Inspect for each log folder, which asks only what is missing."""
 
+import ast
 import asyncio
 import re
 import time
@@ -21,26 +22,21 @@ from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
 from inspect_clinical.scorers.scorer import on_score
 from inspect_clinical.solvers import guard
+from inspect_clinical.solvers.failures import FATAL, cause_of_status
 from inspect_clinical.solvers.supervisor import on_start
+from inspect_clinical.study.attempts import finished, is_complete, tidy
+from inspect_clinical.study.batches import pending_batches
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.study.rescore import is_cancelled
-from inspect_clinical.study.resume import Run, RunOptions, finished, is_complete, tidy
+from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import MAX_SAMPLES
 
 # A batch holds only samples that are open at once.
 _BATCH_SAMPLES = 10_000
 _SILENT_SECONDS = 30.0
-_ADVICE = {
-    "401": "the provider refused the key. Check the API key, in the environment or in .env",
-    "403": "the provider denied access. Check that the key may use this model",
-    "404": "the provider does not know the model. Check its name and the address",
-    "429": "the rate limit or quota was reached. Lower --max-connections, or check the account",
-    "400": "the provider rejected the request. Check the model's settings",
-}
-_THEIR_FAULT = "the provider could not answer"
+_OWN_ERROR = re.compile(r"_PlainError\((['\"].*['\"])\)")
 _STATUS = re.compile(r"(?:Error code|status(?:[ _]code)?)[:= ]+(\d{3})\b", re.IGNORECASE)
-_CONNECTION = re.compile(r"Connect(ion)?Error|Timeout")
 
 
 @dataclass
@@ -103,8 +99,9 @@ class _Runner:
                     continue
                 model = candidate.load() if candidate.added else self._models[candidate.name]
                 run = Run(planned.task.for_model(model), candidate, model, self._options)
-                folders[run.folder].append(run)
-            for folder, runs in folders.items():
+                # One call of Inspect has one set of options.
+                folders[run.folder, bool(candidate.config.batch)].append(run)
+            for (folder, _), runs in folders.items():
                 with locked(folder):
                     tidy(folder)
                     self._fill(planned.name, runs)
@@ -132,7 +129,7 @@ class _Runner:
         options = self._eval_options(first)
         calls = len(first.wanted) * len(pending) - sum(kept)
         watch = watched("  ...", calls) if options["display"] == "none" else nullcontext()
-        with write_errors(first.folder), watch:
+        with write_errors(first.folder), watch, pending_batches(first.folder):
             paths = eval_from(starts, log_dir=str(first.folder), **options)
         for (run, earlier), path, count in zip(pending, paths, kept, strict=True):
             self._conclude(name, run, read_header(path), earlier, count)
@@ -233,20 +230,15 @@ def _failure(log: Log, kept: int) -> tuple[str, bool]:
     cause = Counter(map(_cause, errors)).most_common(1)[0][0]
     worked = sum(sample.error is None for sample in samples) > kept
     # A few calls that fail again on a retry say nothing about the model's other tasks.
-    hopeless = not worked and (not kept or _ADVICE["401"] in cause)
+    hopeless = not worked and (not kept or any(fatal in cause for fatal in FATAL))
     count = "1 call" if len(errors) == 1 else f"{len(errors):,} calls"
     return f"{count} failed: {cause}", hopeless
 
 
 def _cause(error: str) -> str:
-    """A call's error in our own words, since its text may quote a prompt."""
+    """A sample's error in our own words, since another solver's may quote a prompt."""
+    if own := _OWN_ERROR.match(error):
+        return str(ast.literal_eval(own[1])).removesuffix(".")
     if match := _STATUS.search(error):
-        return f"{_ADVICE.get(match[1], _THEIR_FAULT)} (HTTP {match[1]})"
-    if _CONNECTION.search(error):
-        return "the server could not be reached, or hung up. Check the address and the network"
-    if own := re.match(r"_PlainError\(['\"](.*)['\"]\)", error):
-        return own[1].removesuffix(".")
-    # Once its retries are spent, Inspect keeps only the name of the error's class.
-    if retried := re.match(r"RetryError.* raised (\w+)", error):
-        return _ADVICE["429"] if "RateLimit" in retried[1] else f"{_THEIR_FAULT} ({retried[1]})"
+        return f"{cause_of_status(int(match[1]))} (HTTP {match[1]})"
     return re.split(r"\W", error, maxsplit=1)[0] or "an unknown error"

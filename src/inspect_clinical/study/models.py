@@ -20,6 +20,8 @@ from rich.text import Text
 from inspect_clinical._inspect import PrerequisiteError
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.decoding import open_text
+from inspect_clinical.solvers.destinations import IN_PROCESS
+from inspect_clinical.study.batches import BATCHING
 from inspect_clinical.study.choice import parse_value, split_key
 
 
@@ -88,8 +90,20 @@ def candidates(
     if prices and (free := [x.name for x in found if x.name not in costs and not x.is_baseline]):
         notice_once(f"{prices} has no price for {listed(free)}.")
     return [
-        x if x.is_baseline else replace(x, config=config, price=costs.get(x.name)) for x in found
+        x if x.is_baseline else replace(x, config=_config_for(x, config), price=costs.get(x.name))
+        for x in found
     ]
+
+
+def _config_for(candidate: Candidate, config: GenerateConfig) -> GenerateConfig:
+    if not config.batch or candidate.provider in BATCHING:
+        return config
+    if candidate.provider in IN_PROCESS:
+        return config.model_copy(update={"batch": None})
+    raise ClinicalError(
+        f"--batch works only with {listed(BATCHING, 'and')}, so {candidate.name} would be called "
+        "at the full price. Run it in a command without --batch, with the same --log-dir."
+    )
 
 
 def _read_prices(path: Path) -> dict[str, ModelCost]:

@@ -10,27 +10,21 @@ from typing import Any
 from inspect_ai.log import (
     EvalLog,
     EvalSample,
-    RecoveryNotAvailable,
-    read_eval_log,
-    read_eval_log_sample_summaries,
-    recover_eval_log,
 )
 from inspect_ai.model import Model, ModelUsage
 
-from inspect_clinical._files import digest, write_errors
+from inspect_clinical._files import digest
 from inspect_clinical._inspect import logged_plan, model_args_for_log, scorer_options
-from inspect_clinical._messages import ClinicalError, notice, notice_once
+from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.compare.identity import Identity, identity
-from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
+from inspect_clinical.compare.logs import Log, known_servers, read_header
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.destinations import endpoint
+from inspect_clinical.study.attempts import Key, finished, is_complete, with_samples
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.rescore import score_again
 from inspect_clinical.tasks.assemble import ClinicalTask
 from inspect_clinical.tasks.provenance import model_paths, server_facts
-
-Key = tuple[str, int]
-"""A sample's id and epoch."""
 
 # What a report takes from a log's metadata, beside its identity.
 _REPORTED = ("signature", "data", "shard", "total_samples")
@@ -89,6 +83,8 @@ class Run:
         """Models that are asked alike share one. A log is found by its header, not by this name."""
         facts = {key: (self.task.metadata or {})[key] for key in _REPORTED}
         asked = self.candidate.config.model_dump(include={"max_tokens", "reasoning_effort"})
+        if self.candidate.config.temperature:
+            asked["temperature"] = self.candidate.config.temperature
         arguments = {k: str(v) for k, v in self.candidate.arguments.items() if k != "api_key"}
         code = digest([facts, self.identity.scoring, asked, arguments, self.epochs])[:8]
         pilot = f"-first{self.limit}" if self.limit else ""
@@ -153,10 +149,8 @@ class Run:
         for log in logs:
             if not (keys := (finished(log) & self.wanted) - samples.keys()):
                 continue
-            with log_errors(log.path):
-                whole = read_eval_log(log.path)
-            whole.samples = [x for x in whole.samples or () if (str(x.id), x.epoch) in keys]
-            if not self._is_scored_alike(log) or not all(x.scores for x in whole.samples):
+            whole = with_samples(log, keys)
+            if not self._is_scored_alike(log) or not all(x.scores for x in whole.samples or ()):
                 whole = score_again(whole, self.task.scorer or [], self.model)
             if not log.identity.generation.server and endpoint(self.model):
                 notice_once(
@@ -175,39 +169,3 @@ class Run:
 def _total(usages: list[dict[str, ModelUsage]]) -> dict[str, ModelUsage]:
     names = dict.fromkeys(name for usage in usages for name in usage)
     return {name: sum((x[name] for x in usages if name in x), ModelUsage()) for name in names}
-
-
-def finished(log: Log) -> set[Key]:
-    """The samples of a log that ended without an error, and not at one of Inspect's limits."""
-    # A log that is still being written may be unreadable for a moment.
-    with suppress(ClinicalError), log_errors(log.path):
-        summaries = read_eval_log_sample_summaries(log.path)
-        return {(str(each.id), each.epoch) for each in summaries if not (each.error or each.limit)}
-    return set()
-
-
-def is_complete(log: Log) -> bool:
-    """Whether nothing is left to do. Errored samples do not count as completed."""
-    header = log.header
-    completed = header.results.completed_samples if header.results and header.results.scores else 0
-    return header.status == "success" and completed == len(log.planned) and not header.invalidated
-
-
-def tidy(folder: Path) -> None:
-    """Mend what a kill left. The caller holds the folder's lock, so no run is writing here."""
-    with write_errors(folder):
-        for scratch in folder.glob(".*.part.eval"):
-            scratch.unlink()
-        for path in folder.glob("[!.]*.eval"):
-            try:
-                with log_errors(path):
-                    status = read_eval_log(path, header_only=True).status
-            except ClinicalError:
-                notice(f"{path} cannot be read. It is set aside as *.corrupt, and run again.")
-                path.replace(path.with_suffix(".corrupt"))
-                continue
-            if status == "started":
-                # In place, so that neither the dead log nor Inspect's buffer, which holds prompts,
-                # is left. Without the buffer, the samples that reached the log are kept.
-                with suppress(RecoveryNotAvailable):
-                    recover_eval_log(str(path), overwrite=True, untrusted_metrics="warn")

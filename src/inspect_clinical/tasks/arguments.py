@@ -56,6 +56,8 @@ def _shard(value: Any) -> Shard:
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Text = Annotated[str | None, BeforeValidator(rejoined)]
 Names = Annotated[list[str] | None, BeforeValidator(_names)]
+# Not among those of `Arguments`, since it must come after each suite's own.
+STRUCTURED = Field(False, description="Ask for a JSON object, through the provider's schema.")
 
 
 class Arguments(BaseModel):

@@ -17,8 +17,10 @@ from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.baselines.provider import BaselineAPI
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.sources import Origin
+from inspect_clinical.scorers.structured import SCHEMA
 from inspect_clinical.solvers import guard
-from inspect_clinical.solvers.answer import answer, budget_note, starting_budget
+from inspect_clinical.solvers.answer import answer
+from inspect_clinical.solvers.budget import budget_note, starting_config
 from inspect_clinical.solvers.destinations import endpoint
 from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
@@ -185,16 +187,16 @@ class ClinicalTask(Task):
         return dict(model.api.prepare(self._key, self.content.fit).facts)
 
     def _config(self, model: Model | None) -> GenerateConfig:
-        temperature = model.config.temperature if model else None
-        budget = starting_budget(model, self.tokens)
-        return GenerateConfig(max_tokens=budget, temperature=temperature or 0)
+        return starting_config(model, self.tokens)
 
     def _decoding(self, model: Model | None) -> dict[str, str]:
         return {"token_budget": budget_note(model, self.tokens)} if self.content.prompt else {}
 
     def _sample(self, item: Item) -> Sample:
         content, context = self.content, self.content.answer.context(item)
-        labels = {"cluster": item.cluster, "groups": dict(item.groups or {})}
+        labels: dict[str, Any] = {"cluster": item.cluster, "groups": dict(item.groups or {})}
+        if content.prompt and content.prompt.structured:
+            labels[SCHEMA] = content.prompt.schema(item)
         shown = content.describe(item) if content.describe else self._messages(item)
         return Sample(shown, target=item.target, id=item.id, metadata=labels | context)
 

@@ -39,6 +39,7 @@ def clinical_task(
     shots: int = 0,
     access: Literal["open", "restricted"] = "restricted",
     version: int = 1,
+    structured: bool = False,
 ) -> Task:
     """A task with the guard, statuses, intervals and baselines, to return from a `@task`.
 
@@ -53,6 +54,7 @@ def clinical_task(
         shots: How many examples go before each question.
         access: `open` lets the items go to any model.
         version: Recorded in the log. A change to the items or the prompt is noticed without it.
+        structured: Ask for a JSON object, through the provider's schema.
     """
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name) or name in TASKS:
         raise ClinicalError(
@@ -87,7 +89,7 @@ def clinical_task(
         origin=data.origin,
         items=cases,
         answer=answer,
-        prompt=Prompt(template, answer, examples),
+        prompt=Prompt(template, answer, examples, structured=bool(structured)),
         fit=text_baselines(answer, data, needs="Give clinical_task some items in train."),
         settings={"fields": "+".join(template.places)},
     )

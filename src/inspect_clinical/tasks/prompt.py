@@ -1,19 +1,22 @@
 """From an item to its messages: wording with `{name}` places, and few-shot examples."""
 
 import hashlib
+import json
 import random
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 
 from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.data.items import OPTIONS, Item
 from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.structured import Member, object_of, or_null, sentence
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Prompt:
         closing: What is asked of the item and not of its examples.
         values: Gives what fills the template's places.
         chat: False makes one plain text of it all, for base models.
+        structured: Whether the answer is asked for as a JSON object, in place of the usual format.
+        may_decline: Whether that object may leave the answer out.
     """
 
     template: Template
@@ -82,14 +87,17 @@ class Prompt:
     closing: str = ""
     values: Callable[[Item], Mapping[str, str]] = field_values
     chat: bool = True
+    structured: bool = False
+    may_decline: bool = False
+
+    def schema(self, item: Item) -> dict[str, Any]:
+        """The JSON schema of a structured answer."""
+        return object_of({x.name: x.schema for x in self._members(item)})
 
     def messages(self, item: Item) -> list[ChatMessage]:
         """Each example as a question and its answer, then the item."""
-        shots = [
-            (self.template.fill(self.values(example)), self.answer.write(example.target))
-            for example in self.examples(item)
-        ]
-        last = self.template.fill(self.values(item)) + self.closing
+        shots = [self._example(example) for example in self.examples(item)]
+        last = self._question(item, self._members(item) if self.structured else []) + self.closing
         if not self.chat:
             before = "".join(f"{asked} {said}\n\n" if said else asked for asked, said in shots)
             return [ChatMessageUser(content=self.system + before + last)]
@@ -99,6 +107,24 @@ class Prompt:
             if said:
                 turns.append(ChatMessageAssistant(content=said))
         return [*turns, ChatMessageUser(content=last)]
+
+    def _members(self, item: Item) -> list[Member]:
+        own = self.answer.member(self.answer.context(item))
+        return [or_null(own) if self.may_decline else own, *self.answer.other_members()]
+
+    def _example(self, item: Item) -> tuple[str, str]:
+        if not self.structured:
+            return self._question(item, []), self.answer.write(item.target)
+        member = self.answer.member(self.answer.context(item))
+        said = json.dumps({member.name: self.answer.to_json(item.target)}, ensure_ascii=False)
+        return self._question(item, [member]), said
+
+    def _question(self, item: Item, members: list[Member]) -> str:
+        if not members:
+            return self.template.fill(self.values(item))
+        wording = self.template.wording.removesuffix(self.answer.instruction()).rstrip()
+        question = replace(self.template, wording=wording).fill(self.values(item))
+        return f"{question}\n\n{sentence(members)}"
 
 
 def shuffled(items: Iterable[Item]) -> list[Item]:

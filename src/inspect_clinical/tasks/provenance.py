@@ -61,6 +61,8 @@ def task_metadata(
             "seed": arguments.seed if arguments.shots else None,
             "template": digest(template.wording)[:12] if template and template.by_user else None,
             **content.settings,
+            # Only where it is on, so that a plain run keeps the identity that it has always had.
+            **({"structured": True} if content.prompt and content.prompt.structured else {}),
         },
         "shard": {"number": arguments.shard.number, "count": arguments.shard.total},
         "total_samples": len(content.items),

@@ -15,7 +15,7 @@ from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.discrete import Discrete
 from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.tasks import prompt
-from inspect_clinical.tasks.arguments import Arguments
+from inspect_clinical.tasks.arguments import STRUCTURED, Arguments
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
 from inspect_clinical.tasks.prompt import Prompt, Template
 
@@ -42,6 +42,7 @@ class ClinicBenchArguments(Arguments):
     )
     evidence: bool | None = Field(None, description="Show or hide the supporting text.")
     options: Literal[4, 5] | None = Field(None, description="5 (the default) or 4. MedQA only.")
+    structured: bool = STRUCTURED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,7 @@ class Dataset:
             baselines=self.answer.baselines,
             arguments=ClinicBenchArguments,
             refuses=refuses,
+            version=2,
         )
 
     def _load(self, declaration: Declaration, arguments: ClinicBenchArguments) -> Content:
@@ -145,19 +147,32 @@ class Dataset:
         def values(item: Item) -> dict[str, str]:
             return prompt.field_values(item) | {x: item.fields[x] or "(not given)" for x in shown}
 
-        # These are added to a user's template too.
-        closing = ABSTAIN if arguments.abstain else ""
-        if closing and isinstance(answer, Labelled) and "maybe" in answer.labels:
-            closing += NOT_MAYBE
-        closing += CONFIDENCE if arguments.confidence else ""
         settings = {"abstain": arguments.abstain, "confidence": arguments.confidence, **variant}
         return Content(
             origin=data.origin,
             items=prompt.shuffled(data.items),
             answer=answer,
-            prompt=Prompt(theirs or ours, answer, examples, "", closing, values),
+            prompt=Prompt(
+                theirs or ours,
+                answer,
+                examples,
+                closing=_closing(answer, arguments),
+                values=values,
+                structured=arguments.structured,
+                may_decline=arguments.abstain,
+            ),
             fit=text_baselines(answer, data),
             excluded=data.excluded,
             settings={name: value for name, value in settings.items() if value is not None},
             facts={"has_training_split": bool(data.pool)},
         )
+
+
+def _closing(answer: Answer, arguments: ClinicBenchArguments) -> str:
+    """What is added to a user's template too. A JSON object has its own ways to say these."""
+    closing = ABSTAIN if arguments.abstain and not arguments.structured else ""
+    if arguments.abstain and isinstance(answer, Labelled) and "maybe" in answer.labels:
+        closing += NOT_MAYBE
+    if arguments.confidence and not arguments.structured:
+        closing += CONFIDENCE
+    return closing

@@ -14,7 +14,7 @@ from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import Prediction
 from inspect_clinical.scorers.probability import Probabilities, Probability
 from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
-from inspect_clinical.tasks.arguments import AnyCase, Arguments
+from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments
 from inspect_clinical.tasks.declaration import Content, Declaration
 
 _SO_FAR = (
@@ -58,6 +58,7 @@ class IcuArguments(Arguments):
     resample: Annotated[Literal["patient", "row"], AnyCase] = Field(
         "patient", description="What the intervals draw: `patient`, or `row` as in the paper."
     )
+    structured: bool = STRUCTURED
 
 
 @answer_scorer
@@ -99,7 +100,7 @@ def _declare(task: Task, title: str, question: str, rows: int | None = None) -> 
         slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
         baseline_version=lambda name: 1 if name == IMPORTED else BASELINES[name].trainer().VERSION,
         arguments=IcuArguments,
-        version=2,
+        version=3,
     )
 
 

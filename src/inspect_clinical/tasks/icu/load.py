@@ -101,12 +101,15 @@ def load_task(
 
     groups = [name for name in ("age", "sex") if cohort.stays[name].is_not_null().any()]
     system = EXAMPLES if arguments.shots and not theirs else ""
+    template = theirs or Template(declaration.prompt)
     described = "Stay {stay}, up to hour {hours:g}. The prompt is in the messages."
     return Content(
         origin=cohort.origin,
         items=_Items(chosen, partial(_item, task, cohort, groups)),
         answer=answer,
-        prompt=Prompt(theirs or Template(declaration.prompt), answer, examples, system, "", values),
+        prompt=Prompt(
+            template, answer, examples, system, values=values, structured=arguments.structured
+        ),
         describe=lambda item: described.format_map(item.fields),
         fit=partial(_fit, task, cohort, chosen, answer),
         settings={"format": form, "budget": budget if form == "hourly" else None},

@@ -17,7 +17,7 @@ from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
 from inspect_clinical.scorers.summary import LmEvalSummary
 from inspect_clinical.scorers.text_metrics import METRICS, ModelChoice
 from inspect_clinical.solvers.likelihood import check_provider, likelihood, load_tokenizer
-from inspect_clinical.tasks.arguments import AnyCase, Arguments, Names, Text
+from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments, Names, Text
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template, shuffled
@@ -57,6 +57,7 @@ class SummaryArguments(ReportArguments):
     metric_dtype: Annotated[Literal["float32", "bfloat16"], AnyCase] = Field(
         "float32", description="`bfloat16` makes BERTScore and BLEURT faster and less exact."
     )
+    structured: bool = STRUCTURED
 
 
 class PerplexityArguments(ReportArguments):
@@ -84,7 +85,10 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
     answer = declaration.answer.with_options({"protocol": protocol}).adjusted(dict(arguments))
     # A user's template replaces both the description and the question.
     template, system = (theirs, "") if theirs else (Template(declaration.prompt), DESCRIPTION)
-    prompt = Prompt(template, answer, _examples(reports, arguments), system, chat=arguments.chat)
+    examples = _examples(reports, arguments)
+    prompt = Prompt(
+        template, answer, examples, system, chat=arguments.chat, structured=arguments.structured
+    )
     return Content(
         origin=reports.origin,
         items=items if protocol == "lm-eval" else shuffled(items),
@@ -203,6 +207,7 @@ DECLARATIONS = (
         scorer=repsum,
         baselines=LmEvalSummary.baselines,
         arguments=SummaryArguments,
+        version=2,
         **_SUITE,
     ),
     Declaration(

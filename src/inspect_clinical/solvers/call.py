@@ -1,0 +1,80 @@
+"""One call to a model's server, with its failure explained and what Inspect would drop kept."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+
+from inspect_clinical._inspect import watched_call
+from inspect_clinical._messages import ClinicalError
+from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.reply import ENDING, WINDOW, ending_in, prompt_tokens
+from inspect_clinical.solvers import destinations
+from inspect_clinical.solvers.failures import Cause, EmptyResponseError, Failure, failure_of
+
+# Seconds. The SDKs would wait half an hour, and Inspect would then try again.
+TIMEOUT = 600
+# How many times a call may hang.
+_HANGS = 2
+# llama-server's windows are multiples of this.
+_WINDOW_STEP = 256
+
+
+class CallError(ClinicalError):
+    """A call failed, for a reason that `failure` gives."""
+
+    failure: Failure
+
+    @classmethod
+    def of(cls, failure: Failure) -> "CallError":
+        error = cls(f"{failure}.")
+        error.failure = failure
+        return error
+
+
+async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConfig) -> ModelOutput:
+    """Send exactly this config, and raise `CallError` if no reply comes back."""
+    # Inspect would fill in the task's settings for the model under test, but not for a copy.
+    bare = copy.copy(model)
+    bare.config = GenerateConfig()
+    # A batch can take a day, and a server that Inspect starts must first load its weights.
+    if not config.attempt_timeout and not config.batch and destinations.endpoint(model):
+        config = config.merge(GenerateConfig(attempt_timeout=TIMEOUT))
+    body: Any = None
+
+    def received(response: Any) -> None:
+        nonlocal body
+        body = response
+        # Before Inspect caches it. Where there is no list of choices, Inspect fails by itself.
+        if ending_in(body) is Status.ERRORED and body.get("choices", []) is not None:
+            raise EmptyResponseError
+
+    try:
+        with watched_call(received, _HANGS):
+            output = await bare.generate(list(prompt), config=config)
+    except Exception as error:
+        failure = failure_of(error, body)
+        if failure is None and ending_in(body) is not Status.ERRORED:
+            raise
+        raise CallError.of(failure or Failure(Cause.EMPTY)) from None
+    seen = {ENDING: ending_in(body), WINDOW: await _window_if_full(model, output, body)}
+    if any(seen.values()):
+        output.metadata = {**(output.metadata or {}), **{k: v for k, v in seen.items() if v}}
+    return output
+
+
+async def _window_if_full(model: Model, output: ModelOutput, body: Any) -> int | None:
+    """Through the Responses API, llama-server calls a reply complete that its window cut off."""
+    usage, api = output.usage, model.api
+    if not usage or not isinstance(body, dict) or body.get("status") != "completed":
+        return None
+    if (prompt_tokens(usage) + usage.output_tokens) % _WINDOW_STEP:
+        return None
+    # Any other server lacks the list, or the field.
+    with suppress(Exception), anyio.move_on_after(10):
+        listed = await api.client.models.list()  # type: ignore[attr-defined]
+        return int(listed.data[0].meta["n_ctx"])
+    return None
