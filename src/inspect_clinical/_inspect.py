@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
@@ -154,7 +155,10 @@ def eval_from(starts: Sequence[tuple[Task, EvalLog | None]], **options: Any) -> 
             else fresh
         )
     logs = eval(tasks, model=starts[0][0].model, max_tasks=len(tasks), **options)
-    # Inspect keeps Ctrl-C to itself.
+    # Inspect keeps a failure to write a log to itself, and Ctrl-C too.
+    for log in logs:
+        if log.error and (found := re.match(r"(?:OS|Permission)Error\((\d+),", log.error.message)):
+            raise OSError(int(found[1]), os.strerror(int(found[1])))
     if len(logs) < len(tasks) or any(log.status == "cancelled" for log in logs):
         raise KeyboardInterrupt
     paths = {log.eval.task_id: Path(log.location) for log in logs}

@@ -131,8 +131,8 @@ def test_old_and_new_versions_are_compared_and_rescoring_records_its_rules(site,
     (old,) = (x for x in folder.glob("*.eval") if read_eval_log(x, True).eval.model == MODEL)
     site.invoke("rescore", old, "--out", tmp_path / "again.eval")
     before, after = (read_eval_log(path) for path in (old, tmp_path / "again.eval"))
-    assert (before.eval.task_version, after.eval.task_version) == (1, 2)
-    assert after.eval.metadata["task_version"] == after.eval.metadata["answer"]["version"] == 2
+    assert (before.eval.task_version, after.eval.task_version) == (1, 3)
+    assert after.eval.metadata["task_version"] == after.eval.metadata["answer"]["version"] == 3
     assert after.eval.metadata["rescored_from"]["signature"] == before.eval.metadata["signature"]
     assert figures(after)["brier"] == figures(before)["brier"]
 

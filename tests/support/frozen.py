@@ -32,6 +32,8 @@ OPEN = [
     "pharmacology_qa",
     "drug_interaction",
 ]
+# Figures that the release did not have.
+ADDED = ("prompt_cut", "fallback")
 CLINICBENCH = list(dict.fromkeys([*OPEN, "referral_qa", *SUMMARIES]))
 
 
@@ -104,7 +106,7 @@ def measured(task, arguments, folder):
     found = {}
     for name, model in models.items():
         log = run(task, model, {"limit": 60, "log_dir": str(folder / "logs")}, **arguments)
-        kept = {k: v for k, v in figures(log).items() if " undefined: " not in k}
+        kept = {k: v for k, v in figures(log).items() if " undefined: " not in k and k not in ADDED}
         scores = [next(iter(s.scores.items())) for s in log.samples]
         found[name] = _rounded(kept) | {
             "scores": checksum(
@@ -116,7 +118,11 @@ def measured(task, arguments, folder):
         }
     result = CliRunner().invoke(main, ["report", str(folder / "logs"), "--out", str(folder)])
     assert result.exit_code == 0, (result.output, result.exception)
-    results = [row[1:7] for row in _rows(folder / "results.csv") if row[2] != "median_seconds"]
+    results = [
+        row[1:7]
+        for row in _rows(folder / "results.csv")
+        if row[2] not in ("median_seconds", *ADDED)
+    ]
     found["results.csv"] = checksum(results)
     found["comparisons.csv"] = checksum([row[1:13] for row in _rows(folder / "comparisons.csv")])
     return found

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from inspect_clinical._messages import ClinicalError
+from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.cli.output import print_table
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.study.estimate import Estimate, TokenEstimate, estimate
@@ -57,7 +57,8 @@ def _tokens(cells: Sequence[TokenEstimate]) -> None:
         window = "unknown" if x.window is None else f"{x.window:,}"
         # Perplexity, whose cap is one token, reads a long text in windows.
         window += " TOO SHORT" if x.window and x.longest >= x.window and x.budget > 1 else ""
-        sizes = f"{x.tokens:,}", f"{x.longest:,}", window, f"{x.budget:,}"
+        longest = f"{x.longest:,}" if x.all_measured else f"{x.longest:,} or more"
+        sizes = f"{x.tokens:,}", longest, window, f"{x.budget:,}"
         lines.append((x.task, x.model, calls, *sizes, _cost([x])))
     for model in dict.fromkeys(cell.model for cell in cells):
         if len(own := [cell for cell in cells if cell.model == model]) > 1:
@@ -65,17 +66,27 @@ def _tokens(cells: Sequence[TokenEstimate]) -> None:
             lines.append(("all", model, f"{total:,}", f"{tokens:,}", "", "", "", _cost(own)))
     header = ("task", "model", "calls", "prompt tokens", "longest", "window", "reply cap", "cost")
     print_table(header, lines)
-    if any(cell.cost for cell in cells):
-        click.echo("Cost runs from the prompts alone to every reply reaching its cap.")
-    else:
+    if any(cell.likely_cost is not None for cell in cells):
+        click.echo('A cost that is "about" goes by the tokens that the finished samples took.')
+    if any(cell.cost and cell.likely_cost is None for cell in cells):
+        click.echo("A range runs from the prompts alone to every reply reaching its cap.")
+    if not any(cell.cost for cell in cells):
         click.echo("For costs, give prices with --model-cost-config FILE.")
+    if raised := [cell for cell in cells if cell.reachable > cell.budget]:
+        click.echo(
+            f"If {listed(dict.fromkeys(x.model for x in raised))} runs out of tokens while "
+            f"reasoning, the sample is asked up to twice more, with a cap of up to "
+            f"{max(x.reachable for x in raised):,}. --max-tokens rules that out."
+        )
 
 
 def _cost(cells: Sequence[TokenEstimate]) -> str:
-    costs = [cell.cost for cell in cells if cell.cost]
-    if not costs:
+    ranges = [x.cost if x.likely_cost is None else (x.likely_cost,) * 2 for x in cells]
+    if not any(ranges):
         return "no price"
-    return " to ".join(f"${sum(ends):,.2f}" for ends in zip(*costs, strict=True))
+    low, high = map(sum, zip(*filter(None, ranges), strict=True))
+    is_measured = all(cell.likely_cost is not None for cell in cells)
+    return f"about ${low:,.2f}" if is_measured else f"${low:,.2f} to ${high:,.2f}"
 
 
 def _destinations(found: Estimate) -> None:

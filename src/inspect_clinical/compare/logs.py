@@ -24,7 +24,7 @@ from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.reply import reply_in
-from inspect_clinical.scorers.rows import Row, is_ours, row_of
+from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
 from inspect_clinical.scorers.scorer import ANSWER_TYPES
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
 
@@ -179,17 +179,19 @@ def reread(log: Log, task_version: int) -> Log:
             targets = [sample.target] if isinstance(sample.target, str) else sample.target
             reply = reply_in(sample.output, sample.messages, sample.events)
             mark = log.answer.mark(Case(reply, targets, sample.metadata))
-            marks[str(sample.id), sample.epoch] = mark, reply.prompt_cut
+            marks[str(sample.id), sample.epoch] = mark, reply.prompt_size
     results = []
     for result in log.results:
-        mark, is_cut = marks[result.key]
+        mark, size = marks[result.key]
         row = replace(result.row, status=mark.status, stats=mark.stats)
-        row = replace(row, rule=mark.rule or "", prompt_cut=is_cut)
+        row = replace(row, rule=mark.rule or "", prompt_size=size)
         texts = result.texts and replace(result.texts, answer=mark.answer)
         results.append(replace(result, row=row, texts=texts))
     metadata = scored_under(log.metadata, log.answer, task_version)
     spec = log.header.eval.model_copy(update={"metadata": metadata})
-    return Log(log.path, log.header.model_copy(update={"eval": spec}), results, reread=True)
+    return Log(
+        log.path, log.header.model_copy(update={"eval": spec}), _with_cuts(results), reread=True
+    )
 
 
 def _with_results(log: Log, texts: bool) -> Log:
@@ -209,7 +211,12 @@ def _with_results(log: Log, texts: bool) -> Log:
         results = [result for each in samples if (result := _result(each, model, texts))]
     if not results and log.header.status == "success":
         notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
-    return replace(log, results=results)
+    return replace(log, results=_with_cuts(results))
+
+
+def _with_cuts(results: Sequence[Result]) -> list[Result]:
+    rows = with_cuts([result.row for result in results])
+    return [replace(result, row=row) for result, row in zip(results, rows, strict=True)]
 
 
 def _is_whole(summary: EvalSampleSummary) -> bool:

@@ -21,7 +21,7 @@ def adjustments(rows: Sequence[Row]) -> dict[str, int | None]:
 def faults(rows: Sequence[Row]) -> list[str]:
     """What a reader must know, as the ends of sentences about the run."""
     found, adjusted = [], adjustments(rows)
-    if cut := sum(bool(row.prompt_cut) for row in rows):
+    if cut := sum(row.prompt_cut for row in rows):
         found.append(
             f"had {cut:,} of {len(rows):,} prompts cut by its server, so it can neither win nor "
             "lose: enlarge the server's context window, and run it again"

@@ -130,7 +130,7 @@ def shares(answer: Answer, rows: Sequence[Row]) -> dict[str, float]:
         **{flag: float(column(rows, flag).mean()) for flag in answer.flags},
     }
     if all(row.rule is not None for row in rows):
-        found["prompt_cut"] = sum(bool(row.prompt_cut) for row in rows) / len(rows)
+        found["prompt_cut"] = sum(row.prompt_cut for row in rows) / len(rows)
         found["fallback"] = sum(row.rule not in ("", FORMAT, SCHEMA) for row in rows) / len(rows)
     return found
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspect_ai.event import Event, ModelEvent
@@ -12,11 +12,11 @@ from inspect_ai.model import (
     ContentText,
     GenerateConfig,
     ModelOutput,
-    ModelUsage,
 )
 
 from inspect_clinical.replies.reasoning import first_turn, without_reasoning, without_tokens
 from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.prompt_size import PromptSize, prompt_tokens, size_of
 
 # About twice the longest reply that a model of 128,000 output tokens can write.
 MAX_REPLY = 1_000_000
@@ -33,11 +33,6 @@ _ENDINGS = {
 }
 # A gateway that counts with a tokenizer of its own may find a few more tokens than the cap.
 _RECOUNTED = 1.05
-# Words, numbers and runs of marks. Tokenizers split these further, and hardly ever join them.
-_PIECE = re.compile(r"[^\W\d_]++|\d++|[^\w\s]++(?![^\W\d_])")
-_FEWEST_TOKENS_A_PIECE = 0.85
-# No window leaves fewer tokens of a prompt. A lower count is of a server that counts only a part.
-_SMALLEST_WINDOW = 256
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ class Reply:
     capped: bool = False  # Whether the token cap ended it, so that its last words may be cut short.
     reasoned: bool = False  # Whether the model spent tokens on reasoning.
     too_long: bool = False  # Whether it was left unread for its length.
-    prompt_cut: bool = False  # Whether the server read only a part of the prompt.
+    prompt_size: PromptSize = field(default_factory=PromptSize)
     question: str = ""  # The prompt's last message.
 
     @property
@@ -93,7 +88,7 @@ def reply_of(
     # Servers that split the reasoning off leave the blank line that followed it.
     text = without_tokens(answer.lstrip() if reasoned else answer)
     question = prompt[-1].text if prompt else ""
-    reply = Reply(prompt_cut=_is_cut(prompt, output.usage), reasoned=reasoned, question=question)
+    reply = Reply(prompt_size=size_of(prompt, output.usage), reasoned=reasoned, question=question)
     if len(text) > MAX_REPLY:
         return replace(reply, failure=Status.UNREADABLE, too_long=True)
     if capped and not text.strip():
@@ -120,18 +115,6 @@ def cap_of(config: GenerateConfig) -> int | None:
     return (config.extra_body or {}).get(COMPLETION_CAP) or config.max_tokens
 
 
-def prompt_tokens(usage: ModelUsage) -> int:
-    """The tokens that a server read, those of a cached prefix included."""
-    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    return usage.input_tokens + cached
-
-
-def fewest_tokens(prompt: Sequence[ChatMessage]) -> int:
-    """A count that no tokenizer gets under."""
-    pieces = sum(len(_PIECE.findall(message.text)) for message in prompt)
-    return int(pieces * _FEWEST_TOKENS_A_PIECE)
-
-
 def _failure(output: ModelOutput) -> Status | None:
     if not output.choices:
         return Status.ERRORED
@@ -156,8 +139,3 @@ def _is_capped(output: ModelOutput, cap: int | None) -> bool:
     # Some providers' caps leave out the reasoning. A count far past the cap shows it was ignored.
     counts = usage.output_tokens, usage.output_tokens - (usage.reasoning_tokens or 0)
     return cap is not None and any(cap <= count <= cap * _RECOUNTED for count in counts)
-
-
-def _is_cut(prompt: Sequence[ChatMessage], usage: ModelUsage | None) -> bool:
-    read = prompt_tokens(usage) if usage else 0
-    return read >= _SMALLEST_WINDOW and read < fewest_tokens(prompt)

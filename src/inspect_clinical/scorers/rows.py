@@ -1,7 +1,7 @@
 """What every score stores, so that figures and comparisons never read a reply again."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspect_ai.scorer import SampleScore, Score
@@ -9,6 +9,7 @@ from inspect_ai.solver import TaskState
 
 from inspect_clinical.metrics import Floats
 from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.prompt_size import PromptSize, ceilings
 
 # What the solver leaves in a sample's metadata: a raised cap, and settings that it had to change.
 EXTENDED, ADJUSTED = "extended_max_tokens", "adjusted"
@@ -39,9 +40,9 @@ class Row:
     groups: Mapping[str, str]  # What figures are broken down by, such as `{"language": "de"}`.
     stats: Mapping[str, Any]  # Those of its `Mark`.
     extended: bool = False  # Whether the model got extra tokens because it ran out while reasoning.
-    # These two are None in a log from before they were stored.
-    prompt_cut: bool | None = None
-    rule: str | None = None  # Empty where there is no answer.
+    rule: str | None = None  # Empty without an answer, and None in a log that stores no rules.
+    prompt_size: PromptSize = field(default_factory=PromptSize)
+    prompt_cut: bool = False  # It takes the run's other rows to tell: see `with_cuts`.
     adjusted: Mapping[str, Any] = field(default_factory=dict)  # Our settings that gave way.
 
     @property
@@ -49,12 +50,12 @@ class Row:
         return self.status is Status.ANSWERED
 
 
-def make_score(state: TaskState, mark: Mark, prompt_cut: bool) -> Score:
+def make_score(state: TaskState, mark: Mark, prompt_size: PromptSize) -> Score:
     """A score that carries its `Row`."""
     answered = mark.status is Status.ANSWERED
-    notes = (
-        [*mark.notes, "The server read only a part of the prompt."] if prompt_cut else mark.notes
-    )
+    notes = list(mark.notes)
+    if prompt_size.is_cut:
+        notes.append(f"The server read only {prompt_size.read:,} tokens of a longer prompt.")
     return Score(
         value=mark.value,
         answer=mark.answer,
@@ -66,7 +67,7 @@ def make_score(state: TaskState, mark: Mark, prompt_cut: bool) -> Score:
             "cluster": state.metadata.get("cluster", str(state.sample_id)),
             "groups": state.metadata.get("groups", {}),
             "extended": EXTENDED in state.metadata,
-            "prompt_cut": prompt_cut,
+            "prompt_size": prompt_size._asdict(),
             "rule": mark.rule or "",
             "adjusted": state.metadata.get(ADJUSTED, {}),
             # Here too, because a log's summaries keep scores but not outputs.
@@ -86,14 +87,26 @@ def row_of(sample_id: object, score: Score) -> Row:
     """The row that `make_score` stored."""
     stored = score.metadata or {}
     kept = {name: stored[name] for name in ("epoch", "cluster", "groups", "stats", "extended")}
-    kept |= {name: stored[name] for name in ("prompt_cut", "rule", "adjusted") if name in stored}
+    kept |= {name: stored[name] for name in ("rule", "adjusted") if name in stored}
+    kept["prompt_size"] = PromptSize(**stored.get("prompt_size", {}))
     return Row(str(sample_id), status=Status(stored["status"]), **kept)
 
 
 def rows_of(scores: Iterable[SampleScore]) -> list[Row]:
     """Rows in a fixed order, so that the order in which samples finished changes no figure."""
     rows = (row_of(each.sample_id, each.score) for each in scores if is_ours(each.score))
-    return sorted(rows, key=lambda row: (row.id, row.epoch))
+    return with_cuts(sorted(rows, key=lambda row: (row.id, row.epoch)))
+
+
+def with_cuts(rows: Sequence[Row]) -> list[Row]:
+    """One log's rows, with those marked whose prompt the server cut."""
+    cut_to = ceilings(row.prompt_size for row in rows)
+    return [
+        replace(row, prompt_cut=True)
+        if row.prompt_size.is_cut or row.prompt_size.read in cut_to
+        else row
+        for row in rows
+    ]
 
 
 def count(rows: Iterable[Row]) -> int:

@@ -81,7 +81,7 @@ def answer_scorer(answer_of: Callable[..., Answer]) -> Callable[..., Scorer]:
         async def score(state: TaskState, target: Target) -> Score:
             reply = reply_in(state.output, state.messages, transcript().events)
             case = Case(reply, target.target, state.metadata)
-            made = make_score(state, await mark(case), reply.prompt_cut)
+            made = make_score(state, await mark(case), reply.prompt_size)
             on_score.get()()
             return made
 

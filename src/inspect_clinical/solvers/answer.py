@@ -17,7 +17,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_clinical._inspect import active_generate_config, plain_errors, user_config
 from inspect_clinical._messages import notice_once
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.reply import COMPLETION_CAP, WINDOW, Reply, prompt_tokens, reply_of
+from inspect_clinical.scorers.prompt_size import prompt_tokens
+from inspect_clinical.scorers.reply import COMPLETION_CAP, WINDOW, Reply, reply_of
 from inspect_clinical.scorers.rows import ADJUSTED, EXTENDED
 from inspect_clinical.scorers.structured import SCHEMA
 from inspect_clinical.solvers import supervisor
@@ -62,7 +63,7 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             response = await asker.ask(config.max_tokens or answer_tokens)
             if asker.our_cap and config.max_tokens == answer_tokens:
                 response = await _extended(asker, response, answer_tokens, state)
-        if response.reply.prompt_cut:
+        if response.reply.prompt_size.is_cut:
             notice_once(
                 f"{model} read only a part of a prompt, so this run can neither win nor lose. "
                 "Give its server a larger context window, and run it again."

@@ -11,7 +11,8 @@ from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
 from inspect_clinical._inspect import watched_call
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.reply import ENDING, WINDOW, ending_in, prompt_tokens
+from inspect_clinical.scorers.prompt_size import WINDOW_STEP, prompt_tokens
+from inspect_clinical.scorers.reply import ENDING, WINDOW, ending_in
 from inspect_clinical.solvers import destinations
 from inspect_clinical.solvers.failures import Cause, EmptyResponseError, Failure, failure_of
 
@@ -19,8 +20,6 @@ from inspect_clinical.solvers.failures import Cause, EmptyResponseError, Failure
 TIMEOUT = 600
 # How many times a call may hang.
 _HANGS = 2
-# llama-server's windows are multiples of this.
-_WINDOW_STEP = 256
 
 
 class CallError(ClinicalError):
@@ -71,7 +70,7 @@ async def _window_if_full(model: Model, output: ModelOutput, body: Any) -> int |
     usage, api = output.usage, model.api
     if not usage or not isinstance(body, dict) or body.get("status") != "completed":
         return None
-    if (prompt_tokens(usage) + usage.output_tokens) % _WINDOW_STEP:
+    if (prompt_tokens(usage) + usage.output_tokens) % WINDOW_STEP:
         return None
     # Any other server lacks the list, or the field.
     with suppress(Exception), anyio.move_on_after(10):

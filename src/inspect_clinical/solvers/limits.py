@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from inspect_ai.model import ChatMessage, Model, ModelAPI
 
-from inspect_clinical.scorers.reply import fewest_tokens
+from inspect_clinical.scorers.prompt_size import fewest_tokens
 from inspect_clinical.solvers.budget import count_tokens
 from inspect_clinical.solvers.failures import Cause, Failure
 

@@ -22,7 +22,7 @@ from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.compare.logs import Log, log_errors
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.reply import cap_of, reply_of
-from inspect_clinical.scorers.rows import is_ours
+from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
 from inspect_clinical.study.rescore import is_cancelled
 
 Key = tuple[str, int]
@@ -34,7 +34,11 @@ def finished(log: Log) -> set[Key]:
     # A log that is still being written may be unreadable for a moment.
     with suppress(ClinicalError), log_errors(log.path):
         summaries = read_eval_log_sample_summaries(log.path)
-        return {(str(x.id), x.epoch) for x in summaries if _stands(x) or _arrived(log, x)}
+        ended = (x for x in summaries if not (x.error or x.limit) or _arrived(log, x))
+        scores = ((x.id, score) for x in summaries for score in (x.scores or {}).values())
+        rows = with_cuts([row_of(name, score) for name, score in scores if is_ours(score)])
+        spoilt = {(row.id, row.epoch) for row in rows if _is_spoilt(row)}
+        return {(str(x.id), x.epoch) for x in ended} - spoilt
     return set()
 
 
@@ -47,16 +51,10 @@ def with_samples(log: Log, keys: Collection[Key]) -> EvalLog:
     return whole
 
 
-def _stands(sample: EvalSampleSummary) -> bool:
-    scores = [score.metadata or {} for score in filter(is_ours, (sample.scores or {}).values())]
-    # Scores without a rule are from a release whose own cap could overflow a window.
-    doubtful = any(
-        stored["status"] == Status.ERRORED
-        or stored.get("prompt_cut")
-        or (stored["status"] == Status.OVERFLOWED and "rule" not in stored)
-        for stored in scores
-    )
-    return not (sample.error or sample.limit or doubtful)
+def _is_spoilt(row: Row) -> bool:
+    # A row without a rule is from a release whose own cap could overflow a window.
+    by_our_cap = row.status is Status.OVERFLOWED and row.rule is None
+    return row.status is Status.ERRORED or row.prompt_cut or by_our_cap
 
 
 def _arrived(log: Log, stopped: EvalSample | EvalSampleSummary) -> EvalSample | None:

@@ -5,20 +5,22 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
-from inspect_ai.model import Model, get_model_info
+from inspect_ai.model import Model, ModelUsage, get_model_info
 
-from inspect_clinical._messages import ClinicalError, GuardError
+from inspect_clinical._messages import ClinicalError, GuardError, progress
+from inspect_clinical.scorers.prompt_size import prompt_tokens
 from inspect_clinical.solvers import guard
-from inspect_clinical.solvers.budget import count_tokens
+from inspect_clinical.solvers.budget import count_tokens, largest_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import ClinicalTask
 
-# Of prompts that must be rendered first, only so many are measured.
-_RENDERED = 200
+# An ICU prompt takes milliseconds to render, and a whole split can have half a million.
+_RENDERED = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,11 @@ class TokenEstimate:
     Attributes:
         done: Samples that an earlier command finished. Tokens and cost are for the others.
         longest: The longest prompt's tokens.
-        budget: The most tokens in one reply.
+        all_measured: Whether that is the longest of all the prompts.
+        budget: The cap on a reply.
+        reachable: The cap on a sample that is asked again, having run out while reasoning.
         cost: In dollars: the prompts alone, and with every reply at its budget.
+        likely_cost: At what the samples that are done took, if there are any.
     """
 
     task: str
@@ -38,9 +43,12 @@ class TokenEstimate:
     done: int
     tokens: int
     longest: int
+    all_measured: bool
     window: int | None
     budget: int
+    reachable: int
     cost: tuple[float, float] | None
+    likely_cost: float | None
 
 
 @dataclass
@@ -116,34 +124,57 @@ def _destination(model: Model | None, found: Estimate) -> tuple[str, str]:
     return host, destination.permission
 
 
-def _sizes(task: ClinicalTask, options: RunOptions) -> list[int]:
-    count = options.samples(task)
-    # The order is a shuffle, so the first samples stand for all.
+def _sizes(task: ClinicalTask, options: RunOptions) -> dict[str, int]:
+    """Each prompt's tokens. The order is a shuffle, so the first samples can stand for all."""
+    count, sizes = options.samples(task), {}
     count = min(count, _RENDERED) if isinstance(task.dataset, LazyDataset) else count
-    return [count_tokens(prompt_of(task.dataset, task.dataset[index])) for index in range(count)]
+    with progress(f"Measuring the prompts of {task.declaration.name}", count) as advance:
+        for sample in (task.dataset[index] for index in range(count)):
+            sizes[str(sample.id)] = count_tokens(prompt_of(task.dataset, sample))
+            advance(1)
+    return sizes
 
 
 def _tokens(
     task: ClinicalTask,
     candidate: Candidate,
     model: Model | None,
-    sizes: list[int],
+    sizes: dict[str, int],
     options: RunOptions,
 ) -> TokenEstimate:
-    samples, done, window = options.samples(task) * options.epochs, 0, None
+    samples, spent, window = options.samples(task) * options.epochs, {}, None
     if model:
         run = Run(task, candidate, model, options)
-        done, window = len(run.answered(run.earlier())), _window(candidate, model)
-    tokens = round(sum(sizes) / len(sizes) * (samples - done))
-    budget = 1
+        spent, window = run.spent(run.earlier()), _window(candidate, model)
+    left, mean = samples - len(spent), fmean(sizes.values())
+    done = sum(sizes.get(name, mean) for name, _ in spent)
+    tokens = round(mean * samples - done)
+    budget = reachable = 1
     if task.declaration.generates:
         budget = candidate.config.max_tokens or task.config_for(model).max_tokens or 0
-    cost = None
+        reachable = largest_budget(model, task.tokens) if budget == task.tokens else budget
+    cost = likely = None
     if price := candidate.price:
         prompts = tokens * price.input / 1e6
-        cost = (prompts, prompts + (samples - done) * budget * price.output / 1e6)
-    names = task.declaration.name, candidate.name
-    return TokenEstimate(*names, samples, done, tokens, max(sizes), window, budget, cost)
+        cost = (prompts, prompts + left * budget * price.output / 1e6)
+        used = sum(spent.values(), ModelUsage())
+        if used.output_tokens:
+            replies = left * used.output_tokens / len(spent) * price.output / 1e6
+            likely = prompts * prompt_tokens(used) / done + replies
+    return TokenEstimate(
+        task=task.declaration.name,
+        model=candidate.name,
+        samples=samples,
+        done=len(spent),
+        tokens=tokens,
+        longest=max(sizes.values()),
+        all_measured=len(sizes) == options.samples(task),
+        window=window,
+        budget=budget,
+        reachable=reachable,
+        cost=cost,
+        likely_cost=likely,
+    )
 
 
 def _window(candidate: Candidate, model: Model) -> int | None:

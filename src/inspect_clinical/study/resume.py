@@ -10,6 +10,7 @@ from typing import Any
 from inspect_ai.log import (
     EvalLog,
     EvalSample,
+    read_eval_log_sample_summaries,
 )
 from inspect_ai.model import Model, ModelUsage
 
@@ -17,7 +18,7 @@ from inspect_clinical._files import digest
 from inspect_clinical._inspect import logged_plan, model_args_for_log, scorer_options
 from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.compare.identity import Identity, identity
-from inspect_clinical.compare.logs import Log, known_servers, read_header
+from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.destinations import endpoint
 from inspect_clinical.study.attempts import Key, finished, is_complete, with_samples
@@ -142,6 +143,17 @@ class Run:
     def answered(self, logs: list[Log]) -> set[Key]:
         """The wanted samples that need no further call."""
         return self.wanted & {key for log in logs for key in finished(log)}
+
+    def spent(self, logs: list[Log]) -> dict[Key, ModelUsage]:
+        """What each of those samples took of this run's model."""
+        found = {}
+        for log in reversed(logs):
+            keys = finished(log) & self.wanted
+            with log_errors(log.path):
+                for x in read_eval_log_sample_summaries(log.path) if keys else ():
+                    if (key := (str(x.id), x.epoch)) in keys:
+                        found[key] = x.model_usage.get(log.header.eval.model, ModelUsage())
+        return found
 
     def carried_over(self, logs: list[Log]) -> EvalLog | None:
         """Those samples, under this run's scoring, as a log for Inspect to carry on from."""
