@@ -5,8 +5,10 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check -c constraints.txt
 # One thread for each worker, or they fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+# Where `make llama` puts the server and its model.
+LLAMA := build/llama
 
-.PHONY: demo test test-slow lint models wheel benchmarks
+.PHONY: demo test test-slow test-llama lint models llama wheel benchmarks
 
 # Every suite on invented data. Add a real model with MODEL=openai/gpt-4o-mini.
 demo: $(VENV)/.core
@@ -18,6 +20,10 @@ test: $(VENV)/.dev
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow $(ARGS)
 
+# The tests that need a real model server, with one running for as long as they take.
+test-llama: llama
+	bash .ci/with-llama env $(PYTEST) tests/llama $(ARGS)
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,6 +34,20 @@ models: $(VENV)/.dev
 	$(BIN)/inspect-clinical fetch bert_score
 	$(BIN)/hf download distilbert/distilgpt2 --quiet \
 		config.json merges.txt model.safetensors tokenizer.json tokenizer_config.json vocab.json
+
+# llama.cpp's server (1 GB) and a small model for it. Without micromamba, the server on the PATH is used.
+llama: $(LLAMA)/smollm2.gguf
+	@if [ -x $(LLAMA)/env/bin/llama-server ]; then :; \
+	elif command -v micromamba >/dev/null; then \
+		echo "Installing llama.cpp into $(LLAMA)/env."; \
+		micromamba create -q -y -p "$(abspath $(LLAMA))/env" -c conda-forge 'llama.cpp=*=cpu*'; \
+	elif ! command -v llama-server >/dev/null; then \
+		echo "Neither llama-server nor micromamba, which would install it, is on the PATH." \
+			"Install one of them: see docs/local-model.md." >&2; exit 1; \
+	fi
+
+$(LLAMA)/smollm2.gguf: .ci/to_gguf.py | $(VENV)/.dev
+	$(BIN)/python .ci/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@
 
 # Builds the wheel in dist/, then installs and uses it in a clean environment.
 wheel: | $(BIN)/python
