@@ -1,6 +1,7 @@
 """Finding and fetching the weights of the neural metrics."""
 
 import json
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -110,9 +111,23 @@ def _unpack_radgraph(folder: Path) -> None:
 
     with hub_errors(RADGRAPH.repository):
         packed = hf_hub_download(RADGRAPH.repository, "radgraph-xl.tar.gz", local_dir=folder.parent)
-        with tarfile.open(packed) as archive:
-            archive.extractall(folder / "radgraph-xl", filter="data")
+        _unpack(Path(packed), folder / "radgraph-xl")
     _snapshot(radgraph_encoder(folder), None, folder / "encoder", bare=True)
+
+
+def _unpack(packed: Path, folder: Path) -> None:
+    """Copy an archive's files into a folder. A link within the archive becomes a copy too."""
+    # `extractall` is safe only with `filter=`, which Python lacks before 3.11.4.
+    folder = folder.resolve()
+    with tarfile.open(packed) as archive:
+        for member in archive:
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder):
+                raise tarfile.TarError(f"{member.name} lies outside the archive's folder")
+            if content := archive.extractfile(member):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with content, target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
 
 
 def radgraph_encoder(folder: Path) -> str:
@@ -138,8 +153,12 @@ def radgraph_root(folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch) / "radgraph-xl"
         model.mkdir()
-        for part in ("vocabulary", "weights.th"):
-            (model / part).symlink_to((folder / "radgraph-xl" / part).resolve())
+        for part, copy in (("vocabulary", shutil.copytree), ("weights.th", shutil.copyfile)):
+            original = (folder / "radgraph-xl" / part).resolve()
+            try:
+                (model / part).symlink_to(original, target_is_directory=original.is_dir())
+            except OSError:  # On Windows, a link needs a privilege that most users lack.
+                copy(original, model / part)
         config = json.loads((folder / "radgraph-xl" / "config.json").read_text("utf-8"))
         config["dataset_reader"]["token_indexers"]["bert"]["model_name"] = str(encoder)
         config["model"]["embedder"]["token_embedders"]["bert"]["model_name"] = str(encoder)
