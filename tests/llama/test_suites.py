@@ -1,0 +1,43 @@
+"""Each suite through each of the server's three APIs, and answers under a schema."""
+
+import pytest
+from support.runs import LEXICAL, figures, scores
+
+pytestmark = pytest.mark.slow
+
+# An hourly record would take the server twice as long, and might not fit its window.
+ICU = {"format": "summary"}
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments"),
+    [("mimic_repsum", {"metrics": LEXICAL}), ("icu_mortality", ICU), ("clinicbench_medqa", {})],
+    ids=["repsum", "icu", "clinicbench"],
+)
+def test_a_suite_runs(llama, provider, task, arguments):
+    log = llama.run(task, provider, {"limit": 2, "max_tokens": 16}, data="sample", **arguments)
+    found = figures(log)
+    assert (found["n"], found["errored"], found["overflowed"], found["refused"]) == (2, 0, 0, 0)
+    assert all(sample.output.completion.strip() for sample in log.samples)
+    assert {score.metadata["served_by"] for score in scores(log).values()} == {"smollm2.gguf"}
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments", "limit", "cap"),
+    [
+        pytest.param("clinicbench_medqa", {}, 3, 64, id="choice"),
+        pytest.param("clinicbench_gad", {}, 3, 64, id="label"),
+        pytest.param("clinicbench_bc5_disease", {}, 3, 64, id="list"),
+        pytest.param("icu_mortality", ICU, 2, 64, id="probability"),
+        pytest.param("icu_length_of_stay", ICU, 2, 64, id="hours"),
+        pytest.param("icu_phenotyping", ICU, 1, 700, id="phenotyping"),
+    ],
+)
+def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit, cap):
+    # Only Chat Completions applies a schema. The server's other two APIs ignore it.
+    options = {"limit": limit, "max_tokens": cap}
+    log = llama.run(task, "openai-api", options, data="sample", structured=True, **arguments)
+    whole = [sample.id for sample in log.samples if sample.output.stop_reason == "stop"]
+    assert whole, [sample.output.completion for sample in log.samples]
+    for metadata in (scores(log)[name].metadata for name in whole):
+        assert (metadata["status"], metadata.get("rule")) == ("answered", "schema")
