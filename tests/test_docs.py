@@ -30,6 +30,7 @@ DATA = os.environ.get(_settings.DATA)
 # These are checked against the command line and the tasks' signatures, but not run.
 NOT_RUN = {
     r"^(git|pip|python3?|make) ": "it installs or builds; .ci/run does that",
+    r"^(micromamba|curl http://127\.0\.0\.1:)": "it sets up llama-server; .ci/run does that",
     r"^inspect-clinical fetch": "it downloads",
     r"^inspect view": "it serves until it is stopped",
     r"^inspect-clinical demo$": "tests/cli/test_demo.py runs it",
