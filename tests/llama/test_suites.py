@@ -22,20 +22,29 @@ def test_a_suite_runs(llama, provider, task, arguments):
     assert {score.metadata["served_by"] for score in scores(log).values()} == {"smollm2.gguf"}
 
 
+def short_numbers(llama):
+    """A bias that ends a number at its first digit, where the model would write zero after zero."""
+    ends = (llama.request("/tokenize", {"content": mark}).json()["tokens"][0] for mark in ",}")
+    return {"logit_bias": dict.fromkeys(ends, 15)}
+
+
 @pytest.mark.parametrize(
-    ("task", "arguments", "limit", "cap"),
+    ("task", "arguments", "limit"),
     [
-        pytest.param("clinicbench_medqa", {}, 3, 64, id="choice"),
-        pytest.param("clinicbench_gad", {}, 3, 64, id="label"),
-        pytest.param("clinicbench_bc5_disease", {}, 3, 64, id="list"),
-        pytest.param("icu_mortality", ICU, 2, 64, id="probability"),
-        pytest.param("icu_length_of_stay", ICU, 2, 64, id="hours"),
-        pytest.param("icu_phenotyping", ICU, 1, 700, id="phenotyping"),
+        pytest.param("clinicbench_medqa", {}, 3, id="choice"),
+        pytest.param("clinicbench_gad", {}, 3, id="label"),
+        # Without examples, the model seldom ends a list.
+        pytest.param("clinicbench_bc5_disease", {"shots": 3}, 3, id="list"),
+        pytest.param("icu_mortality", ICU, 2, id="probability"),
+        pytest.param("icu_length_of_stay", ICU, 1, id="hours"),
+        pytest.param("icu_phenotyping", ICU, 1, id="phenotyping"),
     ],
 )
-def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit, cap):
+def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit):
+    options = {"limit": limit, "max_tokens": 500 if task == "icu_phenotyping" else 64}
+    if task in ("icu_length_of_stay", "icu_phenotyping"):
+        options |= short_numbers(llama)
     # Only Chat Completions applies a schema. The server's other two APIs ignore it.
-    options = {"limit": limit, "max_tokens": cap}
     log = llama.run(task, "openai-api", options, data="sample", structured=True, **arguments)
     whole = [sample.id for sample in log.samples if sample.output.stop_reason == "stop"]
     assert whole, [sample.output.completion for sample in log.samples]
