@@ -63,7 +63,7 @@ def test_a_killed_run_resumes_and_repeats_no_finished_sample(llama, tmp_path, mo
     command += ["--max-tokens", "8", "--max-connections", "1"]
     with serve(relay) as address:
         point_providers_at(address, monkeypatch)
-        process, deadline = subprocess.Popen(command), time.monotonic() + 300
+        process, deadline = subprocess.Popen(command), time.monotonic() + 180
         try:
             while not relay.holding.is_set() or finished(logs) < BEFORE_KILL:
                 assert process.poll() is None

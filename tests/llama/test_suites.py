@@ -41,7 +41,7 @@ def short_numbers(llama):
     ],
 )
 def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit):
-    options = {"limit": limit, "max_tokens": 500 if task == "icu_phenotyping" else 64}
+    options = {"limit": limit, "max_tokens": 700 if task == "icu_phenotyping" else 64}
     if task in ("icu_length_of_stay", "icu_phenotyping"):
         options |= short_numbers(llama)
     # Only Chat Completions applies a schema. The server's other two APIs ignore it.
