@@ -305,26 +305,59 @@ def before_redirects(notify: ContextVar[Callable[[str], None]]) -> None:
 
 
 @dataclass
-class _Call:
+class CallWatch:
+    """What Inspect does not offer for a call.
+
+    Attributes:
+        received: Sees each body that comes with success. Inspect keeps only a model's first few.
+        hangs_left: How many tries may time out. Inspect would retry a hang like any other error.
+        grace: Gives the seconds for which a call that is under way outlives a cancellation.
+    """
+
     received: Callable[[Any], None]
     hangs_left: int
+    grace: Callable[[], float]
+    is_stopping: bool = False
 
 
-_call: ContextVar[_Call | None] = ContextVar("call", default=None)
+_call: ContextVar[CallWatch | None] = ContextVar("call", default=None)
 
 
 @contextmanager
-def watched_call(received: Callable[[Any], None], hangs: int) -> Iterator[None]:
-    """Show `received` each body that a server sends with success, and bound the tries that hang.
-
-    Inspect keeps the bodies of only a model's first calls, and retries a hang like any error.
-    """
+def watched_call(watch: CallWatch) -> Iterator[None]:
+    """Apply a watch to the call that is made in the block."""
     _watch_calls()
-    token = _call.set(_Call(received, hangs))
+    token = _call.set(watch)
     try:
         yield
     finally:
         _call.reset(token)
+
+
+async def _with_grace(original: Any, *args: Any, **kwargs: Any) -> Any:
+    if not (call := _call.get()):
+        return await original(*args, **kwargs)
+    shield, result, error = anyio.CancelScope(shield=True), None, None
+
+    async def count_down() -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            call.is_stopping = True
+            shield.deadline = anyio.current_time() + call.grace()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(count_down)
+        with shield:
+            try:
+                result = await original(*args, **kwargs)
+            except Exception as raised:  # The group would wrap it.
+                error = raised
+        group.cancel_scope.cancel()
+    if result is None:
+        await anyio.lowlevel.checkpoint()
+        raise error or RuntimeError("The call was cancelled.")
+    return result
 
 
 @cache
@@ -337,13 +370,15 @@ def _watch_calls() -> None:
             call.received(self.response)
 
     def retry(self: Model, ex: BaseException) -> bool:
-        if (call := _call.get()) and isinstance(ex, AttemptTimeoutError):
-            call.hangs_left -= 1
-            if call.hangs_left <= 0:
+        if call := _call.get():
+            call.hangs_left -= isinstance(ex, AttemptTimeoutError)
+            if call.hangs_left <= 0 or call.is_stopping:
                 return False
         return should_retry(self, ex)
 
     ModelCall.set_response, Model.should_retry = receive, retry  # type: ignore[method-assign]
+    # It runs once the call has a connection, so calls that still wait for one are not shielded.
+    _wrap(Model, "_generate", _with_grace)
 
 
 _pending: ContextVar[Any] = ContextVar("pending", default=None)

@@ -41,7 +41,7 @@ _TURN_ENDS = _any(
     r"\[\|endofturn\|\]|\[INST\]",
 )
 _OTHER_TOKENS = _any(r"<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|<(?:bos|pad)>|\A\s*+<s>")
-_WRAPPED = re.compile(r"<(answer|response)>((?:(?!</\1>).)*+)(?:</\1>)?", re.DOTALL)
+_WRAPPED = re.compile(r"<(answer|response)>((?>(?:(?!</\1>).)*))(?:</\1>)?", re.DOTALL)
 
 
 def first_turn(reply: str) -> tuple[str, bool]:

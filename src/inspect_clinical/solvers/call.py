@@ -8,18 +8,20 @@ from typing import Any
 import anyio
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
 
-from inspect_clinical._inspect import watched_call
+from inspect_clinical._inspect import CallWatch, watched_call
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prompt_size import WINDOW_STEP, prompt_tokens
 from inspect_clinical.scorers.reply import ENDING, WINDOW, ending_in
-from inspect_clinical.solvers import destinations
+from inspect_clinical.solvers import destinations, guard
 from inspect_clinical.solvers.failures import Cause, EmptyResponseError, Failure, failure_of
 
 # Seconds. The SDKs would wait half an hour, and Inspect would then try again.
 TIMEOUT = 600
 # How many times a call may hang.
 _HANGS = 2
+# When a run is stopped, replies that are on their way get this long, since they are paid for.
+GRACE_SECONDS = 10
 
 
 class CallError(ClinicalError):
@@ -36,6 +38,8 @@ class CallError(ClinicalError):
 
 async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConfig) -> ModelOutput:
     """Send exactly this config, and raise `CallError` if no reply comes back."""
+    if destinations.in_process(model):
+        return await model.generate(list(prompt), config=config)
     # Inspect would fill in the task's settings for the model under test, but not for a copy.
     bare = copy.copy(model)
     bare.config = GenerateConfig()
@@ -52,7 +56,7 @@ async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConf
             raise EmptyResponseError
 
     try:
-        with watched_call(received, _HANGS):
+        with watched_call(CallWatch(received, _HANGS, _grace)):
             output = await bare.generate(list(prompt), config=config)
     except Exception as error:
         failure = failure_of(error, body)
@@ -63,6 +67,10 @@ async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConf
     if any(seen.values()):
         output.metadata = {**(output.metadata or {}), **{k: v for k, v in seen.items() if v}}
     return output
+
+
+def _grace() -> float:
+    return 0 if guard.has_refused() else GRACE_SECONDS
 
 
 async def _window_if_full(model: Model, output: ModelOutput, body: Any) -> int | None:

@@ -85,6 +85,11 @@ def check_known_models() -> None:
             check(model, "restricted")
 
 
+def has_refused() -> bool:
+    """Whether a call of this run has been refused."""
+    return bool((run := _run.get()) and run.refusal)
+
+
 def raise_if_refused() -> None:
     """Repeat this run's refusal, which Inspect or a solver may have taken for a failed call."""
     if (run := _run.get()) and run.refusal:
