@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.chat import chat_server
 from support.needs import missing
 
 from inspect_clinical import _settings
@@ -61,3 +62,10 @@ def any_data(monkeypatch):
     """Lets the code under test see whatever the user has fetched."""
     monkeypatch.setenv("INSPECT_CLINICAL_DATA", _DATA or "")
     monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(_CACHE))
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A scripted chat server, at which the providers are pointed."""
+    with chat_server(tmp_path, monkeypatch) as found:
+        yield found

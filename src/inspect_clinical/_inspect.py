@@ -381,6 +381,25 @@ def _watch_calls() -> None:
     _wrap(Model, "_generate", _with_grace)
 
 
+_logs_all: ContextVar[bool] = ContextVar("logs_all", default=False)
+
+
+def log_every_sample() -> None:
+    """In this run, log a scored sample even if a cancellation comes while it waits for the log."""
+    _shield_logging()
+    _logs_all.set(True)
+
+
+@cache
+def _shield_logging() -> None:
+    async def shielded(original: Any, *args: Any, **kwargs: Any) -> Any:
+        with anyio.CancelScope(shield=_logs_all.get()):
+            return await original(*args, **kwargs)
+
+    _wrap(import_module("inspect_ai.hooks._hooks"), "drain_sample_events", shielded)
+    _wrap(import_module("inspect_ai._eval.task.run"), "log_sample", shielded)
+
+
 _pending: ContextVar[Any] = ContextVar("pending", default=None)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,6 +8,7 @@ from support.sections import accuracy_arm, compared, icu_arm, make_arm, section
 
 from inspect_clinical.compare.pairs import replicates_needed
 from inspect_clinical.metrics.paired import holm
+from inspect_clinical.replies.status import Status
 
 QA = "clinicbench_medqa"
 
@@ -169,3 +172,28 @@ def test_statistics_of_other_measures_do_not_sharpen_a_verdict():
     a = make_arm("a", [{"rougeL": float(n < 4), "bleu": 0.1} for n in range(40)])
     b = make_arm("b", [{"rougeL": 0.0, "bleu": 0.2}] * 40)
     assert compared("mimic_repsum", [a, b])["rougeL"][0].p == 2 / 2**4
+
+
+def changed(arm, count, **fields):
+    return replace(arm, rows=[replace(x, **fields) for x in arm.rows[:count]] + arm.rows[count:])
+
+
+@pytest.mark.parametrize("status", [Status.ERRORED, Status.OVERFLOWED, Status.TRUNCATED])
+def test_a_server_or_a_cap_decides_no_verdict(status):
+    def verdict(correct, status):
+        arms = [accuracy_arm("a", [1] * 60), changed(accuracy_arm("b", correct), 20, status=status)]
+        return compared(QA, arms)["accuracy"][0]
+
+    equal = [0] * 20 + [1] * 40
+    assert verdict(equal, status).verdict == "cannot_tell"
+    assert "errored, overflowed or truncated" in verdict(equal, status).note
+    assert verdict(equal, Status.UNREADABLE).verdict == "a_better"
+    assert verdict([0] * 40 + [1] * 20, status).verdict == "a_better"
+
+
+@pytest.mark.parametrize("cut", [0, 1])
+def test_a_run_with_a_cut_prompt_neither_wins_nor_loses(cut):
+    arms = [accuracy_arm("a", [1] * 60), accuracy_arm("b", [0] * 60)]
+    arms[cut] = changed(arms[cut], 1, prompt_cut=True)
+    (pair,) = compared(QA, arms)["accuracy"]
+    assert (pair.verdict, pair.note) == ("cannot_tell", "a server cut the prompts of one of them")

@@ -41,6 +41,22 @@ def test_a_budget_beyond_the_window_is_no_overflow(llama, provider, tmp_path):
     assert (figures(log)["answered"], figures(log)["capped"]) == (1, 0)
 
 
+def test_a_reply_that_the_window_ended_is_noted(llama, provider, tmp_path):
+    (template := tmp_path / "template.txt").write_text("{findings}")
+
+    def run(words, **options):
+        row = {"findings": "Continue this list:" + " one," * words, "impression": "One."}
+        data = write_rows(tmp_path / "notes.jsonl", [row])
+        return llama.run(
+            "clinicbench_iu_xray", provider, options, data=data, template=str(template)
+        )
+
+    overhead = run(1, max_tokens=1).samples[0].output.usage.total_tokens
+    log = run((llama.window - overhead) // 2)
+    assert log.samples[0].output.usage.total_tokens == llama.window
+    assert figures(log)["capped"] == 1
+
+
 def test_a_cached_prompt_is_not_taken_for_a_cut_one(llama, provider, tmp_path):
     question = "The patient has a fever, a cough and pain in the chest. " * 40 + "Which drug?"
     data = write_questions(tmp_path / "exam.jsonl", [question])

@@ -90,8 +90,8 @@ def test_a_wrong_key_stops_the_run_early(tmp_path, monkeypatch):
         model = get_model("openai/gpt-4o", memoize=False)
         log = run_repsum(model, data=write_rows(tmp_path / "a.jsonl", rows))
     assert log.status == "error"
-    assert "Check the key" in log.error.message
-    assert len(requests) < 200
+    assert "Check the API key" in log.error.message
+    assert len(requests) == 2
 
 
 def test_a_short_window_gets_a_budget_that_fits(data, monkeypatch):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from inspect_ai.model import _model_info
+from support.runs import write_rows
 
 from inspect_clinical.baselines.provider import BaselineAPI
 
@@ -43,6 +44,26 @@ def test_it_counts_only_what_is_left_and_the_log_has_the_cost(exam, command, pri
     assert log.stats.model_usage[log.eval.model].total_cost == pytest.approx(2 * 33e-6)
     row = cells(command([*words, "--dry-run"]).output, "clinicbench_medqa", log.eval.model)
     assert (row[0], row[3]) == ("4 of 6", "unknown")
+
+
+def test_after_a_pilot_the_cost_goes_by_what_was_measured(exam, command, prices):
+    command(exam.words("--limit", 2))
+    output = command(exam.words("--dry-run", *prices)).output
+    # The server counts 9 tokens in and 5 out, for each of the 4 that are left.
+    assert cells(output, "clinicbench_medqa", "openai/gpt-4o")[-1] == "about $0.38"
+    assert "with a cap of up to 16,384" in output
+
+
+def test_the_longest_prompt_is_found_wherever_it_is(exam, command, tmp_path):
+    rows = [
+        {"findings": "clear " * (5000 if n == 250 else 1), "impression": "Normal."}
+        for n in range(260)
+    ]
+    words = ["run", "mimic_repsum", "-T", f"data={write_rows(tmp_path / 'a.jsonl', rows)}"]
+    output = command(
+        [*words, "-T", "metrics=rougeL", "--model", "openai/gpt-4o", "--dry-run"]
+    ).output
+    assert cells(output, "mimic_repsum", "openai/gpt-4o")[2].startswith("5,0")
 
 
 def test_every_destination_is_listed_whatever_stops_the_run(exam, command, monkeypatch):

@@ -1,6 +1,8 @@
 """Providers that fail, and processes that are killed. Nothing is lost, and no figure moves."""
 
+import errno
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -12,14 +14,13 @@ import pytest
 from inspect_ai import eval as run_eval
 from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 from inspect_ai.log._recorders.buffer import sample_buffer
+from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import get_model
 from support.runs import figures, run, scripted
 from support.server import UNKNOWN_MODEL, WRONG_KEY, Turn
 
-from inspect_clinical import clinicbench_medqa
-from inspect_clinical.solvers.supervisor import ERRORS_IN_A_ROW
+from inspect_clinical import _files, clinicbench_medqa
 from inspect_clinical.study import execute
-from inspect_clinical.tasks.assemble import MAX_SAMPLES
 
 MODEL = "openai/gpt-4o"
 
@@ -138,8 +139,7 @@ def test_a_wrong_key_stops_soon_and_plainly(exam, monkeypatch):
     assert "refused the key" in output
     assert len(output.splitlines()) < 15, output
     assert "Traceback" not in output
-    # The samples that were open when the streak was reached may all have called.
-    assert len(exam.asked()) <= MAX_SAMPLES + ERRORS_IN_A_ROW
+    assert len(exam.asked()) == 2
 
 
 @pytest.mark.slow
@@ -185,3 +185,60 @@ def test_silence_is_explained(exam, command, monkeypatch):
     exam.faults = lambda number: heard.append(said.wait(60))
     command(exam.words("--limit", 1))
     assert heard == [True]
+
+
+@pytest.mark.slow
+def test_ctrl_c_costs_no_reply_that_the_server_has_sent(exam, command):
+    exam.write(200)
+    process = start("inspect-clinical", *exam.words())
+    while len(exam.requests) < 70:
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.01)
+    process.send_signal(signal.SIGINT)
+    assert "Interrupted" in process.communicate()[0]
+    before = exam.asked()
+    assert len(before) < 200
+    found = figures(command(exam.words()).logs[MODEL])
+    assert sorted(before + exam.asked()) == list(range(200))
+    assert (found["answered"], found["accuracy"]) == (1, pytest.approx(133 / 200))
+
+
+@pytest.mark.slow
+def test_a_call_that_hangs_is_tried_once_more_and_then_fails_alone(exam, command):
+    release = threading.Event()
+    exam.faults = lambda number: number == 4 and release.wait(120) and None
+    try:
+        result = command(exam.words("--timeout", 3), 1)
+    finally:
+        release.set()
+    assert "1 call failed: no reply came in time" in result.output
+    assert exam.asked() == [0, 1, 2, 3, 4, 4, 5]
+
+
+def test_a_call_has_a_time_limit_and_a_temperature_by_default(exam, command):
+    for more, temperature in (((), 0), (("--temperature", 0.7), 0.7)):
+        log = command(exam.words("--limit", 1, *more)).logs[MODEL]
+        (call,) = (event for event in log.samples[0].events if event.event == "model")
+        assert (call.config.attempt_timeout, exam.requests[-1]["temperature"]) == (600, temperature)
+
+
+def test_a_full_disk_is_named(exam, command, monkeypatch):
+    async def flush(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(EvalRecorder, "log_finish", flush)
+    assert "No space left on device. Free some space" in command(exam.words(), 1).output
+
+
+def test_a_wait_for_another_command_is_announced(tmp_path, monkeypatch):
+    waiting = threading.Event()
+    monkeypatch.setattr(_files, "notice", lambda text: "Waiting for" in text and waiting.set())
+
+    def second():
+        with _files.locked(tmp_path / "logs"):
+            pass
+
+    with _files.locked(tmp_path / "logs"):
+        (thread := threading.Thread(target=second)).start()
+        assert waiting.wait(30)
+    thread.join()

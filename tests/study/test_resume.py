@@ -1,6 +1,8 @@
 """The same command again, and commands that differ a little."""
 
 import pytest
+from support.chat import MODEL as CHAT
+from support.chat import case_of, chat
 from support.runs import figures
 from support.server import Turn
 
@@ -121,3 +123,23 @@ def test_changed_predictions_are_scored_again(command, tmp_path):
         rows = [f"{name},{abs(y - error)},{y}\n" for name, y in samples["file", "label"].rows()]
         file.write_text("stay,prediction,y_true\n" + "".join(rows))
         assert figures(command(words).logs["baseline/predictions"])["brier"] == error**2
+
+
+@pytest.mark.parametrize(
+    ("fault", "share", "status"),
+    [
+        ((200, chat("")[1] | {"choices": []}), "errored", 1),
+        (chat("Answer: B", read=256), "prompt_cut", 0),
+    ],
+    ids=["no reply", "cut prompt"],
+)
+def test_a_sample_that_the_server_spoilt_is_asked_again(fault, share, status, server, command):
+    data = server.questions(6, lambda number: 400)
+    words = ["run", "clinicbench_medqa", "-T", f"data={data}", "--model", CHAT]
+    words += ["--log-dir", server.folder / "logs"]
+    server.script = lambda request: fault if case_of(request) < 2 else "Answer: A"
+    assert figures(command(words, status).logs[CHAT])[share] == pytest.approx(1 / 3)
+    server.script, server.requests = lambda request: "Answer: A", []
+    found = figures(command(words).logs[CHAT])
+    assert sorted(map(case_of, server.requests)) == [0, 1]
+    assert (found[share], found["accuracy"]) == (0, 1)

@@ -76,7 +76,9 @@ def as_csv(rows):
 
 def unpack(archive, folder):
     with tarfile.open(archive) as handle:
-        handle.extractall(folder, filter="data")
+        # Python 3.11.2 has no filters, and ignores this.
+        handle.extraction_filter = getattr(tarfile, "data_filter", None)
+        handle.extractall(folder)
     return folder
 
 

@@ -159,10 +159,13 @@ class Answer(ABC):
         reply, context = case.reply, case.context
         given = structured.parse(reply.text) if SCHEMA in context else {}
         if given and (name := self.member(context).name) in given:
-            if given[name] is None:
+            if (stated := given[name]) is None:
                 return Reading(Status.ABSTAINED)
-            value = self.from_json(given[name], context)
-            return Reading(Status.UNREADABLE if value is None else Status.ANSWERED, value, SCHEMA)
+            if (value := self.from_json(stated, context)) is not None:
+                return Reading(Status.ANSWERED, value, SCHEMA)
+            # A text in place of a number or a list shows that no schema was enforced.
+            if not isinstance(stated, str):
+                return Reading(Status.UNREADABLE)
         text = without_run_on(reply.text, reply.question)
         # Where a model went on to another case, it had finished with this one.
         return self.read(text, context, reply.capped and text == reply.text)

@@ -55,8 +55,12 @@ async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConf
         if ending_in(body) is Status.ERRORED and body.get("choices", []) is not None:
             raise EmptyResponseError
 
+    def grace() -> float:
+        # A batch is collected by the next command.
+        return 0 if config.batch or guard.has_refused() else GRACE_SECONDS
+
     try:
-        with watched_call(CallWatch(received, _HANGS, _grace)):
+        with watched_call(CallWatch(received, _HANGS, grace)):
             output = await bare.generate(list(prompt), config=config)
     except Exception as error:
         failure = failure_of(error, body)
@@ -67,10 +71,6 @@ async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConf
     if any(seen.values()):
         output.metadata = {**(output.metadata or {}), **{k: v for k, v in seen.items() if v}}
     return output
-
-
-def _grace() -> float:
-    return 0 if guard.has_refused() else GRACE_SECONDS
 
 
 async def _window_if_full(model: Model, output: ModelOutput, body: Any) -> int | None:

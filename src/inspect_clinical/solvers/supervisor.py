@@ -14,7 +14,7 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
-from inspect_clinical._inspect import active_generate_config, without_traceback
+from inspect_clinical._inspect import active_generate_config, log_every_sample, without_traceback
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.scorer import running_log
@@ -111,6 +111,7 @@ class Supervisor:
         # A batch, at a provider or in this process, needs its samples together.
         together = destinations.in_process(get_model()) or bool(active_generate_config().batch)
         _watch.set(_Watch(is_open=together))
+        log_every_sample()
         on_start.get()()
         with without_traceback():
             task.metadata = {**(task.metadata or {}), **self.admit(get_model())}
