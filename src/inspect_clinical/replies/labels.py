@@ -1,185 +1,132 @@
 """Reading one label, or a set of labels, from a closed vocabulary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
 
-from inspect_clinical.replies import _sections
-from inspect_clinical.replies._claims import ENDS, Cue, Mention, closed_cues, read_claims
-from inspect_clinical.replies._phrases import CORRECTION, DOUBT, pattern, why_unanswered
-from inspect_clinical.replies._text import answer_text
-from inspect_clinical.replies.status import Reading, Status
+from inspect_clinical.replies import _closed
+from inspect_clinical.replies._lines import NONE, Items, Listing, final_list, says_none
+from inspect_clinical.replies._rules import DOUBT, answered, first_reading, pattern
+from inspect_clinical.replies._single import Mention, Single
+from inspect_clinical.replies.status import FORMAT, Reading, Status
 from inspect_clinical.replies.vocabulary import Vocabulary
 
-_CUES = closed_cues(
-    Cue(r"\n|\w\w[.!?:] |\b(?:but|so)\b", r"[,.!]|\Z"),
-    not_after_opening=r" (?:and|or) ",
-)
-_GOES_ON = pattern(r"""(?<=yes) (?!or\b|and\b|no\b|vs\b)| (?:it|they|there|the|this|that|I)\b(?! ?-)
-    | (?:interaction|type|class|category|label)(?= ?[^\w\s]|\Z)|(?<=maybe) if\b""")
-_HEDGED = pattern(r" (?:yes|no)\b(?! \w)")
-_IS_FOUND = pattern(r" (?:is|was|exists|between)\b")
-
-_SENTENCE_BREAK = pattern(r"(?<=[.!?]) |,? (?=(?:but|however|while|whereas|although|though)\b)")
-_JOINED = pattern(
-    r"""[ "',;/&|+]{0,5}(?:\([^()]{0,200}\)[ ,;]{0,3})?(?:(?:and|or
-        |nor) )?(?:\d{1,2}[.)] )?["']?\Z"""
-)
-_BULLET = pattern(r"""["'\[( ✅✓✔]{0,3}(?:x\] )?(?:(?:hallmarks?|labels?)(?: \d{1,2})?: )?\Z""")
-_DENIED_BEFORE = pattern(r"""(?:\b(?:not(?! only)|no|nor|neither|without|except|excluding
-    |lacks?|rather than|instead of|unrelated to|ruled? out|reject\w{0,2}|exclude[sd]?
-    |unlike)\b|n't\b|\[ \]|[❌✗✘])
-    (?!.*\b(?:only|just|instead(?! of)|so|therefore)\b)""")
-_DENIED_AFTER = pattern(r"""[ "')]{0,3}(?:\?(?! ?yes)|[-:=|(,\u2013\u2014 ]{0,4}(?:
-      (?:no|false|absent|none|n/a|0|unlikely|excluded|rejected|irrelevant)(?: ?[^\w\s-]|\Z| -)
-      |[❌✗✘])
-    |[-:=|(\u2013\u2014 ]{1,4}(?:not(?! only)|no (?:\w{1,10} )?(?:evidence|mention|data
-      |indication))\b
-    | (?:is|are|was|were|does|do|would|can) ?(?:not(?! only)|n't|absent|irrelevant|excluded
-      |unlikely|ruled out)
-    |(?!\W{0,4}yes|,|;)[^.;]{0,80}?(?<!but )(?<!though )(?:(?:\bnot|n't) (?:\w{1,12}ly )?
-      (?:mention|discuss|address|appl|relevant|stud|examin|investigat)|\bno (?:evidence
-      |mention)))""")
-_ENDS_ITEM = pattern(r"\Z| ?[^\w\s]| (?:and|or)\b")
-
-_SENTENCE_ENDS = re.compile(r"(?<=[.!])\s|\n")
-_CONCLUDES = pattern(r"\A(?:so|therefore|thus|hence|overall),? ")
+_OPTION_MARK = pattern(r"(?:option )?[a-z\d](?:[.):]| -)? [(\[]?")
+_GOES_ON = pattern(r" (?:it|they|there|the|this|that|I)\b(?! ?-)| (?:is|was) (?:found|stated)")
 _QUALIFIED = pattern(r"\?|\b(?:but|however|although|if|unless|whether|or not|may|might)\b")
-_DDI_CODE = pattern(r"\bDDI-\w+")
+_BEFORE_LISTED = pattern(r"""["'\[( ✅✓✔]{0,3}(?:x\] )?(?:\w+(?: \d\d?)?: )?""")
+_BETWEEN_LISTED = pattern(r"""(?: \([^()]*\))?[ "',;/&|+]{1,5}(?:and |\d\d?[.)] )?["']?""")
+_DENIED = pattern(
+    r"\W{0,5}(?:(?:no|false|absent|none|n/a|0|unlikely|excluded)(?: ?[^\w\s-]|\Z| -)|[❌✗✘])|\?\Z",
+    r"[-:=|(\u2013\u2014 ]{1,4}(?:not(?! only)|no (?:\w+ )?(?:evidence|mention|data))\b",
+    r"[^.,;]{0,80}?(?:\bnot|n't) (?:\w+ly )?(?:mention|discuss|address|appl|relevant|stud)",
+)
+_CLAUSE_BREAK = pattern(r"(?<=[.!?]) |,? (?=(?:but|however|while|whereas|although|rather than)\b)")
+_NEGATION = pattern(
+    r"\b(?:not?|nor|neither|without|than|absent|unlikely|reject\w*|exclud\w+)\b|n't|\?"
+)
 
 
 def read_label(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Reading[str]:
     """Read the one label that a reply gives, as the vocabulary spells it."""
-    text = answer_text(reply)
-    reading = read_claims(text, _CUES, partial(_match, vocabulary), cut_short=cut_short)
-    if reading.status is Status.UNREADABLE and (label := _restated(text, vocabulary, cut_short)):
-        return Reading(Status.ANSWERED, label)
-    return reading
+    asked = Single(reply, cut_short, "answer", _closed.is_key, partial(_label_at, vocabulary))
+    restated = partial(_restated_question, vocabulary)
+    return first_reading(asked, {**_closed.RULES, "restated question": restated})
 
 
-def _match(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | None:
-    found = vocabulary.pattern.match(text)
+def _label_at(vocabulary: Vocabulary, text: str, _before: str) -> Mention[str] | None:
+    """The label that a text begins with. A model may letter it as an option: "C. label"."""
+    found, mark = vocabulary.pattern.match(text), _OPTION_MARK.match(text)
+    if mark and not found:
+        found = vocabulary.pattern.match(text, mark.end())
     if not found:
         return None
     rest = text[found.end() :]
-    if found[0].lower() == "maybe" and (hedged := _HEDGED.match(rest)):
-        return Mention(None, rest[hedged.end() :])
-    if goes_on := _GOES_ON.match(text, found.end()):
-        return Mention(vocabulary.label(found), "," + text[goes_on.end() :])
-    # "No association was found" answers; "No data were found" does not.
-    if ENDS.match(rest) or (found[0].lower().startswith("no ") and _IS_FOUND.match(rest)):
-        return Mention(vocabulary.label(found), rest)
-    return None
+    if goes_on := _GOES_ON.match(rest):
+        return Mention(vocabulary.label(found), "," + rest[goes_on.end() :])
+    return Mention(vocabulary.label(found), rest) if _closed.ENDS.match(rest) else None
 
 
-def read_label_set(
-    reply: str, vocabulary: Vocabulary, *, cut_short: bool = False
-) -> Reading[tuple[str, ...]]:
-    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
-    text = answer_text(reply)
-    section = _sections.final_section(text)
-    lines = [line.text for line in _sections.lines(section or text)]
-    listed: dict[str, bool] = {}
-    in_prose: dict[str, bool] = {}
-    for line in lines:
-        if items := dict(_listed(line, vocabulary)):
-            listed |= items
-            # Prose that came before a list was working, and the list overrules it.
-            in_prose = {x: verdict for x, verdict in in_prose.items() if not items.get(x)}
-        else:
-            in_prose |= _in_prose(line, vocabulary)
-    if cut_short and not _had_ended(text, lines, vocabulary):
-        return Reading(Status.UNREADABLE)
-    # After a list, prose explains: it can take a label away, and adds none.
-    verdicts = listed if any(listed.values()) else in_prose
-    labels = tuple(x for x in vocabulary.labels if verdicts.get(x) and in_prose.get(x, True))
-    says_none = bool(lines and _sections.NONE.search(lines[0][:300]))
-    if labels and not (says_none and verdicts is in_prose and " but " not in lines[0]):
-        return Reading(Status.ANSWERED, labels)
-    status = why_unanswered(section or text)
-    says_none = says_none or any(_sections.NONE.search(line[:300]) for line in lines)
-    if status is not Status.ABSTAINED and (says_none or len(listed) == len(vocabulary.labels)):
-        return Reading(Status.ANSWERED, ())
-    return Reading(status)
-
-
-def _runs(text: str, vocabulary: Vocabulary) -> Iterator[list[re.Match[str]]]:
-    """Group the labels that are joined by commas or "and", since they share a verdict."""
-    run: list[re.Match[str]] = []
-    for found in vocabulary.pattern.finditer(text):
-        if run and not _JOINED.match(text, run[-1].end(), found.start()):
-            yield run
-            run = []
-        run.append(found)
-    if run:
-        yield run
-
-
-def _listed(line: str, vocabulary: Vocabulary) -> Iterator[tuple[str, bool]]:
-    """The labels that a line begins with. Labels in their explanation do not count."""
-    for number, run in enumerate(_runs(line, vocabulary)):
-        start, end = run[0].start(), run[-1].end()
-        denied = _DENIED_AFTER.match(line, end)
-        if number == 0 and not (_BULLET.match(line, 0, start) and _ENDS_ITEM.match(line, end)):
-            return
-        if number == 0 or line[start - 2 : start] in (", ", "; "):
-            # A denial in brackets or after a colon is about the last label of the run alone.
-            spares_others = denied is not None and denied[0].lstrip().startswith(("(", ":"))
-            for found in run:
-                is_affirmed = not denied or (spares_others and found is not run[-1])
-                yield vocabulary.label(found), is_affirmed
-
-
-def _in_prose(line: str, vocabulary: Vocabulary) -> dict[str, bool]:
-    verdicts = {}
-    for clause in _SENTENCE_BREAK.split(line):
-        position = 0
-        for run in _runs(clause, vocabulary):
-            before = clause[max(position, run[0].start() - 120) : run[0].start()]
-            position = run[-1].end()
-            denied = _DENIED_BEFORE.search(before) or _DENIED_AFTER.match(clause, position)
-            for found in run:
-                label = vocabulary.label(found)
-                # In a sentence, one word such as "inflammation" is a topic and not a label.
-                is_named = not found[0].isalpha() or found[0].lower() == label.lower()
-                if is_named or before.endswith((": ", " is ", " are ")) or len(run) > 1:
-                    verdicts[label] = not denied and not clause.endswith("?")
-    return verdicts
-
-
-def _had_ended(text: str, lines: list[str], vocabulary: Vocabulary) -> bool:
-    """Whether a reply began with its list and had moved on to explaining it."""
-    head, gap, tail = text.partition("\n\n")
-    if not (gap and lines and len(tail) > 40) or DOUBT.search(text):
-        return False
-    is_list = any(_listed(head.rpartition("\n")[2].lstrip("-0123456789. "), vocabulary))
-    goes_on = any(any(_listed(line.text, vocabulary)) for line in _sections.lines(tail))
-    return (is_list or bool(_sections.NONE.match(head))) and not goes_on
-
-
-def _restated(text: str, vocabulary: Vocabulary, cut_short: bool) -> str | None:
-    """The label that a reply gives by restating the question, if nothing else in it disagrees.
-
-    Only its first and last sentences count.
-    """
-    if not vocabulary.statements or "answer" in text.lower():
-        return None
-    if DOUBT.search(text) or CORRECTION.search(text) or len(set(_DDI_CODE.findall(text))) > 1:
-        return None
-    sentences = [part for part in map(str.strip, _SENTENCE_ENDS.split(text)) if part]
-    labels = [_stated_label(sentence, vocabulary) for sentence in sentences]
-    openings = map(vocabulary.pattern.match, sentences)
-    named = {vocabulary.label(found) for found in openings if found}
-    if len({*labels, *named} - {None}) != 1:
+def _restated_question(vocabulary: Vocabulary, reply: Single[str]) -> Reading[str] | None:
+    """A first or last sentence that answers in the question's words, if no other disagrees."""
+    sentences = [x for x in re.split(r"(?<=[.!])\s|\n", reply.prose) if x.strip()]
+    labels = [vocabulary.stated_by(sentence) for sentence in sentences]
+    if len(set(labels) - {None}) != 1 or DOUBT.search(reply.prose):
         return None
     # In a reply that was cut off, only a first sentence that had ended is more than a step.
-    places = ([0] if sentences[1:] else []) if cut_short else [0, -1]
-    return next(
-        (labels[i] for i in places if labels[i] and not _QUALIFIED.search(sentences[i])), None
+    places = [0, -1] if not reply.cut_short else [0] if sentences[1:] else []
+    firm = [labels[i] for i in places if labels[i] and not _QUALIFIED.search(sentences[i])]
+    return answered(firm[0]) if firm else None
+
+
+@dataclass(frozen=True)
+class _LabelList(Listing):
+    vocabulary: Vocabulary
+
+    def of(self, labels: Collection[str]) -> Items | None:
+        """The reading of some labels, in the vocabulary's order."""
+        return answered(tuple(x for x in self.vocabulary.labels if x in labels)) if labels else None
+
+
+def read_label_set(reply: str, vocabulary: Vocabulary, *, cut_short: bool = False) -> Items:
+    """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
+    listing = _LabelList(reply, cut_short, vocabulary)
+    if cut_short and not _had_ended(listing):
+        return Reading(Status.UNREADABLE)
+    rules = {"none": says_none, "listed labels": _listed_labels, "sentence": _sentence}
+    final = partial(final_list, rules=rules)
+    return first_reading(
+        listing, {FORMAT: _one_per_line, "json": _json, "final list": final, **rules}
     )
 
 
-def _stated_label(sentence: str, vocabulary: Vocabulary) -> str | None:
-    sentence = _CONCLUDES.sub("", sentence)
-    statements = vocabulary.statements.items()
-    return next((x for x, source in statements if re.match(source, sentence, re.IGNORECASE)), None)
+def _one_per_line(reply: _LabelList) -> Items | None:
+    """Nothing but one label a line, or nothing but "None"."""
+    found = [reply.vocabulary.pattern.fullmatch(row.rstrip(".")) for row in reply.rows if row]
+    if found and all(found):
+        return reply.of([reply.vocabulary.label(x) for x in found if x])
+    return answered(()) if reply.is_none else None
+
+
+def _json(reply: _LabelList) -> Items | None:
+    """A JSON array of labels, or an object with a verdict on each."""
+    arrays = [field.values for field in reply.fields if field.is_array]
+    verdicts = [f"{field.key}: {value}" for field in reply.fields for value in field.values]
+    lines = [value for array in arrays for value in array] or verdicts
+    if arrays and not lines:
+        return answered(())
+    return _listed_labels(replace(reply, written="\n".join(lines)))
+
+
+def _listed_labels(reply: _LabelList) -> Items | None:
+    """Labels that begin lines, unless their line denies them. Prose around them is not read."""
+    verdicts = {}
+    for text in (line.text for line in reply.lines):
+        joint, end = _BEFORE_LISTED, 0
+        for found in reply.vocabulary.pattern.finditer(text):
+            ends_item = re.match(r"\Z| ?[^\w\s]| and\b", text[found.end() : found.end() + 5])
+            if not (joint.fullmatch(text, end, found.start()) and ends_item):
+                break
+            joint, end = _BETWEEN_LISTED, found.end()
+            verdicts[reply.vocabulary.label(found)] = not _DENIED.match(text, end)
+    affirmed = reply.of([label for label in verdicts if verdicts[label]])
+    return affirmed or (answered(()) if len(verdicts) == len(reply.vocabulary.labels) else None)
+
+
+def _sentence(reply: _LabelList) -> Items | None:
+    """Labels in clauses that deny nothing. An alias of one word is a topic there, not a label."""
+    clauses = (x for line in reply.lines for x in _CLAUSE_BREAK.split(line.text))
+    names = (
+        x for y in clauses if not _NEGATION.search(y) for x in reply.vocabulary.pattern.finditer(y)
+    )
+    named = [x for x in names if " " in x[0] or x[0].lower() == reply.vocabulary.label(x).lower()]
+    return reply.of([reply.vocabulary.label(x) for x in named])
+
+
+def _had_ended(reply: _LabelList) -> bool:
+    """Whether a reply that was cut off had begun with its list, and moved on to explaining it."""
+    head, _, tail = reply.ending.partition("\n\n")
+    is_list = _listed_labels(replace(reply, written=head)) or NONE.match(head)
+    goes_on = len(tail) <= 40 or DOUBT.search(tail) or _listed_labels(replace(reply, written=tail))
+    return bool(is_list and not goes_on)

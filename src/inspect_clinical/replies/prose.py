@@ -2,8 +2,8 @@
 
 import re
 
-from inspect_clinical.replies._phrases import why_unanswered
-from inspect_clinical.replies._text import plain
+from inspect_clinical.replies._markup import plain
+from inspect_clinical.replies._rules import ABSTENTION
 from inspect_clinical.replies.status import Reading, Status
 
 # "Cannot assess the apices" is a finding. Only a short reply about its writer declines.
@@ -21,6 +21,6 @@ def read_prose(reply: str) -> Reading[str]:
     if len(reply) <= _LONGEST_DECLINE:
         text = plain(reply)
         declines = _ABOUT_WRITER.match(text) and not _GOES_ON.search(text)
-        if declines and why_unanswered(text) is Status.ABSTAINED:
+        if declines and ABSTENTION.search(text):
             return Reading(Status.ABSTAINED)
     return Reading(Status.ANSWERED, reply)

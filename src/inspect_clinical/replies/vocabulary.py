@@ -5,14 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 _WORD = re.compile(r"[^\W_]+")
-_SPELLINGS = {
-    "and": "(?:and|&|or|/)?",
-    "tumor": "tumou?rs?",
-    "signaling": "signal(?:l?ing|s)",
-    "hemorrhage": "ha?emorrhage",
-    "septicemia": "septica?emia",
-    "labor": "labou?r",
-}
 
 
 class Vocabulary:
@@ -45,11 +37,25 @@ class Vocabulary:
         """The label that a match of `pattern` names."""
         return self._names[(found.lastindex or 0) - 1][1]
 
+    def stated_by(self, sentence: str) -> str | None:
+        """The label that a sentence gives by restating the question."""
+        for label, statement in self.statements.items():
+            if re.match(rf"(?:\w+, |so )?(?:{statement})", sentence, re.IGNORECASE):
+                return label
+        return None
+
 
 def _spelled(name: str) -> str:
-    words = [
-        _SPELLINGS.get(word) or (word.removesuffix("s") + "s?" if len(word) > 4 else word)
-        for word in _WORD.findall(name.lower())
-    ]
     between = r"[ _,;:/()'\u2013-]{0,3}" if re.search(r"[,;:/()']", name) else r"[ _\u2013-]{0,3}"
-    return between.join(words) + (r"\)?" if name.endswith(")") else "") or re.escape(name)
+    words = between.join(map(_spellings, _WORD.findall(name.lower())))
+    return words + (r"\)?" if name.endswith(")") else "") or re.escape(name)
+
+
+def _spellings(word: str) -> str:
+    """A pattern for a word in the singular or the plural, and in American or British spelling."""
+    if word == "and":
+        return "(?:and|&|or|/)?"
+    if len(word) <= 4:
+        return word
+    word = re.sub(r"or\Z", "ou?r", word.removesuffix("s"))
+    return word.replace("em", "a?em").replace("ling", "ll?ing") + "s?"

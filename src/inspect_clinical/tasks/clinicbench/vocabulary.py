@@ -56,6 +56,9 @@ HALLMARKS = Vocabulary(
         "sustaining proliferative signaling": (
             "sustained proliferative signaling",
             "proliferative signaling",
+            "sustaining proliferative signals",
+            "sustained proliferative signals",
+            "proliferative signals",
             "sustaining proliferation",
             "sustained proliferation",
         ),

@@ -1,0 +1,200 @@
+"""The rules for a reply that has one answer, of any kind."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from inspect_clinical.replies._markup import json_fields
+from inspect_clinical.replies._rules import ABSTENTION, DOUBT, Reply, answered, last_first, pattern
+from inspect_clinical.replies.status import Reading, Status
+
+T = TypeVar("T")
+
+_LONGEST_ANSWER = 700
+_LEAD_IN = pattern(
+    r"""[ "'(\[<|:,•⇒→✅✓✔👉]{1,4}|[->\u2013\u2014] |(?:the|an?(?! [a-z]\b)|that|it's|it is)\b""",
+    r"(?:(?:most )?likely|probably|clearly|definitely|actually|indeed|still|okay|I think)\b",
+)
+_ALTERNATIVE = pattern(
+    r"""[ "')\]]{0,3}(?P<either>,? ?\(?(?:or|and/or|vs\.?|versus)\b(?: \w{5,9}(?= \w\b| \())?)""",
+    r"""[ "')\]]{0,3}(?:,? ?\(?(?:and\b|&)|[,/(+|;](?! it\b)|->|→|(?P<listed> )(?=\(?[a-z][.)] ))""",
+)
+REJECTED = pattern(
+    r"""["')]?(?:\?| (?:is|are|would|does) ?n[o']t\b(?! only))|[^.\n]{0,60}[❌✗✘]""",
+    r"\W{0,4}(?:(?:this |it )?(?:is|are|would be|seems|can be) )?(?:an )?"
+    r"(?:incorrect|wrong|unlikely|less|tempting|ruled out|eliminated|inappropriate)\b",
+)
+NOT_MEANT = pattern(
+    r"\b(?:if(?! I (?:had|have|must|were))|unless|whether|suppose|otherwise|for example)\b",
+    r"\b(?:some|many|one|you|students?) (?:\w+ )?(?:think|say|argue|assume|choose|believe)\b",
+    r"\b(?:tempting|initially|at first|I (?:first )?thought|(?:second|next)[- ]best answer)\b",
+    r"\A\W*(?:(?:in|for) (?:an?|other|another)|had)\b[^,]*,.*\banswer\b|\b(?:or|and) ⇒\Z",
+    r"(?:\bnot|n't|never) (?:think|believe|say|mean|sure|conclude)\b[^,]*\Z",
+    r"(?:\b(?:not|wrong|incorrect|least likely|alternative)|n't)(?: (?!is)\w+)?(?: is| be)?\W*\Z",
+)
+"""Finds, in the clause before an answer, that it is denied, supposed or someone else's."""
+
+_CLAUSE_BREAK = pattern(r"[.!?;] |\n|\b(?:but|however|so(?! far)|therefore|thus|hence)\b")
+_RETRACTS = (
+    r"\b(?:wait\W{1,3}no\b(?! \w)|scratch that|I was wrong|I made an? (?:mistake|error)"
+    r"|(?:wait|actually|no)\W{1,3}that(?:'s| is) (?:wrong|incorrect|not right))\W*"
+)
+_CORRECTS = r"\b(?:actually|correction|on second thoughts?|I meant?)\b(?=[^\n]{1,12}$)"
+_STATED = pattern(
+    rf"⇒|^ans\b\.?|^(?:correct|final):|答案[:是]|{_CORRECTS}",
+    r"\banswer(?: choice| letter| here| (?:to|for) [^\n:.]{1,60}?)?(?: \([^()\n]{1,30}\))?"
+    r"(?: ?[:=|→\u2013\u2014]| -|$|(?= \(?(?-i:[A-Z])\)?\.?$)|(?: \w+ly|,? therefore,?| then)?"
+    r" (?:is|remains|(?:would(?!.{0,30} if )|should|must|will|\w+ to) be)\b)",
+    r"(?:^[- |]{0,9}|\b(?:correct|best|final|right|my|selected|chosen) )"
+    r"(?:option|choice|letter|label|class|classification|decision|prediction)(?: ?[:=|]| is\b)",
+)
+_NO_ONE_ANSWER = pattern(r"\W{0,3}(?:none|neither|both|either|all of)\b")
+_FINISHED = pattern(r"(?<!\d)\.\Z|(?! \w+ of \w*\Z)(?:\W{1,4}\w+){2}\W|.{0,40}[.!] ")
+
+
+class Mention(NamedTuple, Generic[T]):
+    """An answer at the start of a line. Its value is None if it is ambiguous or out of range."""
+
+    value: T | None
+    rest: str
+    is_lettered: bool = False  # Whether it can only be a reference to an option, as "(B)" is.
+
+    @property
+    def is_alone(self) -> bool:
+        return not any(x.isalnum() or x == "?" for x in self.rest)
+
+
+@dataclass(frozen=True)
+class Single(Reply, Generic[T]):
+    """A reply that should hold one answer."""
+
+    key: str  # A pattern for what the prompt said to begin the answer's line with.
+    is_key: Callable[[str], object]  # Whether a JSON field of this name holds the answer.
+    match: Callable[[str, str], Mention[T] | None]  # Takes a text, and the clause before it.
+
+    @cached_property
+    def prose(self) -> str:
+        """What fallbacks read: the end of the text, after anything that the model took back."""
+        return pattern(_RETRACTS).split(self.ending)[-1]
+
+    @cached_property
+    def line_openings(self) -> list[Mention[T] | None]:
+        """What each line of `prose` begins with, leaving out blank ones."""
+        return [self.mention(line) for line in self.prose.split("\n") if line]
+
+    def mention(self, line: str, before: str = "") -> Mention[T] | None:
+        """The answer that a line begins with. With an alternative after it, it is ambiguous."""
+        first = other = self._past_lead_ins(line[:_LONGEST_ANSWER], before)
+        for _ in range(3):  # past repeats of the first
+            if not (first and other and (joint := _ALTERNATIVE.match(other.rest))):
+                break
+            other = self._past_lead_ins(other.rest[joint.end() :], before)
+            if other and other.value != first.value:
+                is_subject = re.match(r" (?!and |or |are )\w", other.rest) and not joint.lastgroup
+                return first if is_subject else first._replace(value=None, rest=other.rest)
+        return first
+
+    def _past_lead_ins(self, text: str, before: str) -> Mention[T] | None:
+        for _ in range(8):
+            if text and (found := self.match(text, before)):
+                return found
+            if not (lead_in := _LEAD_IN.match(text)):
+                break
+            text = text[lead_in.end() :]
+        return None
+
+    def after(self, text: str, position: int, before: str) -> Reading[T] | None:
+        """Read what follows a cue such as "Answer:", on its line or on the next."""
+        following = text[position : position + 2 * _LONGEST_ANSWER].lstrip(": ")
+        line, newline, below = following.lstrip("\n").partition("\n")
+        found = self.mention(line, before)
+        if found is None and ABSTENTION.search(line[:40]) and " but " not in line:
+            return Reading(Status.ABSTAINED)
+        if found is None or REJECTED.match(found.rest):
+            return answered(None) if _NO_ONE_ANSWER.match(line) else None
+        # A heading over several answers, as in a tour of the options, chooses none of them.
+        other = following[0] == "\n" and self.mention(below.lstrip("\n").partition("\n")[0])
+        if other and other.value != found.value and other.is_alone >= found.is_alone:
+            return None
+        is_cut = self.cut_short and not (
+            newline or _FINISHED.match(line, len(line) - len(found.rest))
+        )
+        is_taken_back = pattern(rf"\W*(?:{_RETRACTS}|{_CORRECTS})").match(found.rest)
+        return answered(None if is_cut or is_taken_back else found.value)
+
+
+def answer_line(reply: Single[T]) -> Reading[T] | None:
+    """The last line, or sentence, of the form that was asked for: "Answer: B"."""
+    start = r"""(?:^[^\w\n]{0,9}|[.!?] |(?<=answer:) ["']?)"""
+    revised = r"(?:(?:my |the )?(?:final|correct|corrected|revised|updated) )?"
+    for key in last_first(pattern(rf"{start}{revised}(?:{reply.key}) ?:"), reply.text):
+        is_in_json = '": "' in reply.text[reply.text.rfind("\n", 0, key.end()) + 1 : key.start()]
+        if not is_in_json and (reading := reply.after(reply.text, key.end(), key[0])):
+            return reading
+    return None
+
+
+def json_field(reply: Single[T]) -> Reading[T] | None:
+    """A JSON field that is named for the answer. The others may argue for other answers."""
+    fields = [x for x in json_fields(reply.written) if reply.is_key(x.key)]
+    fields.sort(key=lambda field: bool(pattern(reply.key).fullmatch(field.key)))
+    for field in reversed(fields):
+        if reading := reply.after(" or ".join(field.values) + "\n", 0, field.key):
+            return reading
+    return answered(None) if fields else None
+
+
+def stated_answer(reply: Single[T]) -> Reading[T] | None:
+    """The last statement such as "The answer is B", or LaTeX box, that the writer means."""
+    for cue in last_first(_STATED, reply.prose):
+        before = clause_before(reply.prose, cue.end())
+        if not NOT_MEANT.search(before) and (found := reply.after(reply.prose, cue.end(), before)):
+            is_draft = reply.cut_short and DOUBT.search(reply.prose, max(0, cue.start() - 60))
+            return answered(None) if is_draft else found
+    return None
+
+
+def bare_answer(reply: Single[T]) -> Reading[T] | None:
+    """A first or last line that holds only an answer, and is not one of a list of answers."""
+    found = list(filter(None, reply.line_openings))
+    if reply.cut_short or not found or reply.ending != reply.text:
+        return None
+    first, last = reply.line_openings[0], reply.line_openings[-1]
+    if first and first.is_alone and all(x.value == first.value for x in found if x.is_alone):
+        return answered(first.value)
+    # After other answers, it must stand apart and go back to one of them.
+    above = reply.prose.rstrip().rpartition("\n")[0]
+    is_apart = not found[1:] or (
+        above.endswith("\n") and found[-1].value in [x.value for x in found[:-1]]
+    )
+    is_denied = above.rstrip().endswith(":") and NOT_MEANT.search(clause_before(above, len(above)))
+    return answered(last.value) if last and last.is_alone and is_apart and not is_denied else None
+
+
+def opening(reply: Single[T]) -> Reading[T] | None:
+    """An answer that the reply opens with, and goes on to explain: "B, because it is quick"."""
+    found = reply.line_openings[0] if reply.prose and reply.prose == reply.text else None
+    if not found or found.value is None or ABSTENTION.match(found.rest.removeprefix(", I ")):
+        return None
+    is_subject = re.match(
+        r"(?: \(.*?\)|, (?:an?|which) [^,]*,)? (?!because|since|given)\w", found.rest
+    )
+    is_toured = any(
+        x and x.value != found.value and x.is_alone >= found.is_alone for x in reply.line_openings
+    )
+    # A reply that was cut off may have had doubts, or been at the start of a tour of the options.
+    is_draft = DOUBT.search(reply.text) or (
+        found.value == "A"
+        and len(reply.line_openings) < 3
+        and len(reply.text.partition("\n")[2]) < 20
+    )
+    if (is_subject and not found.is_lettered) or is_toured or (reply.cut_short and is_draft):
+        return None
+    return reply.after(reply.text, 0, "")
+
+
+def clause_before(text: str, position: int) -> str:
+    """The clause that leads up to a position."""
+    return _CLAUSE_BREAK.split(text[max(0, position - 160) : position].rstrip())[-1]
