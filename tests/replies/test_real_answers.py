@@ -41,7 +41,12 @@ def test_drugs(data_folder):
     with path.open(encoding="utf-8", newline="") as file:
         lists = {tuple(ast.literal_eval(row["commonMedications"])) for row in csv.DictReader(file)}
     assert len(lists) > 700
-    assert changed(lists | {(item,) for items in lists for item in items}) == []
+    assert changed(lists) == []
+    # No gold list has one entry. A reply of one line is split at its commas, as an inline list.
+    entries = {(item,) for items in lists for item in items}
+    with_commas = {entry for entry in entries if ", " in entry[0]}
+    assert (len(entries), len(with_commas), min(map(len, lists))) == (1289, 16, 2)
+    assert {entry for entry, _ in changed(entries)} == with_commas
 
 
 def questions(data_folder):

@@ -12,18 +12,13 @@ from inspect_clinical.replies.quantities import read_confidence, read_event_prob
 from inspect_clinical.replies.reasoning import without_reasoning
 from inspect_clinical.replies.run_on import without_run_on
 
+_FORMATTED = ("medarc", "mmlu_pro_health", "mirage", "lievin_pubmedqa", "lifeeval", "forecasts")
+# Each group's files, the least percentage that must be right, and the most that may be misread.
 GROUPS = {
-    "asked for a format": (
-        "medarc",
-        "mmlu_pro_health",
-        "mirage",
-        "lievin_pubmedqa",
-        "lifeeval",
-        "forecasts",
-    ),
-    "free prose": ("thoughtsource",),
-    "explained lists": ("dxgpt_renumbered",),
-    "bare lists": ("phevalllm",),
+    "asked for a format": (_FORMATTED, 99.5, 0.15),
+    "free prose": (("thoughtsource",), 96, 0.3),
+    "explained lists": (("dxgpt_renumbered",), 95, 5),
+    "numbered lists": (("phevalllm",), 95, 5),
 }
 
 

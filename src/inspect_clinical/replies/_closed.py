@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from inspect_clinical.replies import _single
 from inspect_clinical.replies._rules import answered, pattern
@@ -18,37 +19,39 @@ _IS_PRAISED = (
     r"|(?:\w+ ){1,2}of choice|only (?:\w+ )?(?:one|option|choice))|fits best|best \w+s)\b"
 )
 ENDS = pattern(
-    rf" ?\Z| ?[^\w\s'-]|'(?!\w)| ?-(?!\w)| {_IS_PRAISED}| to (?-i:[a-z]{{2}})",
+    rf" ?\Z| ?[^\w\s'-]|'(?!\w)| ?-(?!\w)| {_IS_PRAISED}| to (?-i:[a-z]{{2}})| the best\b",
     r" (?:because|since|as|due|given|based|which|and|or|vs|versus|but|if|here|(?:in|for) this)\b",
 )
 """What may follow an answer, as opposed to words that make it part of another phrase."""
 
-_SENTENCE_BREAK = pattern(r"(?<=[^\s.][^\s.][.!?]) (?=(?-i:[A-Z(]))|(?<= \w\.) (?=so|th)|\n")
+_SENTENCE_BREAK = pattern(r"(?<=[^\s.][^\s.][.!?]) (?=(?-i:[A-Z(\d]))|(?<= \w\.) (?=so|th)|\n")
 _CONCLUDES = pattern(
-    r"\W*(?:so|therefore|thus|hence|overall|in (?:short|summary)|(?:in )?conclusion)\b",
+    r"\W*(?:so|therefore|thus|hence|consequently|overall|in (?:short|summary)|(?:in )?conclusion)\b",
     r"\W*(?:based on|given|considering|among|out of)\b",
 )
 _PRAISED = pattern(
     rf"""[ "')\],]{{0,3}}(?:\([^()]{{1,80}}\),? ?)?{_IS_PRAISED}""",
+    r"\)? (?:the (?:correct|best|most)|should be (?:chosen|selected))\b",
     r".{0,200}?(?:[-:(\u2013\u2014] ?correct(?: answer| choice)?(?: ?[^\w\s?]|\Z)|[✅✓✔])",
 )
 # These end the words before an answer.
-_CLAUSE_START = pattern(r"(?:\A|[,;:]|\b(?:but|so|thus|therefore|hence|only|that|think|the))\W*\Z")
+_CLAUSE_START = pattern(
+    r"(?:\A|[,;:]|\b(?:but|so|thus|therefore|hence|only|that|think|the|makes))\W*\Z"
+)
 _LINK = r"(?:\b(?:is|are|be|was|with|by|for|from|that|to(?: \w+)?)|:)(?: \w+ly)?(?: an?| the)?\W*\Z"
 _CHOOSES = pattern(
-    rf"\b(?:most|best|correct|right|likely|greatest|closest|diagnosis|of choice|next step)\b.*{_LINK}",
+    rf"\b(?:most|best|correct|right|likely|greatest|closest|diagnosis(?! of)|of choice)\b.*{_LINK}",
     r"\b(?:I|we)(?:'d|'ll| would| will| can)? (?:choose|pick|select|say|recommend|go with)\W*\Z",
-    r"\b(?:classified as|this fits|concluded|conclusion:|leav(?:es|ing)|it's|(?:it|type) is)\W*\Z",
+    r"\b(?:classified as|this fits|points to|concluded|conclusion:|leav(?:es|ing)|it's|(?:it|type) is)\W*\Z",
 )
 _INFERS = pattern(r"\A(?:based on [^,]*, )?\Z|\b(?:so|therefore|thus|hence|overall)\W*\Z")
 _SETS_ASIDE = pattern(
     r"\b(?:not|than|unlike|except|instead of|anything but|rul\w+ out|eliminat\w+|exclud\w+)\b"
-    r"(?:(?! is )[^,;]){0,40}\Z|\A\W*(?:while|although|though|whereas)\b[^,]*\Z"
+    r"(?:(?! is )[^,;]){0,40}\Z",
+    r"\) or (?:\w+ )?\w*\Z|\A\W*(?:while|although|though|whereas)\b[^,]*\Z",
 )
-_STOPS = pattern(
-    r"""["')\]%]{0,3}(?:\Z| ?[.!;:,(\u2013\u2014-](?! but)| (?:because|since|as|to)\b)"""
-)
-_HEDGES = pattern(r"\b(?:not?|may|might|could|also|less|unlikely|but|however|all|avoid\w*)\b|n't")
+_STOPS = pattern(r"""["')\]%]{0,3}(?:\Z| ?[.!;:,(\u2013\u2014-](?! but)| (?:because|as|due|to)\b)""")
+_HEDGES = pattern(r"\b(?:not?|may|might|could|also|less|unlikely|but|all|avoid\w*|contraindicated)\b|n't")
 
 
 def conclusion(reply: Single[str]) -> Reading[str] | None:
@@ -79,23 +82,23 @@ RULES: dict[str, Callable[[Single[str]], Reading[str] | None]] = {
 def _sentences(reply: Single[str]) -> list[str]:
     """Those that state something. One that ends in a colon runs on into a single line below."""
     text = re.sub(r"(?<=\bis|\bbe|\w:)\n++(?=[^-].*(?:\n\n(?!\W*\w\W)|\s*\Z))", " ", reply.prose)
-    sentences = [] if reply.cut_short else _SENTENCE_BREAK.split(text)
-    return [x for x in sentences if len(x.strip(" -.")) > 1 and not x.endswith("?")]
+    sentences = [] if reply.cut_short else _SENTENCE_BREAK.split(text)[-100:]
+    return [x for x in sentences if 1 < len(x.strip(" -.")) < 800 and not x.endswith("?")]
 
 
 def _picks(reply: Single[str], sentence: str) -> set[str | None]:
     """The answers that a sentence singles out."""
-    mentions = list(_mentions(reply, sentence))
+    mentions = list(islice(_mentions(reply, sentence), 12))
     picks = {found.value for before, found in mentions if _is_picked(before, found)}
     if picks or len({found.value for _, found in mentions}) != 1 or not _CONCLUDES.match(sentence):
         return picks
     # A conclusion that names only one answer needs no word of praise.
     before, found = mentions[-1]
-    if re.search(r"\b(?:is|are|be)(?: an?| the)?\W*\Z", before) and _STOPS.match(found.rest):
-        is_picked = found.is_lettered or reply.prose.rstrip().endswith(sentence)
-    else:
-        is_picked = found.is_lettered and not _HEDGES.search(sentence)
-    return {found.value} if is_picked else set()
+    predicate = before.rpartition(" is ")[2]
+    if found.is_lettered:
+        return set() if _HEDGES.search(predicate + found.rest[:60]) else {found.value}
+    is_last = reply.prose.rstrip().endswith(sentence) and _STOPS.match(found.rest)
+    return {found.value} if is_last and predicate in ("", "a ", "an ", "the ") else set()
 
 
 def _is_picked(before: str, found: Mention[str]) -> bool:
@@ -111,7 +114,7 @@ def _is_picked(before: str, found: Mention[str]) -> bool:
 def _mentions(reply: Single[str], sentence: str) -> Iterator[tuple[str, Mention[str]]]:
     """Each answer that a sentence names and does not set aside, with the words before it."""
     end = 0
-    for word in re.finditer(r"\(|(?<![\w'(-])\w", sentence):
+    for word in re.finditer(r"\((?=\w)|(?<![\w'(-])\w", sentence):
         text = sentence[word.start() : word.start() + 400]
         if word.start() >= end and reply.match(text, "") and (found := reply.mention(text)):
             end = word.start() + len(text) - len(found.rest)

@@ -2,32 +2,33 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 from inspect_clinical.replies._markup import REACH, Field, json_fields
 from inspect_clinical.replies._rules import ABSTENTION, Reply, answered, first_reading, pattern
-from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.status import FORMAT, Reading
 
 Items = Reading[tuple[str, ...]]
 L = TypeVar("L", bound="Listing")
+Rule = Callable[[L], Items | None]
 
-_MARKER = pattern(
+MARKER = pattern(
     r"(?P<indent> *)(?:(?P<number>\(?\d{1,3}[.):](?: |(?=[a-z]))|\(?(?-i:[a-z])\) )"
     r"|[-+•·●◦▪‣\u2013\u2014] |-(?=[a-z])|•|\| ?(?:\d{1,3} ?\| ?)?) *"
 )
-_RULE = pattern(r"[-|: =_]{3,}\Z")
 _FINAL = pattern(
     r"⇒|(?:^[- ]{0,9}|[.,] )(?:the |my )?(?:(?:final |correct |corrected )?answers?"
-    r"|(?:final|corrected|revised|updated) \w+)(?: ?:| is:| are:|$|(?<=answer) is\b)"
+    r"|(?:final|corrected|revised|updated) \w+)(?: ?:| is:| are:|$)"
 )
+_RULE = "-|: =_"
 COMMENTARY = "explanation|reason(?:ing|s)?|rationale|justification|analysis|notes?|disclaimer"
 _ASIDE = pattern(
     r"\b(?:not|avoid|avoided|contraindicated|exclud\w+|rejected|ruled out|absent)\b|n't\b",
-    rf"\A(?:\w+ )?(?:{COMMENTARY}|warnings?|considerations|precautions|side effects)\Z",
+    rf"\A(?:\w+ )?(?:{COMMENTARY}|warnings?|considerations|precautions|effects|steps|tests)\Z",
 )
 _CAVEAT = pattern(r"\A.*\b(?:but|however|here (?:is|are))\b|\bnot (?:an? )?(?:exhaustive|limited)")
-_THINGS = r"(?:(?!other|more|further)\w+ ){0,2}(?:disease|mention|entit|condition|drug|medic|label|hallmark|of the)"
+_THINGS = r"(?:(?!other|more)\w+ ){0,2}(?:disease|mention|entit|drug|medic|label|hallmark|of the)"
 NONE = pattern(
     r"\A\W{0,3}(?:none|nothing|nil|null|n/a)(?: found| mentioned| appl\w+)?(?: ?[^\w\s-]| - |\Z)",
     rf"(?:\A\W{{0,3}}|\b(?:are|is|were|contains|mentions|has|found) )no(?:ne)? {_THINGS}",
@@ -65,34 +66,51 @@ class Listing(Reply):
         fields = json_fields(self.written) if len(self.written) <= REACH else []
         return [field for field in fields if not _ASIDE.search(field.key)]
 
-    @property
-    def is_none(self) -> bool:
-        return self.text.lower().strip(" .\n") == "none"
+
+def read_listing(reply: L, bare: Rule[L], json: Rule[L], layouts: Mapping[str, Rule[L]]) -> Items:
+    """Try a kind of list's own rules, in their places among those that all lists share."""
+    if reply.text.lower().strip(" .\n") == "none":
+        return answered(())
+    within = {"list and remarks": partial(_list_and_remarks, bare), "none": _says_none, **layouts}
+    final = partial(_final_list, within)
+    return first_reading(reply, {FORMAT: bare, "json": json, "final list": final, **within})
 
 
-def final_list(reply: L, rules: Mapping[str, Callable[[L], Items | None]]) -> Items | None:
+def _final_list(rules: Mapping[str, Rule[L]], reply: L) -> Items | None:
     """What follows the last "Answer:" or "Final list:", or a bare list that ends the working."""
     sections = [x for x in _FINAL.split(reply.ending)[1:] if x.strip()]
-    working, _, last = reply.ending.strip().rpartition("\n\n")
-    above, names = working.rpartition("\n")[2], last.lower().split("\n")
-    is_working = _MARKER.match(above) or (above.endswith((".", '."')) and above.count(" ") > 2)
+    working, _, last = reply.ending.strip().lower().rpartition("\n\n")
+    above, names = working.rpartition("\n")[2], last.split("\n")
+    is_working = MARKER.match(above) or (above.endswith((".", '."')) and above.count(" ") > 2)
     if is_working and not (sections or above.endswith(":") or " also " in above or names[40:]):
-        is_restated = all(x in working.lower() and not _MARKER.match(x) for x in names)
-        sections = [last] if is_restated or NONE.fullmatch(last) else []
+        is_restated = all(x in working and not MARKER.match(x) for x in names)
+        if is_restated or NONE.fullmatch(last):
+            sections = [reply.ending.strip().rpartition("\n\n")[2]]
     return first_reading(replace(reply, written=sections[-1]), rules) if sections else None
 
 
-def says_none(reply: Listing) -> Items | None:
-    """ "None" with a reason, or only sentences, of which one says that there is nothing to list."""
+def _list_and_remarks(bare: Rule[L], reply: L) -> Items | None:
+    """Paragraphs in the asked format, the first among them. The remarks between are not read."""
+    paragraphs = "\n".join(reply.rows).split("\n\n")[:50]
+    lists = [x for x in paragraphs if not x.endswith(".") and bare(replace(reply, written=x))]
+    is_listed = any(line.depth is not None for line in reply.lines)
+    # One line over a marked list is its title.
+    if lists[:1] != paragraphs[:1] or (is_listed and "\n" not in paragraphs[0]):
+        return None
+    return bare(replace(reply, written="\n".join(lists)))
+
+
+def _says_none(reply: Listing) -> Items | None:
+    """A "None" with its reason, or sentences that end by saying that there is nothing to list."""
     texts = [line.text for line in reply.lines]
-    if texts and NONE.match(texts[0]) and not any(" but " in x for x in texts[:1]):
-        is_explained = all(" " in x and x.endswith(".") or ":" in x for x in texts[1:2])
-        return (
-            answered(() if is_explained else None) if is_explained or " " not in texts[0] else None
-        )
-    says_so = texts and NONE.search(texts[-1]) and all(x.endswith((".", ":")) for x in texts[:-1])
+    are_remarks = [text.endswith(".") or ":" in text for text in texts]
+    if not texts or ABSTENTION.search(texts[0]) or " but " in texts[0]:
+        return None
+    if NONE.match(texts[0]) and (all(are_remarks[1:2]) or " " not in texts[0]):
+        return answered(() if all(are_remarks[1:2]) else None)
+    is_prose = all(text.endswith((".", ":")) for text in texts[:-1])
     is_listed = any(line.depth is not None for line in reply.lines[:-1])
-    return answered(()) if says_so and not (is_listed or ABSTENTION.search(reply.ending)) else None
+    return answered(()) if NONE.search(texts[-1]) and is_prose and not is_listed else None
 
 
 def _without_asides(rows: list[str]) -> Iterator[Line]:
@@ -103,9 +121,9 @@ def _without_asides(rows: list[str]) -> Iterator[Line]:
         if not row.strip():
             in_aside = in_aside and not has_content
             continue
-        if _RULE.match(row) or ("|" in row and "|" in following and _RULE.match(following)):
+        if not row.strip(_RULE) or ("|" in row and "|" in following and not following.strip(_RULE)):
             continue
-        marker = _MARKER.match(row)
+        marker = MARKER.match(row)
         text = row[marker.end() if marker else 0 :].strip()
         heading, colon, tail = text.partition(":")
         if colon and not marker and (not tail or len(heading) < 30):

@@ -16,35 +16,25 @@ _CHARACTERS = str.maketrans(
     | {"\u3002": ". ", "\u3001": ", ", "\u3010": "[", "\u3011": "]", "\u2026": "..."}
     | {"\r": "\n", "\t": "  ", "⇒": "→"}
 )
-# Applied in order. They leave runs of spaces and of blank lines short, so later patterns are quick.
-_REWRITES = [
-    (re.compile(source, re.MULTILINE), replacement)
-    for source, replacement in [
-        (r"\\[dt]?frac\{([\d.]{1,20})\}\{([\d.]{1,20})\}", r"\1/\2"),
-        (
-            r"\\(?:boxed|fbox)\b",
-            "⇒ ",
-        ),  # a box points out the answer, and only a box gives this arrow
-        (r"\\(?:approx|sim)\b", "~"),
-        (r"\\times\b", "x"),
-        (r"\\[lg](?:eq?|t)\b", "≤"),  # any bound makes a number unreadable
-        (r"\\(?:[ ,;:]|quad)", " "),
-        (r"\\(?:[A-Za-z]+|[][()])?|[{}]", ""),  # any other LaTeX
-        (r"<(answer|probability|hours|confidence)>", r"\n\1: "),
-        (r"<(?:li|item)>", "\n- "),
-        (r"</?(?:b|i|u|em|strong|span|code|mark|sub|sup)>|<\|\w{1,30}\|>", ""),
-        (r"</\w{1,30}>|<(?:p|br|ul|ol|div) ?/?>|<(\w{2,30})>(?=[^<]{0,2000}+</\1>|\s?<)", "\n"),
-        (r"```(?:[a-z]{2,12}$)?|~~[^~\n]{1,200}~~", ""),  # fences, and what is struck out
-        (r"(?<![^\n ])\* (?<![^\n ] \* )", "- "),  # a star as a bullet
-        (r"\*\* -{1,2} ", " \u2014 "),  # a hyphen after bold type joins no words
-        (r"[*`$]+|(?<![^\W_])_++|(?<!_)_++(?![^\W_])|^> (?!\d)", ""),
-        (r"^ {0,3}#{1,6} ++([^\n:.]{4,200}+)$", r"\1:"),  # a heading introduces what follows
-        (r"^ {0,3}#{1,6} ++", ""),
-        (r"(?<! ) ++$", ""),
-        (r"(?<=\S) {2,}+|(?<= {8}) ++", " "),
-        (r"\n{3,}", "\n\n"),
-    ]
-]
+# Applied in order. Each begins with a fixed character, for which `re` searches quickly.
+_REWRITES = {
+    r"\\[dt]?frac\{([\d.]{1,20})\}\{([\d.]{1,20})\}": r"\1/\2",
+    r"\\(?:boxed|fbox)\b": "⇒ ",  # a box points out the answer, and nothing else gives this arrow
+    r"\\(?:[lg]eq?|[lg]t|times)\b": "≤",  # with a bound or a factor, a number is not exact
+    r"\\(?!')(?:[A-Za-z]+|[][(),;:])?": "",  # any other LaTeX
+    r"<(answer|probability|hours|confidence)>": r"\n\1: ",
+    r"<li>": "\n- ",
+    r"<(?:/?(?:b|i|u|em|strong|span|code|sub|sup)|\|\w{1,30}\|)>": "",
+    r"<(?:/\w{1,30}>|(?:p|br|[uo]l) ?/?>|(\w{2,30})>(?=[^<]{0,2000}+</\1>|\s?<))": "\n",
+    r"\* (?<![^\n ]\* )(?<![^\n ] \* )": "- ",  # a star as a bullet
+    r"\*\* -{1,2} ": " \u2014 ",  # a hyphen after bold type joins no words
+    r"```[a-z]{2,12}$|~~[^~\n]{1,200}~~|\*+|`|\$|\{|\}|_(?<![^\W_]_)_*|_(?<!__)_*+(?![^\W_])": "",
+    r"\n {0,3}#{1,6} ++([^\n:.]{4,200}+)$": r"\n\1:",  # a heading introduces what follows
+    r"\n(?: {0,3}#{1,6} ++|> (?!\d))": "\n",
+    # Runs of spaces and of blank lines come out short, which keeps later patterns quick.
+    r" (?:(?<!  ) *+$|(?<=\S ) *(?= )|(?<= {9}) *)": "",
+    r"\n\n\n+": "\n\n",
+}
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.|'(?=\w))*+'"""
 _ARRAY = rf"""\[(?:{_STRING}|[^][{{}}"'])*+\]"""
@@ -69,9 +59,9 @@ class Field(NamedTuple):
 
 def plain(text: str) -> str:
     """The words, lines and list markers of a text, without their decoration."""
-    text = text.replace("\r\n", "\n").translate(_CHARACTERS)
-    for decoration, replacement in _REWRITES:
-        text = decoration.sub(replacement, text)
+    text = "\n" + text.replace("\r\n", "\n").translate(_CHARACTERS)
+    for decoration, replacement in _REWRITES.items():
+        text = re.sub(decoration, replacement, text, flags=re.MULTILINE)
     return text.lstrip()
 
 

@@ -19,13 +19,15 @@ _LEAD_IN = pattern(
 )
 _ALTERNATIVE = pattern(
     r"""[ "')\]]{0,3}(?P<either>,? ?\(?(?:or|and/or|vs\.?|versus)\b(?: \w{5,9}(?= \w\b| \())?)""",
-    r"""[ "')\]]{0,3}(?:,? ?\(?(?:and\b|&)|[,/(+|;](?! it\b)|->|→|(?P<listed> )(?=\(?[a-z][.)] ))""",
+    r"""[ "')\]]{0,3}(?:,? ?\(?(?:and\b|&)|[,/(+|;](?! it\b)|->|→)""",
+    r"(?P<listed> )(?=\(?[a-z][.)] )",
 )
 REJECTED = pattern(
     r"""["')]?(?:\?| (?:is|are|would|does) ?n[o']t\b(?! only))|[^.\n]{0,60}[❌✗✘]""",
-    r"\W{0,4}(?:(?:this |it )?(?:is|are|would be|seems|can be) )?(?:an )?"
+    r"[-:( \u2013\u2014]{0,4}(?:(?:this |it )?(?:is|are|would be|seems|can be) )?(?:an )?"
     r"(?:incorrect|wrong|unlikely|less|tempting|ruled out|eliminated|inappropriate)\b",
 )
+_DISOWNED = pattern(r"""["')]?(?:\?| is (?:incorrect|wrong|tempting|not (?:correct|right)))""")
 NOT_MEANT = pattern(
     r"\b(?:if(?! I (?:had|have|must|were))|unless|whether|suppose|otherwise|for example)\b",
     r"\b(?:some|many|one|you|students?) (?:\w+ )?(?:think|say|argue|assume|choose|believe)\b",
@@ -42,6 +44,9 @@ _RETRACTS = (
     r"|(?:wait|actually|no)\W{1,3}that(?:'s| is) (?:wrong|incorrect|not right))\W*"
 )
 _CORRECTS = r"\b(?:actually|correction|on second thoughts?|I meant?)\b(?=[^\n]{1,12}$)"
+_BEFORE_KEY = pattern(
+    r"""(?:\A\W{0,9}|[.!?] |answer: ["']?)(?:(?:my |the )?(?:final|correct\w*|revised|updated) )?\Z"""
+)
 _STATED = pattern(
     rf"⇒|^ans\b\.?|^(?:correct|final):|答案[:是]|{_CORRECTS}",
     r"\banswer(?: choice| letter| here| (?:to|for) [^\n:.]{1,60}?)?(?: \([^()\n]{1,30}\))?"
@@ -112,7 +117,7 @@ class Single(Reply, Generic[T]):
         found = self.mention(line, before)
         if found is None and ABSTENTION.search(line[:40]) and " but " not in line:
             return Reading(Status.ABSTAINED)
-        if found is None or REJECTED.match(found.rest):
+        if found is None or _DISOWNED.match(found.rest):
             return answered(None) if _NO_ONE_ANSWER.match(line) else None
         # A heading over several answers, as in a tour of the options, chooses none of them.
         other = following[0] == "\n" and self.mention(below.lstrip("\n").partition("\n")[0])
@@ -127,11 +132,10 @@ class Single(Reply, Generic[T]):
 
 def answer_line(reply: Single[T]) -> Reading[T] | None:
     """The last line, or sentence, of the form that was asked for: "Answer: B"."""
-    start = r"""(?:^[^\w\n]{0,9}|[.!?] |(?<=answer:) ["']?)"""
-    revised = r"(?:(?:my |the )?(?:final|correct|corrected|revised|updated) )?"
-    for key in last_first(pattern(rf"{start}{revised}(?:{reply.key}) ?:"), reply.text):
-        is_in_json = '": "' in reply.text[reply.text.rfind("\n", 0, key.end()) + 1 : key.start()]
-        if not is_in_json and (reading := reply.after(reply.text, key.end(), key[0])):
+    for key in last_first(pattern(rf"(?:{reply.key}) ?:"), reply.text):
+        before = reply.text[reply.text.rfind("\n", 0, key.start()) + 1 : key.start()]
+        is_own_line = _BEFORE_KEY.search(before[-50:]) and '":' not in before  # not inside JSON
+        if is_own_line and (reading := reply.after(reply.text, key.end(), key[0])):
             return reading
     return None
 
@@ -176,7 +180,7 @@ def bare_answer(reply: Single[T]) -> Reading[T] | None:
 def opening(reply: Single[T]) -> Reading[T] | None:
     """An answer that the reply opens with, and goes on to explain: "B, because it is quick"."""
     found = reply.line_openings[0] if reply.prose and reply.prose == reply.text else None
-    if not found or found.value is None or ABSTENTION.match(found.rest.removeprefix(", I ")):
+    if not found or REJECTED.match(found.rest) or ABSTENTION.match(found.rest.removeprefix(", I ")):
         return None
     is_subject = re.match(
         r"(?: \(.*?\)|, (?:an?|which) [^,]*,)? (?!because|since|given)\w", found.rest
@@ -192,7 +196,7 @@ def opening(reply: Single[T]) -> Reading[T] | None:
     )
     if (is_subject and not found.is_lettered) or is_toured or (reply.cut_short and is_draft):
         return None
-    return reply.after(reply.text, 0, "")
+    return None if found.value is None else reply.after(reply.text, 0, "")
 
 
 def clause_before(text: str, position: int) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from inspect_clinical.replies import _closed
-from inspect_clinical.replies._lines import NONE, Items, Listing, final_list, says_none
+from inspect_clinical.replies._lines import NONE, Items, Listing, read_listing
 from inspect_clinical.replies._rules import DOUBT, answered, first_reading, pattern
 from inspect_clinical.replies._single import Mention, Single
-from inspect_clinical.replies.status import FORMAT, Reading, Status
+from inspect_clinical.replies.status import Reading
 from inspect_clinical.replies.vocabulary import Vocabulary
 
 _OPTION_MARK = pattern(r"(?:option )?[a-z\d](?:[.):]| -)? [(\[]?")
@@ -73,20 +73,15 @@ def read_label_set(reply: str, vocabulary: Vocabulary, *, cut_short: bool = Fals
     """Read the labels that a reply affirms, in the vocabulary's order. "None" is an empty set."""
     listing = _LabelList(reply, cut_short, vocabulary)
     if cut_short and not _had_ended(listing):
-        return Reading(Status.UNREADABLE)
-    rules = {"none": says_none, "listed labels": _listed_labels, "sentence": _sentence}
-    final = partial(final_list, rules=rules)
-    return first_reading(
-        listing, {FORMAT: _one_per_line, "json": _json, "final list": final, **rules}
-    )
+        return answered(None)
+    layouts = {"listed labels": _listed_labels, "sentence": _sentence}
+    return read_listing(listing, _one_per_line, _json, layouts)
 
 
 def _one_per_line(reply: _LabelList) -> Items | None:
-    """Nothing but one label a line, or nothing but "None"."""
+    """Nothing but one label a line."""
     found = [reply.vocabulary.pattern.fullmatch(row.rstrip(".")) for row in reply.rows if row]
-    if found and all(found):
-        return reply.of([reply.vocabulary.label(x) for x in found if x])
-    return answered(()) if reply.is_none else None
+    return reply.of([reply.vocabulary.label(x) for x in found if x]) if all(found) else None
 
 
 def _json(reply: _LabelList) -> Items | None:
@@ -101,11 +96,14 @@ def _json(reply: _LabelList) -> Items | None:
 
 def _listed_labels(reply: _LabelList) -> Items | None:
     """Labels that begin lines, unless their line denies them. Prose around them is not read."""
-    verdicts = {}
-    for text in (line.text for line in reply.lines):
-        joint, end = _BEFORE_LISTED, 0
+    verdicts: dict[str, bool] = {}
+    top = 0
+    for text, depth, _ in reply.lines:
+        if verdicts and (depth or 0) > top + 1:
+            continue  # it explains the label above
+        joint, end, top = _BEFORE_LISTED, 0, depth or 0
         for found in reply.vocabulary.pattern.finditer(text):
-            ends_item = re.match(r"\Z| ?[^\w\s]| and\b", text[found.end() : found.end() + 5])
+            ends_item = _closed.ENDS.match(text, found.end())
             if not (joint.fullmatch(text, end, found.start()) and ends_item):
                 break
             joint, end = _BETWEEN_LISTED, found.end()

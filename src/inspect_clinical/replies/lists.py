@@ -5,58 +5,48 @@ words, and from the text that the items were to be copied from.
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import pairwise
 
 from inspect_clinical.replies import _lines
 from inspect_clinical.replies._lines import COMMENTARY, NONE, Items, Line, Listing
-from inspect_clinical.replies._rules import ABSTENTION, DOUBT, answered, first_reading, pattern
-from inspect_clinical.replies.status import FORMAT
+from inspect_clinical.replies._rules import ABSTENTION, DOUBT, answered, pattern
 
 _PROSE = pattern(
     r"\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always|consult|based on"
     r"|sorry|thanks?|that's|it's|as an|remember|disclaimer|warning|important)\b",
-    r"\A(?-i:I)(?:'\w| [a-z])|n't\b|[?!]\Z|\A\((?:[^()]*\Z|.* .*\)\.?\Z)",
+    r"\A(?-i:I|It|They)(?:'\w| [a-z])|n't\b|[?!]\Z|\A\((?:[^()]*\Z|.* .*\)\.?\Z)",
     r"\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|includes?|you|your|we)\b",
-    r"\b(?:sentence|text) (?:mentions|contains)\b",
-    r"\b(?-i:was|were|has|have|had|[Tt]he|[Tt]his|[Tt]hese)\b.*\w ?\.\Z",
+    r"\A(?=.*\w ?\.\Z).*\b(?:was|were|has|have|had|the|this|these)\b|\b(?:sentence|text) mentions",
 )
 _EXPLAINS = (
     r"(?:(?:an?|the|this|it|to|for|if|as|when|which|often|usually|such as|especially|used|not"
     r"|mentioned|refers|helps|reduces|relieves|treats|prevents|lowers|controls) \w|e\.g|i\.e)"
 )
 _EXPLANATION = pattern(
-    rf":(?: |\Z)| ?\u2014| \u2013 | (?:--|->|→|\|)|(?P<hyphen> - )(?={_EXPLAINS})",
-    rf" \((?=(?-i:{_EXPLAINS}))|, (?:which|an?|used) | \(?\d[\d.,-]{{0,9}} ?(?:mg|mcg|g|ml|units)\b",
+    rf":(?: |\Z)| ?\u2014| \u2013 | (?:--|->|→|\|)|(?<!\b\w) - (?={_EXPLAINS})| \((?=(?-i:{_EXPLAINS}))",
+    r", (?:which|an?|used) |(?<=\w{4})\. | \(?\d[\d.,-]{0,9} ?(?:mg|mcg|g|ml|units)\b",
 )
-_PURPOSE = pattern(r" (?-i:for [a-z]|to (?:treat|reduce|relieve|control|prevent))")
 _RULED_OUT = pattern(r"\W{0,4}(?:(?:this |it )?is )?(?:not (?:an?|recommended)|avoid)\b")
-_KINDS = (
-    r"diseases?|disorders?|conditions?|mentions?|entit(?:y|ies)|drugs?|medications?|treatments?"
-    r"|therapy|options?|names?|list|output|result|line|relief|found|identified|mentioned"
+_KIND = (
+    r"\b(?:disease|disorder|condition|mention|entit(?:y|ie)|drug|medication|treatment|therapy"
+    r"|option|name|item|text|list|output|result|answer|line|relief|found|identified|mentioned)s?\b"
 )
-_GROUP = pattern(rf"\b(?:{_KINDS})(?: \d\d?|\(s\))?\Z")
-_TITLE = pattern(rf"(?:(?:{_KINDS}|{COMMENTARY}|answer|solution) ?){{1,3}}\Z")
-_DETAIL = pattern(
-    rf"(?:dos(?:e|age|ing)|route|class|type|uses?|indications?|side effects?|{COMMENTARY}):"
-)
-_EXAMPLES = pattern(
-    r"([^:()]{1,80}?)(?:: | \((?=e\.g|such as|like)|,? (?=such as|like))(?:e\.g\.?,? |such as |like )?"
-)
+_TITLE = pattern(rf"(?:(?:{_KIND}|{COMMENTARY}) ?){{1,3}}(?:\d\d?|\(s\))?")
+_DETAIL = pattern(rf"(?:dos\w+|route|class|type|uses?|indications?|side effects?|{COMMENTARY}):")
+_GROUP = pattern(rf"(?:{_KIND}(?<!\w disease)(?<!\w disorder)(?: \d\d?)?|(?-i:[^isu']s))\Z")
+_EXAMPLES = pattern(r":(?: |\Z)(?:such as )?|,? \(?(?:e\.g\.?,?|such as|like) ")
 _INTRODUCES = pattern(
-    rf"(?:\b(?:{_KINDS})\b[^.:]{{0,100}}?(?:\b(?P<one>is):?|\bare:?|\binclude:?|:)|\bI would recommend)"
+    rf"(?:{_KIND}[^.:]{{0,100}}?(?:\b(?P<one>is):?|\bare:?|\binclude:?|:)|\bI would recommend)"
     r" (?!not?\b|\w+(?:ed|ly|ing)\b)(?P<items>.+?)(?:\. |\Z)"
 )
 # A comma with a space before it was copied from a tokenised sentence, so it is inside a mention.
 # One before a code, such as "type 2" or "X1", qualifies a name.
-_SEPARATOR = pattern(
-    r"(?P<opens>[(\[])|(?P<closes>[)\]])|(?P<last> (?:and|or) )",
-    r"(?P<comma>(?:(?<! );| \||,? \d\d?[.)](?= )|(?<! ),(?!\d| (?:type \w+|(?-i:[A-Z]+\d\w*))(?:,|\.?\Z)))"
-    r" ?(?:(?:and|or) )?)",
-)
-_NAME_KEY = pattern(r"(?:\w+ )?(?:name|text|mention|entity|item|disease|drug|medication)")
-_BOLD_LINE = pattern(r"^\*\*([^*:\n]{1,60})\*\*(?= {0,2}\r?\n\w)")
+_COMMA = r"(?<! ),(?!\d| (?:type \w+|(?-i:[A-Z]+\d\w*))(?:,|\.?\Z))"
+_SEPARATOR = pattern(rf"[][()]|(?:{_COMMA}|(?<! );| \|) ?(?:and |or )?| and | or ")
+_BOLD = pattern(r"^ ?(?P<marker>(?:\d\d?\.|[-*]) )?\*\*(?P<name>[^*:\n]{1,60})\*\*(?=(?P<rest>.*))")
 
 
 @dataclass(frozen=True)
@@ -69,16 +59,12 @@ class _List(Listing):
 
     def is_copied(self, text: str) -> bool:
         """Whether a text is part of the source, and not the whole sentence."""
-        squeezed = "".join(text.casefold().split())
-        return squeezed in self._squeezed_source and not text.endswith((".", ":"))
+        return "".join(text.casefold().split()) in self._squeezed_source and text[-1:] not in ".:"
 
-    def is_bare(self, line: Line) -> bool:
-        """Whether a line holds an item and nothing else."""
-        text = line.text
-        if line.depth is not None or NONE.match(text):
-            return False
-        is_more = _EXPLANATION.search(text) or _is_prose(text) or _TITLE.match(text)
-        return not (is_more or text.startswith(("[", '"'))) or self.is_copied(text)
+    def is_bare(self, row: str) -> bool:
+        is_more = _EXPLANATION.search(row) or _is_prose(row) or _TITLE.fullmatch(row)
+        is_plain = not (is_more or row.startswith(("[", '"'))) or self.is_copied(row)
+        return is_plain and not _lines.MARKER.match(row) and any(map(str.isalpha, row))
 
 
 def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Items:
@@ -86,162 +72,158 @@ def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Items
 
     `source` is the text that the model was asked to copy items from, if there is one.
     """
-    listing = _List(_BOLD_LINE.sub(_as_heading, reply), cut_short, source)
+    listing = _List(_BOLD.sub(_end_bold_name, reply), cut_short, source)
     if cut_short and not _had_ended(listing):
         return answered(None)
-    rules = {"none": _lines.says_none, "marked list": _marked_list, "plain lines": _plain_lines}
-    final = partial(_lines.final_list, rules=rules)
-    return first_reading(
-        listing, {FORMAT: _one_per_line, "json": _json, "final list": final, **rules}
-    )
+    layouts = {"headings": _headings, "marked list": _marked_list, "plain lines": _plain_lines}
+    return _lines.read_listing(listing, _one_per_line, _json, layouts)
 
 
 def _one_per_line(reply: _List) -> Items | None:
-    """Nothing but one bare item a line, each taken as it stands, or nothing but "None"."""
-    lines = reply.lines
-    if len(lines) < len(list(filter(None, reply.rows))) or not all(map(reply.is_bare, lines)):
-        return answered(()) if reply.is_none else None
-    is_inline = len(lines) == 1 and len(_split(reply, lines[0].text)) > 1
-    return None if is_inline else _items(line.text for line in lines)
+    """Nothing but one bare item a line, each taken as it stands."""
+    rows = [row.strip() for row in reply.rows if row]
+    is_inline = len(rows) == 1 and len(_split(reply, rows[0])) > 1
+    return _items(rows) if all(map(reply.is_bare, rows)) and not is_inline else None
 
 
 def _json(reply: _List) -> Items | None:
     """A JSON array of names, or of records that each have one."""
-    names = [x for field in reply.fields if _NAME_KEY.fullmatch(field.key) for x in field.values]
     arrays = [field.values for field in reply.fields if field.is_array or field.values == ["null"]]
-    if not re.search(r"\[\s*\{", reply.written):
-        names = [name for array in arrays for name in array if name != "null"]
-    return _items(x for x in names if not NONE.match(x)) or (answered(()) if arrays else None)
+    if '[{"' in "".join(reply.written.split()):
+        return _items([x for y in reply.fields if _TITLE.fullmatch(y.key) for x in y.values])
+    names = [name for array in arrays for name in array if not NONE.match(name)]
+    return _items(names) or (answered(()) if arrays else None)
+
+
+def _headings(reply: _List) -> Items | None:
+    """Names without markers, most of which have an explanation under them."""
+    pairs = [(a.text.rstrip(":"), b.text) for a, b in pairwise(reply.lines) if a.depth is None]
+    pairs = [(head, below) for head, below in pairs if reply.is_bare(head)]
+    explained = sum(reply.is_copied(head) or _is_explanation(below) for head, below in pairs)
+    is_headed = explained > max(1, len(pairs) / 2) and not any(x.is_numbered for x in reply.lines)
+    last = [x.text for x in reply.lines[-1:] if x.depth is None and not x.text.endswith(".")]
+    return _names(reply, [head for head, _ in pairs] + last) if is_headed else None
 
 
 def _marked_list(reply: _List) -> Items | None:
     """Bullets, numbers or a table's rows. What is under an item explains it."""
     entries = _outline([line for line in reply.lines if line.depth is not None])
-    if reply.lines[1:] and all(map(reply.is_bare, reply.lines[:2])):
-        return None  # the list came first, and these are remarks on it
-    are_groups = 2 * sum(_is_group(head) for head, _ in entries) > len(entries)
+    are_groups = 2 * sum(_is_group(reply, head) for head, _ in entries) > len(entries)
+    # What begins a line under every entry, as "Symptoms:" may, is no member of a group.
+    keys = Counter(x.text.partition(":")[0] for _, under in entries for x in under if ":" in x.text)
     texts = []
     for head, under in entries:
-        if are_groups or _TITLE.match(head.partition(":")[0]):
-            below = [x for x, _ in _outline(under) if not _is_explanation(x)]
-            texts += below or _members(reply, head) or [head]
+        if are_groups or _TITLE.fullmatch(head.partition(":")[0]):
+            below = [x for x, _ in _outline(under) if keys[x.partition(":")[0]] < 2]
+            texts += [x for x in below if not _is_explanation(x)] or _members(reply, head)
         else:
             texts += [head] if entries[1:] else re.split(r",? \d\d?[.)] ", head)
-    return _names(reply, texts, is_marked=True)
+    return _names(reply, texts, at_hyphen=len(texts) > 1 and all(" - " in x for x in texts))
 
 
 def _plain_lines(reply: _List) -> Items | None:
-    """Lines without markers, among sentences and headings. One line may hold several items."""
+    """Lines without markers, among sentences. One line, or one sentence, may hold several items."""
     texts = [x.text for x in reply.lines if x.depth is None and not x.text.endswith(":")]
-    texts = [x for x in texts if not _TITLE.match(x)]
-    entries = [x for x in texts if reply.is_copied(x) or not _is_prose(x)]
+    entries = [x for x in texts if reply.is_copied(x) or not (_is_prose(x) or _TITLE.fullmatch(x))]
     if len(entries) == 1 and ": " not in entries[0]:
         parts = _split(reply, entries[0])
         # In "a (x), b, c (y)", the brackets end two items where the commas end three.
         ends = [part.endswith(")") for part in parts]
         return answered(None) if ends[0] and ends[-1] and not all(ends) else _names(reply, parts)
-    if entries:
-        return _names(reply, [x for text in entries for x in _members(reply, text) or [text]])
-    # A sentence may introduce them: "The diseases are a and b".
-    found = filter(None, map(_INTRODUCES.search, texts))
-    return _names(reply, [x for y in found for x in _split(reply, y["items"], at_and=not y["one"])])
+    names = [name for text in entries for name in _members(reply, text)]
+    for found in filter(None, map(_INTRODUCES.search, [] if entries else texts)):
+        names += _split(reply, found["items"], at_and=not found["one"])
+    return _names(reply, names)
 
 
 def _outline(lines: list[Line]) -> list[tuple[str, list[Line]]]:
     """Each top line with those under it. Bullets are under a number even if not indented."""
-    entries: list[tuple[str, list[Line]]] = []
-    top = None
+    entries: list[tuple[Line, list[Line]]] = []
     for line in lines:
-        is_deeper = top and (line.depth or 0) > (top.depth or 0) + 1
-        if top and (is_deeper or (top.is_numbered and not line.is_numbered)):
+        top = entries[-1][0] if entries else line
+        if (line.depth or 0) > (top.depth or 0) + 1 or (top.is_numbered and not line.is_numbered):
             entries[-1][1].append(line)
         else:
-            top = line
-            entries.append((line.text, []))
-    return entries
+            entries.append((line, []))
+    return [(top.text, under) for top, under in entries]
 
 
-def _is_group(text: str) -> bool:
+def _is_group(reply: _List, text: str) -> bool:
     """Whether a line is headed by a plural, or by a word such as "treatment" that names no item."""
-    head = re.split(r":| \(|,? such as | like ", text)[0]
-    is_illness = re.search(r"(?i)\w (?:disease|disorder|condition)\Z", head)
-    return bool(_GROUP.search(head) or re.search(r"[^isu']s\Z", head)) and not is_illness
+    head = _EXAMPLES.split(text)[0].partition(" (")[0]
+    return bool(_GROUP.search(head)) and not reply.is_copied(head)
 
 
-def _as_heading(line: re.Match[str]) -> str:
-    """A group's name in bold, with plain lines under it, is a heading."""
-    return f"{line[1]}:" if _is_group(line[1]) else line[0]
+def _end_bold_name(found: re.Match[str]) -> str:
+    """Put a colon after bold type that names a group, or that an entry's sentence begins with."""
+    is_heading = not (found["marker"] or found["rest"].strip()) and _GROUP.search(found["name"])
+    is_subject = found["marker"] and found["rest"][1:2].islower() and found["rest"].count(" ") > 2
+    return found[0] + ":" if is_heading or is_subject else found[0]
 
 
 def _members(reply: _List, text: str) -> list[str]:
-    """The items that follow a group's name on its line: "Diseases: a, b", "Xs (e.g. a, b)"."""
-    found = _EXAMPLES.match(text)
-    if not found or not _is_group(text) or reply.is_copied(found[1]):
-        return []
+    """The items after a group's name, as in "Diseases: a, b", or else the line itself."""
+    found = _EXAMPLES.search(text)
+    if not found or not _is_group(reply, text):
+        return [text]
     tail = text[found.end() :].partition(")")[0] if "(" in found[0] else text[found.end() :]
     parts = _split(reply, tail, at_and=":" not in found[0])
-    is_list = ":" not in found[0] or parts[1:] or tail.istitle() or _GROUP.search(found[1])
-    is_short = all(part.count(" ") < 5 for part in parts)
-    return parts if is_list and is_short and not _is_explanation(tail) else []
+    is_one_name = tail.istitle() or ":" not in found[0] or _TITLE.fullmatch(text[: found.start()])
+    is_list = (parts[1:] or is_one_name) and all(part.count(" ") < 5 for part in parts)
+    return parts if is_list and not _is_explanation(tail) else [text]
 
 
 def _split(reply: _List, text: str, *, at_and: bool = False) -> list[str]:
     """Split at commas and semicolons outside brackets, and at the "and" that ends such a list."""
     if reply.is_copied(text) and not at_and:
         return [text]
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1]
+    text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     parts, start, depth, last = [], 0, 0, None
     for found in _SEPARATOR.finditer(text):
-        depth = max(0, depth + bool(found["opens"]) - bool(found["closes"]))
-        if found["comma"] and not depth:
+        if found[0] in "([)]":
+            depth = depth + 1 if found[0] in "([" else max(0, depth - 1)
+        elif not depth and found[0].strip().isalpha():
+            last = found
+        elif not depth:
             parts.append(text[start : found.start()])
             start, last, at_and = found.end(), None, not found[0].endswith(("and ", "or "))
-        elif found["last"] and not depth:
-            last = found
     if last and at_and:
         return [*parts, text[start : last.start()], text[last.end() :]]
     return [*parts, text[start:]]
 
 
-def _names(reply: _List, texts: list[str], *, is_marked: bool = False) -> Items | None:
-    """The items in some entries. A spaced hyphen explains if one does, or each bullet has one."""
-    explanations = filter(None, map(_EXPLANATION.search, texts))
-    is_habit = is_marked and len(texts) > 1 and all(" - " in text for text in texts)
-    at_hyphen = is_habit or any(found["hyphen"] for found in explanations)
-    return _items(
-        _name(reply, text, at_hyphen=at_hyphen) for text in texts if not _DETAIL.match(text)
-    )
+def _names(reply: _List, texts: list[str], *, at_hyphen: bool = False) -> Items | None:
+    """The items in some entries. A spaced hyphen starts an explanation if any other does."""
+    at_hyphen = at_hyphen or any(x and x[0] == " - " for x in map(_EXPLANATION.search, texts))
+    return _items([_name(reply, text, at_hyphen) for text in texts if not _DETAIL.match(text)])
 
 
-def _name(reply: _List, text: str, *, at_hyphen: bool = False) -> str:
+def _name(reply: _List, text: str, at_hyphen: bool) -> str:
     """An entry without its explanation, or nothing if it is no item."""
-    if reply.is_copied(text):
-        return text
-    if found := _EXPLANATION.search(text):
-        if _RULED_OUT.match(text, found.start()):
-            return ""
-        text = text[: found.start()]
-    while (
-        at_hyphen
-        and " - " in text
-        and not reply.is_copied(text)
-        and not (found and found["hyphen"])
-    ):
-        text = text.rpartition(" - ")[0]
-    if not reply.is_copied(text):
-        text = _PURPOSE.split(text)[0]
-    if text.count("(") > text.count(")"):  # the explanation began inside brackets
-        text = text.rpartition("(")[0]
-    # Capitals in brackets that do not abbreviate the word before them are its class.
-    tagged = re.fullmatch(r"(\w+) \(([A-Z]{3,6})\)", text)
-    if tagged and not re.match(".*?".join(tagged[2]), tagged[1][:30], re.IGNORECASE):
-        text = tagged[1]
-    return "" if _PROSE.search(text) or NONE.match(text) or ABSTENTION.search(text) else text
+    found = _EXPLANATION.search(text)
+    if reply.is_copied(text) or (found and _RULED_OUT.match(text, found.start())):
+        return text if reply.is_copied(text) else ""
+    name = text[: found.start()] if found else text
+    if at_hyphen and not (found and found[0] == " - ") and not reply.is_copied(name):
+        name = name.rsplit(" - ", 1)[0]
+    if not reply.is_copied(name):
+        name = re.split(r" for [a-z]| to (?:treat|reduce|relieve|control|prevent)", name)[0]
+    # A bracket goes if it held the explanation, or capitals that abbreviate something else.
+    word, _, bracket = name.partition(" (")
+    is_class = word.isalpha() and bracket[:-1].isalpha() and bracket.isupper()
+    if name.count("(") > name.count(")") or (is_class and not _abbreviates(bracket[:-1], word)):
+        name = word
+    return "" if _PROSE.search(name) or NONE.match(name) or ABSTENTION.search(name) else name
 
 
-def _items(names: Iterable[str]) -> Items | None:
-    bare = (re.sub(r"""\A["'<](.*?)[,.]?["'>]\Z""", r"\1", x.strip().rstrip(".,;")) for x in names)
+def _abbreviates(capitals: str, word: str) -> bool:
+    letters = iter(word.upper())
+    return all(capital in letters for capital in capitals)
+
+
+def _items(names: list[str]) -> Items | None:
+    bare = (x if x.endswith(" ,") else x.strip().rstrip(".,;") for x in names)
+    bare = (x[1:-1].rstrip(".,") if x[:1] + x[-1:] in ('""', "''", "<>") else x for x in bare)
     items = tuple(dict.fromkeys(x for x in bare if any(map(str.isalpha, x))))
     return answered(items) if items else None
 
@@ -253,7 +235,9 @@ def _is_prose(text: str) -> bool:
 
 
 def _is_explanation(text: str) -> bool:
-    return bool(_DETAIL.match(text) or re.match(_EXPLAINS, text, re.IGNORECASE)) or _is_prose(text)
+    """Whether a line says something of an item, as one that begins with a verb does."""
+    starts = pattern(_EXPLAINS, r"(?-i:[A-Z][a-z]+[^isu']s (?!such|like)[a-z])").match(text)
+    return bool(starts or _DETAIL.match(text)) or _is_prose(text)
 
 
 def _had_ended(reply: _List) -> bool:

@@ -20,7 +20,6 @@ _TO_VALUE = pattern(
     r"""["')]?(?: ?\((?![\d.]{1,8}%?\))[^()\n]{0,90}\))?[ :=,(\u2013\u2014→>]{0,4}(?:- |is |at )?"""
     r"""(?:[-\s"]{0,12}(?:probability|likelihood|risk|p)"? ?[:=] ?|\n[- ]*(?=[\d.]+%?$))?"?(.*)"""
 )
-_NUMBERED = pattern(r'(?:^[- |]{0,9}|, (?="?\d+"?:))"?(\d{1,3})"?(?:[.)] | ?[:=|] ?| - )([^\n,]+)')
 
 
 def read_probabilities(
@@ -41,7 +40,7 @@ def read_probabilities(
     vocabulary = _vocabulary(tuple(names), tuple(tuple((aliases or {}).get(x, ())) for x in names))
     given, used = Reply(reply, cut_short), FORMAT
     values = _name_and_colon(given, vocabulary)
-    for name, rule in {"by name": _by_name, "by number": _by_number, "in order": _in_order}.items():
+    for name, rule in {"by name": _by_name, "in order": _in_order}.items():
         if len(values) < len(names) and (found := rule(given, vocabulary)).keys() - values.keys():
             values, used = found | values, name
     answer = {name: value for name in names if (value := values.get(name)) is not None}
@@ -62,6 +61,8 @@ def _name_and_colon(reply: Reply, vocabulary: Vocabulary) -> Values:
 def _by_name(reply: Reply, vocabulary: Vocabulary) -> Values:
     """A name with a probability after it in any other layout, such as JSON or a table."""
     text, values = reply.ending, {}
+    if '[{"prob' in "".join(reply.written.lower().split()):
+        return {}  # each record's probability comes before its name
     for named in vocabulary.pattern.finditer(text):
         after = _TO_VALUE.match(text[named.end() : named.end() + 400])
         if after and _BEGINS.search(text[max(0, named.start() - 14) : named.start()]):
@@ -69,19 +70,6 @@ def _by_name(reply: Reply, vocabulary: Vocabulary) -> Values:
             found = (probability(cell.strip(), text[:200].partition("\n")[0]) for cell in cells)
             if numbers := {x.value for x in found if x}:
                 values[vocabulary.label(named)] = numbers.pop() if len(numbers) == 1 else None
-    return values
-
-
-def _by_number(reply: Reply, vocabulary: Vocabulary) -> Values:
-    """Probabilities after the prompt's numbers, unless the model numbered in its own way."""
-    names, values = vocabulary.labels, {}
-    for number, rest in _NUMBERED.findall(reply.ending):
-        named = vocabulary.pattern.match(rest)
-        name = names[int(number) - 1] if 1 <= int(number) <= len(names) else None
-        if name is None or (named and vocabulary.label(named) != name):
-            return {}
-        if found := probability(rest):
-            values[name] = found.value
     return values
 
 

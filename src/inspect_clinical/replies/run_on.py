@@ -9,33 +9,30 @@ from inspect_clinical.replies._rules import pattern
 from inspect_clinical.replies.status import FORMAT, Reading, Status
 
 Reader = Callable[[str], Reading[Any]]
-Start = tuple[int, bool]
-"""Where another case may start, and whether that is sure or could be a model's own aside."""
+Start = tuple[int, int]
+"""Where another case may start, and the least firm answer before it that makes it one."""
 
-# These bound the time: the starts of each kind that are tried, and the characters read in all.
-_MOST_STARTS = 20
-_MOST_READ = 1_200_000
-# These rules find an answer in prose, which may be only a step on the way.
-_TENTATIVE = ("conclusion", "verdict", "described", "survival", "restated question")
+# An answer that a rule inferred from prose is tentative: it may be only a step on the way.
+_NO_ANSWER, _TENTATIVE, _FIRM = range(3)
+_INFERRED = ("conclusion", "verdict", "described", "survival", "restated question")
+# These bound the time: the starts of each kind that are tried, and the characters read for them.
+_MOST_STARTS, _MOST_READ, _COST_OF_READING = 20, 1_100_000, 100_000
 
+_SPEAKER = "(?:Question|QUESTION|Q|User|USER|Human|Instruction|Input|Sentence|Abstract)"
 _TURN = re.compile(
-    r"(?:^[#*>\[ ]{0,6}(?:\d{1,3}[.)] )?|(?<=[.!)] ))(?:(?:Next|New|Another) )?"
-    r"(?:[Qq]uestion|QUESTION|Q|User|USER|Human|Instruction|Input|Problem(?= ?\d)|Sentence|Abstract)"
-    r" ?\d{0,3}[*\]]{0,2}:[* \n]{0,4}(?P<content>.{0,200})|^(?:user|\[INST\])$",
+    rf"(?:^[#*>\[ ]{{0,6}}(?:\d{{1,3}}\. )?|(?<=[.!)] )|(?<= )(?=Question)){_SPEAKER}"
+    r" ?\d{0,3}[*\]]{0,2}(?::|\r?$)[*\s]{0,6}(?P<content>.{0,200})|^(?:user|\[INST\])\r?$",
     re.MULTILINE,
 )
-_ANOTHER_CASE = pattern(
-    r"^(?P<heading>[#* ]{0,6})(?:(?:case|patient|example|question) #?\d{1,3}|(?:next|new|another) (?:case|patient))"
-    r"\**(?:[:.]|$)",
-    r"^the following (?:are|is an?) .{0,30}questions?\b",
-    r"^.{0,60}\b(?:another|next|other|previous|given) (?:questions|question\b(?=.{0,20}:$))",
-    r"^(?:\d\d?\. )?the answer is \W?(?P<first>\w)\b.{0,200}\n+(?:\d\d?\. )?the answer is \W?(?!(?P=first))\w\b",
+_MORE_CASES = pattern(
+    r"^(?P<heading>[#* ]{0,6}(?:case|patient|example|problem) #?\d{1,3})\**(?:[:.\r]|$)",
+    r"^(?=.{9}).{0,60}\b(?:another|next|new) (?:question|case|patient)\W{0,3}:\W*$",
+    r"^(?=.{9})(?:the following are .{0,30}|.{0,60}\b(?:other|previous|given) )questions\b",
+    r"^(?:\d\d?\. )?the answer is \W?(\w)\b.{0,200}\n+(?:\d\d?\. )?the answer is \W?(?!\2)\w\b",
 )
-_OPTIONS = pattern(
-    r"^(?:options: )?\(?A[.)] (.{1,200})\n+\(?B[.)] (.{1,200})\n+\(?C[.)] (.{1,200})"
-)
-_LINE = pattern(r"^[#*> ]{0,6}(.{8,})")
-_FIELD = pattern(r"([^:]{1,40}?)\**:\** ?(.*)")
+_OPTIONS = pattern(r"^(?:options: )?\(?A[.)] (.{1,200})\n+\(?B[.)] (.{1,200})\n+\(?C[.)] (.+)")
+_LINE = pattern(r"^[#*> ]{0,6}(.{6,})")
+_WITHOUT_NUMBERS = str.maketrans("", "", "0123456789*")
 
 
 def without_run_on(reply: str, prompt: str, read: Reader) -> str:
@@ -47,58 +44,52 @@ def without_run_on(reply: str, prompt: str, read: Reader) -> str:
         read: The reader of this kind of answer. It tells a reply that has answered from one that
             restates its question first.
     """
-    finders = (_turns, _other_cases, _other_options, _echoes)
-    starts = [x for find in finders for x in islice(find(reply, prompt, read), _MOST_STARTS)]
-    budget = _MOST_READ
-    for position, is_sure in sorted(starts):
-        budget -= position + 30_000
-        if budget < 0:
+    kinds = (_new_turns(reply, prompt), _other_options(reply, read), _echoes(reply, prompt, read))
+    starts = [start for kind in kinds for start in islice(kind, _MOST_STARTS)]
+    for found in islice(_MORE_CASES.finditer(reply), _MOST_STARTS):
+        starts.append((found.start(), _FIRM if found["heading"] else _TENTATIVE))
+    spent = 0
+    for position, needed in sorted(starts):
+        if (spent := spent + position + _COST_OF_READING) > _MOST_READ:
             break
         reading = read(reply[:position])
-        if reading.status is not Status.UNREADABLE and (is_sure or reading.rule not in _TENTATIVE):
+        firmness = _TENTATIVE if reading.rule in _INFERRED else _FIRM
+        if needed <= (_NO_ANSWER if reading.status is Status.UNREADABLE else firmness):
             return reply[:position].rstrip()
     return reply
 
 
-def _turns(reply: str, prompt: str, _read: Reader) -> Iterator[Start]:
+def _new_turns(reply: str, prompt: str) -> Iterator[Start]:
     """A new "Question:" or "User:". With the prompt's own text, it may only be a reminder."""
     for found in _TURN.finditer(reply):
-        yield found.start(), not found["content"] or found["content"].strip("* ") not in prompt
+        is_reminder = found["content"] and found["content"].strip("* \r") in prompt
+        yield found.start(), _FIRM if is_reminder else _TENTATIVE
 
 
-def _other_cases(reply: str, _prompt: str, _read: Reader) -> Iterator[Start]:
-    """A heading such as "Case 2:", a preamble to more questions, or a run of their answers."""
-    for found in _ANOTHER_CASE.finditer(reply):
-        yield found.start(), found["heading"] is None
-
-
-def _other_options(reply: str, _prompt: str, read: Reader) -> Iterator[Start]:
-    """A list of options that are not the question's, with no explanation beside them."""
+def _other_options(reply: str, read: Reader) -> Iterator[Start]:
+    """Options that are not the question's. Under a heading of their own, they need no answer."""
     for found in islice(_OPTIONS.finditer(reply), _MOST_STARTS):
-        are_explained = all(re.search(r"[:\u2013\u2014]| - |\.\s*\Z", x) for x in found.groups())
-        are_ours = all(read(f"Answer: {x}").status is Status.ANSWERED for x in found.groups())
-        if not (are_explained or are_ours):
-            yield found.start(), True
+        texts = [text[:200].strip("* \r") for text in found.groups()]
+        are_ours = [read(f"Answer: {text}").status is Status.ANSWERED for text in texts]
+        if not all(are_ours) and not all(x.endswith(".") or ":" in x or " - " in x for x in texts):
+            is_headed = "Question:" in reply[max(0, found.start() - 2000) : found.start()]
+            yield found.start(), _NO_ANSWER if is_headed and not any(are_ours) else _TENTATIVE
 
 
 def _echoes(reply: str, prompt: str, read: Reader) -> Iterator[Start]:
     """A sentence of the prompt, with any numbers, or one of its headings over a new value."""
-    lines = _LINE.findall(prompt)
-    fields = [found for found in map(_FIELD.match, lines) if found and found[1].count(" ") < 5]
-    headings = {found[1] for found in fields}
-    sentences = {_shape(x) for x in lines if x.endswith((".", "?", ":")) and x.count(" ") > 3}
-    sentences -= {_shape(found[0]) for found in fields}
+    lines = [line.translate(_WITHOUT_NUMBERS).strip() for line in _LINE.findall(prompt)]
+    headings = {line.partition(":")[0] for line in lines if ":" in line[:30]}
+    sentences = {x for x in lines if x.endswith((".", "?", ":")) and x[1:2] != "." and x[30:]}
     tried = 0
-    for line in _LINE.finditer(reply) if lines else ():
-        if (shape := _shape(line[1])) in sentences and not re.match(r"[A-Z]\. ", shape):
-            yield line.start(), shape == _shape(lines[0])
-        elif reply.endswith("\n\n", 0, line.start()) and (field := _FIELD.match(line[1])):
-            if field[1] in headings and (tried := tried + 1) <= _MOST_STARTS:
-                reading = read(line[1])
-                is_answer = reading.status is Status.ANSWERED and reading.rule == FORMAT
-                if not is_answer and field[2] not in prompt:
-                    yield line.start(), False
-
-
-def _shape(line: str) -> str:
-    return re.sub(r"[\d*]+", "", line[:300]).strip()
+    for found in _LINE.finditer(reply if lines else ""):
+        line = found[1].translate(_WITHOUT_NUMBERS).strip()
+        heading, colon, _ = line.partition(":")
+        if heading not in headings and line in sentences:
+            yield found.start(), _TENTATIVE if line == lines[0] else _FIRM
+        elif colon and heading in headings and reply.endswith(("\n\n", "\n\r\n"), 0, found.start()):
+            # With examples in the prompt, the answer's own line has one of its headings.
+            if (tried := tried + 1) <= _MOST_STARTS and found[1].replace("*", "").strip() not in prompt:
+                reading = read(found[1][:200])
+                if reading.status is not Status.ANSWERED or reading.rule != FORMAT:
+                    yield found.start(), _FIRM
