@@ -41,7 +41,21 @@ READERS = {
 # A "%d" differs from one repeat to the next.
 SHAPES = [
     *" \n9a*_(.-#'\\{,:é",
-    *["a\n", "a ", "A. ", "1 ", "1,", "- ", "\n\n-", "**a** ", "<a ", "<ab>", "\\boxed{", '["', "~~"],
+    *[
+        "a\n",
+        "a ",
+        "A. ",
+        "1 ",
+        "1,",
+        "- ",
+        "\n\n-",
+        "**a** ",
+        "<a ",
+        "<ab>",
+        "\\boxed{",
+        '["',
+        "~~",
+    ],
     *['{"a":"', '"answer":[', ",'a", "%d\n", "a%d\n", "- a%d: b (c, d - e\n  f\n", "**a%d**\n"],
     *["Answer: ", "Answer: z%d\n", "Probability: x%d\n", "Shock: %d\n", "1. Shock ( | 0.2, "],
     *["The answer is not A, so the best option may be\nB. Heparin or\n", "so A, B is best; "],
@@ -67,7 +81,7 @@ def speed():
     """Fallbacks read 20,000 characters, so a reply of that size can be as slow as a megabyte."""
     replies = [(x, hostile(x, size)) for x in SHAPES for size in (19_000, MEGABYTE)]
     # The worst for a run-on: everything before it must be read twice.
-    replies += [(x, hostile(x, MEGABYTE - 200) + "\nQuestion: x") for x in ("a\n", "**a** ")]
+    replies += [(x, hostile(x, MEGABYTE - 200) + "\nQuestion: x") for x in ("a\n", "**sure** é\n")]
     met = []
     for name, read in READERS.items():
         times = [(timed(partial(read_as_a_task_does, read, y))[0], x) for x, y in replies]

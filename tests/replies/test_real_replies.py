@@ -2,7 +2,6 @@
 
 import pytest
 from inspect_ai import eval as run_eval
-
 from support import real_replies
 from support.runs import figures, scripted
 
@@ -29,5 +28,7 @@ def test_published_medqa_replies_replayed_through_the_task(real_data, model, cor
         return replies[letters(prompt.partition("Question: ")[2].rpartition("\n\nA. ")[0])]
 
     task, arguments = "inspect_clinical/clinicbench_medqa", {"options": 4}
-    (log,) = run_eval(task, scripted(reply), task_args=arguments, log_realtime=False, log_samples=False)
+    (log,) = run_eval(
+        task, scripted(reply), task_args=arguments, log_realtime=False, log_samples=False
+    )
     assert figures(log)["accuracy"] == pytest.approx(correct / 1273)

@@ -9,9 +9,8 @@ from inspect_clinical.replies._rules import answered, pattern
 from inspect_clinical.replies._single import NOT_MEANT, REJECTED, Mention, Single, clause_before
 from inspect_clinical.replies.status import FORMAT, Reading
 
-is_key = pattern(
-    r"(?:(?:final|correct|best) )?(?:(?:answer|option|choice|letter|label) ?){1,2}"
-).fullmatch
+_KEY = "answer|option|choice|letter|label|classification|decision|prediction"
+is_key = pattern(rf"(?:(?:final|correct|best|selected) )?(?:(?:{_KEY}) ?){{1,2}}").fullmatch
 
 _IS_PRAISED = (
     r"(?:(?:is|are|would be|seems(?: to be)?|appears to be|remains)(?: \w+ly| therefore)?"
@@ -20,14 +19,14 @@ _IS_PRAISED = (
 )
 ENDS = pattern(
     rf" ?\Z| ?[^\w\s'-]|'(?!\w)| ?-(?!\w)| {_IS_PRAISED}| to (?-i:[a-z]{{2}})| the best\b",
-    r" (?:because|since|as|due|given|based|which|and|or|vs|versus|but|if|here|(?:in|for) this)\b",
+    r" (?:because|since|as|due|given|based|which|and|or|vs|but|if|are|here|(?:in|for) this)\b",
 )
 """What may follow an answer, as opposed to words that make it part of another phrase."""
 
 _SENTENCE_BREAK = pattern(r"(?<=[^\s.][^\s.][.!?]) (?=(?-i:[A-Z(\d]))|(?<= \w\.) (?=so|th)|\n")
 _CONCLUDES = pattern(
-    r"\W*(?:so|therefore|thus|hence|consequently|overall|in (?:short|summary)|(?:in )?conclusion)\b",
-    r"\W*(?:based on|given|considering|among|out of)\b",
+    r"\W*(?:so|therefore|thus|hence|consequently|overall|(?:in )?conclusion)\b",
+    r"\W*(?:in short|in summary|based on|given|considering|among|out of)\b",
 )
 _PRAISED = pattern(
     rf"""[ "')\],]{{0,3}}(?:\([^()]{{1,80}}\),? ?)?{_IS_PRAISED}""",
@@ -35,14 +34,13 @@ _PRAISED = pattern(
     r".{0,200}?(?:[-:(\u2013\u2014] ?correct(?: answer| choice)?(?: ?[^\w\s?]|\Z)|[✅✓✔])",
 )
 # These end the words before an answer.
-_CLAUSE_START = pattern(
-    r"(?:\A|[,;:]|\b(?:but|so|thus|therefore|hence|only|that|think|the|makes))\W*\Z"
-)
+_CLAUSE_START = pattern(r"(?:\A|[,;:]|\b(?:but|so|thus|hence|therefore|that|think|the|makes))\W*\Z")
 _LINK = r"(?:\b(?:is|are|be|was|with|by|for|from|that|to(?: \w+)?)|:)(?: \w+ly)?(?: an?| the)?\W*\Z"
 _CHOOSES = pattern(
-    rf"\b(?:most|best|correct|right|likely|greatest|closest|diagnosis(?! of)|of choice)\b.*{_LINK}",
+    rf"\b(?:most|best|correct|right|likely|closest|diagnosis(?! of)|of choice)\b.*{_LINK}",
     r"\b(?:I|we)(?:'d|'ll| would| will| can)? (?:choose|pick|select|say|recommend|go with)\W*\Z",
-    r"\b(?:classified as|this fits|points to|concluded|conclusion:|leav(?:es|ing)|it's|(?:it|type) is)\W*\Z",
+    r"\b(?:classified as|this fits|points to|concluded|conclusion:|leav(?:es|ing))\W*\Z",
+    r"\b(?:it's|(?:it|there|type) is|should receive|greatest risk (?:for|from|of))\W*\Z",
 )
 _INFERS = pattern(r"\A(?:based on [^,]*, )?\Z|\b(?:so|therefore|thus|hence|overall)\W*\Z")
 _SETS_ASIDE = pattern(
@@ -50,8 +48,13 @@ _SETS_ASIDE = pattern(
     r"(?:(?! is )[^,;]){0,40}\Z",
     r"\) or (?:\w+ )?\w*\Z|\A\W*(?:while|although|though|whereas)\b[^,]*\Z",
 )
-_STOPS = pattern(r"""["')\]%]{0,3}(?:\Z| ?[.!;:,(\u2013\u2014-](?! but)| (?:because|as|due|to)\b)""")
-_HEDGES = pattern(r"\b(?:not?|may|might|could|also|less|unlikely|but|all|avoid\w*|contraindicated)\b|n't")
+# A pick's phrase stops after it, and its sentence does not hedge.
+_STOPS = pattern(
+    r"""["')\]%]{0,3}(?:\Z| ?[.!;:,(\u2013\u2014-](?! but)| (?:because|as|due|to)\b)"""
+)
+_HEDGES = pattern(
+    r"\b(?:not?|none|may|might|could|also|unlikely|but|all|is out|avoid\w*|contraindicated)\b|n't"
+)
 
 
 def conclusion(reply: Single[str]) -> Reading[str] | None:
@@ -94,11 +97,12 @@ def _picks(reply: Single[str], sentence: str) -> set[str | None]:
         return picks
     # A conclusion that names only one answer needs no word of praise.
     before, found = mentions[-1]
-    predicate = before.rpartition(" is ")[2]
+    predicate, is_last = before.rpartition(" is ")[2], reply.prose.rstrip().endswith(sentence)
     if found.is_lettered:
-        return set() if _HEDGES.search(predicate + found.rest[:60]) else {found.value}
-    is_last = reply.prose.rstrip().endswith(sentence) and _STOPS.match(found.rest)
-    return {found.value} if is_last and predicate in ("", "a ", "an ", "the ") else set()
+        is_named = (is_last or predicate != before) and not _HEDGES.search(predicate + found.rest)
+    else:
+        is_named = is_last and predicate in ("", "a ", "the ") and bool(_STOPS.match(found.rest))
+    return {found.value} if is_named else set()
 
 
 def _is_picked(before: str, found: Mention[str]) -> bool:
@@ -119,7 +123,6 @@ def _mentions(reply: Single[str], sentence: str) -> Iterator[tuple[str, Mention[
         if word.start() >= end and reply.match(text, "") and (found := reply.mention(text)):
             end = word.start() + len(text) - len(found.rest)
             clause = clause_before(sentence, word.start())
-            if not (
-                NOT_MEANT.search(clause) or _SETS_ASIDE.search(clause) or REJECTED.match(found.rest)
-            ):
+            is_set_aside = _SETS_ASIDE.search(clause) or REJECTED.match(found.rest)
+            if not (is_set_aside or NOT_MEANT.search(clause)):
                 yield sentence[max(0, word.start() - 200) : word.start()], found

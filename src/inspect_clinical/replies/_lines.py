@@ -25,7 +25,7 @@ _RULE = "-|: =_"
 COMMENTARY = "explanation|reason(?:ing|s)?|rationale|justification|analysis|notes?|disclaimer"
 _ASIDE = pattern(
     r"\b(?:not|avoid|avoided|contraindicated|exclud\w+|rejected|ruled out|absent)\b|n't\b",
-    rf"\A(?:\w+ )?(?:{COMMENTARY}|warnings?|considerations|precautions|effects|steps|tests)\Z",
+    rf"\A(?:\w+ )?(?:{COMMENTARY}|warnings?|considerations|precautions|side effects|steps|tests)\Z",
 )
 _CAVEAT = pattern(r"\A.*\b(?:but|however|here (?:is|are))\b|\bnot (?:an? )?(?:exhaustive|limited)")
 _THINGS = r"(?:(?!other|more)\w+ ){0,2}(?:disease|mention|entit|drug|medic|label|hallmark|of the)"
@@ -71,7 +71,12 @@ def read_listing(reply: L, bare: Rule[L], json: Rule[L], layouts: Mapping[str, R
     """Try a kind of list's own rules, in their places among those that all lists share."""
     if reply.text.lower().strip(" .\n") == "none":
         return answered(())
-    within = {"list and remarks": partial(_list_and_remarks, bare), "none": _says_none, **layouts}
+    within: dict[str, Rule[L]] = {
+        "list and remarks": partial(_list_and_remarks, bare),
+        "none": _explained_none,
+        **layouts,
+        "nothing found": _nothing_found,
+    }
     final = partial(_final_list, within)
     return first_reading(reply, {FORMAT: bare, "json": json, "final list": final, **within})
 
@@ -100,17 +105,20 @@ def _list_and_remarks(bare: Rule[L], reply: L) -> Items | None:
     return bare(replace(reply, written="\n".join(lists)))
 
 
-def _says_none(reply: Listing) -> Items | None:
-    """A "None" with its reason, or sentences that end by saying that there is nothing to list."""
+def _explained_none(reply: Listing) -> Items | None:
+    """A reply that opens with "None" and goes on to say why. With items after it, it is unclear."""
     texts = [line.text for line in reply.lines]
-    are_remarks = [text.endswith(".") or ":" in text for text in texts]
-    if not texts or ABSTENTION.search(texts[0]) or " but " in texts[0]:
+    if not texts or not NONE.match(texts[0]) or " but " in texts[0]:
         return None
-    if NONE.match(texts[0]) and (all(are_remarks[1:2]) or " " not in texts[0]):
-        return answered(() if all(are_remarks[1:2]) else None)
-    is_prose = all(text.endswith((".", ":")) for text in texts[:-1])
-    is_listed = any(line.depth is not None for line in reply.lines[:-1])
-    return answered(()) if NONE.search(texts[-1]) and is_prose and not is_listed else None
+    if all(text.endswith(".") or ":" in text for text in texts[1:2]):
+        return answered(())
+    return None if " " in texts[0] else answered(None)
+
+
+def _nothing_found(reply: Listing) -> Items | None:
+    """A sentence that says there is nothing to list, where no rule found anything."""
+    says_so = any(NONE.search(line.text) for line in reply.lines)
+    return answered(()) if says_so and not ABSTENTION.search(reply.ending) else None
 
 
 def _without_asides(rows: list[str]) -> Iterator[Line]:

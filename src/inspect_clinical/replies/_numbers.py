@@ -21,7 +21,7 @@ _ROUGHLY = r"(?:about|approx(?:\.|imately)?|around|roughly|nearly|close to|anoth
 _BOUND = r"(?:[<>≤≥]=?|\w{4,7} than|under|over|above|below|at least|at most|up to|between|from) ?"
 _UP_TO = rf"(?:{_PERCENT}|{_UNIT})? ?(?:[-~\u2013\u2014]|to\b|or\b|(?(bound)and|(?!))) ?{_NUMBER}"
 AMOUNT = pattern(
-    r"(?<![\w.-])(?!\d\) \w|1\. \w)"  # not part of a word, or a list's marker
+    r"(?<![\w./-])(?<!\d[ :])(?!\d\) \w|1\. \w)"  # not part of a word, or a list's marker
     rf"(?:{_GRADE})?(?:{_ROUGHLY}){{0,2}}(?P<bound>{_BOUND})?(?P<number>{_NUMBER})"
     rf"(?P<range>{_UP_TO}(?![ -]year)|\+|(?=[^\d\n]{{0,7}} or (?:more|less|higher|lower|longer)))?"
 )
@@ -29,11 +29,12 @@ AMOUNT = pattern(
 
 _ARITHMETIC = pattern(r"[\d.(][\d.%() ]{0,20}[-+x\u00d7/][-+x\u00d7/\d.%() ]{1,60}[=≈] ?")
 _SCALE = pattern(rf"{_PERCENT}|(?: ?/ ?| in | out of )({_NUMBER})")
+_UNITS = pattern(rf"{_UNIT}(?:,? ?(?:and )?({_NUMBER}){_UNIT})?")  # as in "2 days and 6 hours"
 _IN_PERCENT = pattern(r"\((?:in )?%\)|percent|0 ?(?:-|to) ?100")
 _ENDS = pattern(
-    r" ?\Z|(?!\.X) ?[^\w\s/%-]| ?-(?!\w)| (?:because|since|as|given|based|due|with|for|that|which)\b",
-    r" (?:and|but|or|in(?! \d)|within|over|during|at|of|left|remaining|more\Z)\b",
-    r" (?:risk|chance|probab|likel|mortality|hospital|survival|confiden|sure|certain)",
+    r" ?\Z|(?!\.X|:\d) ?[^\w\s/%≤\u00d7-]| ?-(?!\w)| (?:because|since|as|given|based|due|with)\b",
+    r" (?:for|that|which|and|but|or|in(?! \d)|within|over(?:all)?|during|at|of|left|remaining)\b",
+    r" (?:risk|chance|probab|likel|mortality|hospital|survival|confiden|sure|certain|more\Z)",
 )
 
 
@@ -52,28 +53,22 @@ def probability(text: str, heading: str = "") -> Mention[float] | None:
 
 
 def hours(text: str, unit: str) -> Mention[float] | None:
-    """The time that a text begins with, in hours. A bare number is in `unit`: "m", "h", "d", "w"."""
+    """The time that a text begins with, in hours. A bare number is in `unit`, "h" or "d"."""
     found = _amount(re.sub(r"(?i)\Aan? (?=hour|day|week)", "1 ", text))
-    named = found and pattern(_UNIT).match(found.rest)
+    named = found and _UNITS.match(found.rest)
     if not found or not (named or _ENDS.match(found.rest)) or " and a half" in found.rest[:18]:
         return None
     size = _MINUTES[named[1][0].lower() if named else unit]
-    rest = found.rest[named.end() :] if named else found.rest
-    if found.value is None or found.value < 0 or not math.isfinite(found.value * size / 60):
-        return Mention(None, rest)
-    minutes = found.value * size
-    more = named and pattern(rf",? ?(?:and |(\(|= ?))?(?:{_ROUGHLY})?({_NUMBER}){_UNIT}").match(
-        rest
-    )
-    if more and (other_size := _MINUTES[more[3][0].lower()]) != size:
-        other, rest = _decimal(more[2]) * other_size, rest[more.end() :]
-        if not more[1] and 0 <= other < size:  # "2 days and 6 hours"
-            minutes += other
-        elif abs(other - minutes) >= max(size, other_size):
-            return Mention(None, rest)
-        elif other_size < size:  # "3 days (70 hours)": the finer unit says it better
-            minutes = other
-    return Mention(abs(float(minutes / 60)), rest)
+    minutes = Decimal(-1) if found.value is None else found.value * size
+    rest = found.rest[named.end(1) :] if named else found.rest
+    if (
+        named
+        and named[2]
+        and 0 <= (part := _decimal(named[2]) * _MINUTES[named[3][0].lower()]) < size
+    ):
+        minutes, rest = minutes + part if minutes >= 0 else minutes, found.rest[named.end() :]
+    is_valid = minutes >= 0 and math.isfinite(minutes / 60)
+    return Mention(abs(float(minutes / 60)) if is_valid else None, rest)
 
 
 def _amount(text: str) -> Mention[Decimal] | None:

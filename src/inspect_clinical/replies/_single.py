@@ -1,9 +1,9 @@
 """The rules for a reply that has one answer, of any kind."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import isclose
 from typing import Generic, NamedTuple, TypeVar
 
 from inspect_clinical.replies._markup import json_fields
@@ -13,9 +13,10 @@ from inspect_clinical.replies.status import Reading, Status
 T = TypeVar("T")
 
 _LONGEST_ANSWER = 700
+# What may stand between a cue and its answer, and what may follow the answer.
 _LEAD_IN = pattern(
     r"""[ "'(\[<|:,•⇒→✅✓✔👉]{1,4}|[->\u2013\u2014] |(?:the|an?(?! [a-z]\b)|that|it's|it is)\b""",
-    r"(?:(?:most )?likely|probably|clearly|definitely|actually|indeed|still|okay|I think)\b",
+    r"(?:(?:most )?likely|probably|clearly|definitely|actually|therefore|thus|okay|I think)\b",
 )
 _ALTERNATIVE = pattern(
     r"""[ "')\]]{0,3}(?P<either>,? ?\(?(?:or|and/or|vs\.?|versus)\b(?: \w{5,9}(?= \w\b| \())?)""",
@@ -27,6 +28,7 @@ REJECTED = pattern(
     r"[-:( \u2013\u2014]{0,4}(?:(?:this |it )?(?:is|are|would be|seems|can be) )?(?:an )?"
     r"(?:incorrect|wrong|unlikely|less|tempting|ruled out|eliminated|inappropriate)\b",
 )
+_NO_ONE_ANSWER = pattern(r"\W{0,3}(?:none|neither|both|either|all of)\b")
 _DISOWNED = pattern(r"""["')]?(?:\?| is (?:incorrect|wrong|tempting|not (?:correct|right)))""")
 NOT_MEANT = pattern(
     r"\b(?:if(?! I (?:had|have|must|were))|unless|whether|suppose|otherwise|for example)\b",
@@ -39,14 +41,14 @@ NOT_MEANT = pattern(
 """Finds, in the clause before an answer, that it is denied, supposed or someone else's."""
 
 _CLAUSE_BREAK = pattern(r"[.!?;] |\n|\b(?:but|however|so(?! far)|therefore|thus|hence)\b")
-_RETRACTS = (
+_RETRACTION = pattern(
     r"\b(?:wait\W{1,3}no\b(?! \w)|scratch that|I was wrong|I made an? (?:mistake|error)"
     r"|(?:wait|actually|no)\W{1,3}that(?:'s| is) (?:wrong|incorrect|not right))\W*"
 )
 _CORRECTS = r"\b(?:actually|correction|on second thoughts?|I meant?)\b(?=[^\n]{1,12}$)"
-_BEFORE_KEY = pattern(
-    r"""(?:\A\W{0,9}|[.!?] |answer: ["']?)(?:(?:my |the )?(?:final|correct\w*|revised|updated) )?\Z"""
-)
+_TAKEN_BACK = pattern(rf"\W*(?:{_RETRACTION.pattern}|{_CORRECTS})")
+_REVISED = r"(?:my |the )?(?:final|correct|corrected|revised|updated) "
+_BEFORE_KEY = pattern(rf"""(?:\A\W{{0,9}}|[.!?] \W{{0,3}}|answer: ["']?)(?:{_REVISED})?\Z""")
 _STATED = pattern(
     rf"⇒|^ans\b\.?|^(?:correct|final):|答案[:是]|{_CORRECTS}",
     r"\banswer(?: choice| letter| here| (?:to|for) [^\n:.]{1,60}?)?(?: \([^()\n]{1,30}\))?"
@@ -55,7 +57,8 @@ _STATED = pattern(
     r"(?:^[- |]{0,9}|\b(?:correct|best|final|right|my|selected|chosen) )"
     r"(?:option|choice|letter|label|class|classification|decision|prediction)(?: ?[:=|]| is\b)",
 )
-_NO_ONE_ANSWER = pattern(r"\W{0,3}(?:none|neither|both|either|all of)\b")
+# These follow an answer that is only a sentence's subject, and one that a cut has left whole.
+_IS_SUBJECT = pattern(r"(?: \(.*?\)|, an? [^,]*,)? (?!because|since|given|and |or |are )\w")
 _FINISHED = pattern(r"(?<!\d)\.\Z|(?! \w+ of \w*\Z)(?:\W{1,4}\w+){2}\W|.{0,40}[.!] ")
 
 
@@ -82,7 +85,7 @@ class Single(Reply, Generic[T]):
     @cached_property
     def prose(self) -> str:
         """What fallbacks read: the end of the text, after anything that the model took back."""
-        return pattern(_RETRACTS).split(self.ending)[-1]
+        return _RETRACTION.split(self.ending)[-1]
 
     @cached_property
     def line_openings(self) -> list[Mention[T] | None]:
@@ -96,8 +99,8 @@ class Single(Reply, Generic[T]):
             if not (first and other and (joint := _ALTERNATIVE.match(other.rest))):
                 break
             other = self._past_lead_ins(other.rest[joint.end() :], before)
-            if other and other.value != first.value:
-                is_subject = re.match(r" (?!and |or |are )\w", other.rest) and not joint.lastgroup
+            if other and other.value != first.value and not _is_gloss(joint[0], first, other):
+                is_subject = _IS_SUBJECT.match(other.rest) and not joint.lastgroup
                 return first if is_subject else first._replace(value=None, rest=other.rest)
         return first
 
@@ -123,17 +126,15 @@ class Single(Reply, Generic[T]):
         other = following[0] == "\n" and self.mention(below.lstrip("\n").partition("\n")[0])
         if other and other.value != found.value and other.is_alone >= found.is_alone:
             return None
-        is_cut = self.cut_short and not (
-            newline or _FINISHED.match(line, len(line) - len(found.rest))
-        )
-        is_taken_back = pattern(rf"\W*(?:{_RETRACTS}|{_CORRECTS})").match(found.rest)
-        return answered(None if is_cut or is_taken_back else found.value)
+        is_finished = newline or _FINISHED.match(line, len(line) - len(found.rest))
+        stands = (is_finished or not self.cut_short) and not _TAKEN_BACK.match(found.rest)
+        return answered(found.value if stands else None)
 
 
 def answer_line(reply: Single[T]) -> Reading[T] | None:
     """The last line, or sentence, of the form that was asked for: "Answer: B"."""
-    for key in last_first(pattern(rf"(?:{reply.key}) ?:"), reply.text):
-        before = reply.text[reply.text.rfind("\n", 0, key.start()) + 1 : key.start()]
+    for key in last_first(pattern(rf"(?:{reply.key}) ?:"), reply.text, most=1000):
+        before = reply.text[max(0, key.start() - 5000) : key.start()].rpartition("\n")[2]
         is_own_line = _BEFORE_KEY.search(before[-50:]) and '":' not in before  # not inside JSON
         if is_own_line and (reading := reply.after(reply.text, key.end(), key[0])):
             return reading
@@ -165,38 +166,40 @@ def bare_answer(reply: Single[T]) -> Reading[T] | None:
     found = list(filter(None, reply.line_openings))
     if reply.cut_short or not found or reply.ending != reply.text:
         return None
-    first, last = reply.line_openings[0], reply.line_openings[-1]
+    first = reply.line_openings[0]
     if first and first.is_alone and all(x.value == first.value for x in found if x.is_alone):
         return answered(first.value)
+    above, _, line = reply.prose.rstrip().rpartition("\n")
+    heading = clause_before(above, len(above)) if above.rstrip().endswith(":") else ""
+    last = None if NOT_MEANT.search(heading) else reply.mention(line, heading)
     # After other answers, it must stand apart and go back to one of them.
-    above = reply.prose.rstrip().rpartition("\n")[0]
-    is_apart = not found[1:] or (
-        above.endswith("\n") and found[-1].value in [x.value for x in found[:-1]]
-    )
-    is_denied = above.rstrip().endswith(":") and NOT_MEANT.search(clause_before(above, len(above)))
-    return answered(last.value) if last and last.is_alone and is_apart and not is_denied else None
+    earlier = [x.value for x in found[:-1]]
+    if last and last.is_alone and (not earlier or (above.endswith("\n") and last.value in earlier)):
+        return answered(last.value)
+    return None
 
 
 def opening(reply: Single[T]) -> Reading[T] | None:
     """An answer that the reply opens with, and goes on to explain: "B, because it is quick"."""
     found = reply.line_openings[0] if reply.prose and reply.prose == reply.text else None
-    if not found or REJECTED.match(found.rest) or ABSTENTION.match(found.rest.removeprefix(", I ")):
+    if not found or found.value is None or REJECTED.match(found.rest):
         return None
-    is_subject = re.match(
-        r"(?: \(.*?\)|, (?:an?|which) [^,]*,)? (?!because|since|given)\w", found.rest
-    )
-    is_toured = any(
-        x and x.value != found.value and x.is_alone >= found.is_alone for x in reply.line_openings
-    )
+    is_subject = _IS_SUBJECT.match(found.rest) and reply.text.lstrip("(")[1:3] not in (") ", ". ")
+    others = [x for x in reply.line_openings if x and x.value != found.value]
+    if is_subject or any(x.is_alone >= found.is_alone for x in others):
+        return None
     # A reply that was cut off may have had doubts, or been at the start of a tour of the options.
-    is_draft = DOUBT.search(reply.text) or (
-        found.value == "A"
-        and len(reply.line_openings) < 3
-        and len(reply.text.partition("\n")[2]) < 20
-    )
-    if (is_subject and not found.is_lettered) or is_toured or (reply.cut_short and is_draft):
-        return None
-    return None if found.value is None else reply.after(reply.text, 0, "")
+    may_tour = found.value == "A" and len(reply.text.partition("\n")[2]) < 20
+    is_draft = reply.cut_short and (may_tour or DOUBT.search(reply.text))
+    declines = ABSTENTION.match(found.rest.removeprefix(", I "))
+    return None if is_draft or declines else reply.after(reply.text, 0, "")
+
+
+def _is_gloss(joint: str, first: Mention[T], other: Mention[T]) -> bool:
+    """Whether a number in brackets says the first again, roughly or as a range."""
+    if not joint.endswith("(") or not isinstance(first.value, float):
+        return False
+    return not isinstance(other.value, float) or isclose(first.value, other.value, rel_tol=0.5)
 
 
 def clause_before(text: str, position: int) -> str:

@@ -26,8 +26,9 @@ _EXPLAINS = (
     r"|mentioned|refers|helps|reduces|relieves|treats|prevents|lowers|controls) \w|e\.g|i\.e)"
 )
 _EXPLANATION = pattern(
-    rf":(?: |\Z)| ?\u2014| \u2013 | (?:--|->|→|\|)|(?<!\b\w) - (?={_EXPLAINS})| \((?=(?-i:{_EXPLAINS}))",
-    r", (?:which|an?|used) |(?<=\w{4})\. | \(?\d[\d.,-]{0,9} ?(?:mg|mcg|g|ml|units)\b",
+    r":(?: |\Z)| ?\u2014| \u2013 | (?:--|->|→|\|)|, (?:which|an?|used) |(?<=\w{4})\. ",
+    rf"(?<!\b\w) - (?={_EXPLAINS})| \((?=(?-i:{_EXPLAINS}))",
+    r" \(?\d[\d.,-]{0,9} ?(?:mg|mcg|g|ml|units)\b",
 )
 _RULED_OUT = pattern(r"\W{0,4}(?:(?:this |it )?is )?(?:not (?:an?|recommended)|avoid)\b")
 _KIND = (
@@ -175,7 +176,7 @@ def _members(reply: _List, text: str) -> list[str]:
 
 def _split(reply: _List, text: str, *, at_and: bool = False) -> list[str]:
     """Split at commas and semicolons outside brackets, and at the "and" that ends such a list."""
-    if reply.is_copied(text) and not at_and:
+    if text.casefold() in reply.source.casefold() and not at_and:
         return [text]
     text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     parts, start, depth, last = [], 0, 0, None
@@ -213,7 +214,8 @@ def _name(reply: _List, text: str, at_hyphen: bool) -> str:
     is_class = word.isalpha() and bracket[:-1].isalpha() and bracket.isupper()
     if name.count("(") > name.count(")") or (is_class and not _abbreviates(bracket[:-1], word)):
         name = word
-    return "" if _PROSE.search(name) or NONE.match(name) or ABSTENTION.search(name) else name
+    name = name.rstrip(".") if name.count(" ") < 5 else name
+    return "" if _is_prose(name) or _TITLE.fullmatch(name) else name
 
 
 def _abbreviates(capitals: str, word: str) -> bool:

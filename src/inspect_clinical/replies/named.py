@@ -49,12 +49,15 @@ def read_probabilities(
 
 def _name_and_colon(reply: Reply, vocabulary: Vocabulary) -> Values:
     """Lines of a name, a colon and a probability. The last for each name counts."""
+    # A whole reply in the very form that was asked for is read whatever words the names are.
+    lines = [x.rpartition(": ") for x in reply.written.strip().split("\n", len(vocabulary.labels))]
+    if tuple(name for name, _, _ in lines) == vocabulary.labels:
+        return {name: x.value for name, _, text in lines if (x := probability(text[:200]))}
     values: Values = {}
-    for line in last_first(_LINE, reply.text, most=5000):
+    for line in last_first(_LINE, reply.text, most=2000):
         named = vocabulary.pattern.fullmatch(line[1])
-        name = line[1] if line[1] in vocabulary.labels else named and vocabulary.label(named)
-        if name and (found := probability(line[2], reply.text[:200].partition("\n")[0])):
-            values.setdefault(name, found.value)
+        if named and (found := probability(line[2], reply.text[:200].partition("\n")[0])):
+            values.setdefault(vocabulary.label(named), found.value)
     return values
 
 

@@ -109,7 +109,7 @@ def read_confidence(reply: str, *, cut_short: bool = False) -> Reading[float]:
 
 def _described(reply: _Quantity) -> Reading[float] | None:
     """Numbers described as the quantity, if they agree. The writer's own estimates come first."""
-    subject, text, own, others = reply.subject, reply.prose, set(), set()
+    subject, text, stated = reply.subject, reply.prose, []
     for amount in last_first(_numbers.AMOUNT, "" if reply.cut_short else text):
         line = text[amount.start() : amount.start() + 200].partition("\n")[0]
         before = clause_before(text, amount.start())
@@ -117,13 +117,11 @@ def _described(reply: _Quantity) -> Reading[float] | None:
         if not found or NOT_MEANT.search(before) or _BACKGROUND.search(before.rpartition(",")[2]):
             continue
         after, estimate = _NEW_SUBJECT.split(found.rest)[0], _OWN_ESTIMATE.search(before)
-        if subject.name.search(after[:24]) or " more " in line.removesuffix(found.rest):
-            is_described = subject.fits(after)
-        else:
-            is_described = bool(subject.naming(before) or (estimate and subject.fits(estimate[0])))
-        if is_described:
-            (own if estimate else others).add(found.value)
-    values = own or others
+        is_named = subject.name.search(after[:24]) or " more " in line.removesuffix(found.rest)
+        is_named_before = subject.naming(before) or (estimate and subject.fits(estimate[0]))
+        if (is_named or is_named_before) and subject.fits(after):
+            stated.append((found.value, estimate))
+    values = {value for value, is_own in stated if is_own} or {value for value, _ in stated}
     return answered(*values) if len(values) == 1 else None
 
 

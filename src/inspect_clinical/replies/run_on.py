@@ -32,6 +32,7 @@ _MORE_CASES = pattern(
 )
 _OPTIONS = pattern(r"^(?:options: )?\(?A[.)] (.{1,200})\n+\(?B[.)] (.{1,200})\n+\(?C[.)] (.+)")
 _LINE = pattern(r"^[#*> ]{0,6}(.{6,})")
+_BLANK_LINES = ("\n\n", "\n\r\n")
 _WITHOUT_NUMBERS = str.maketrans("", "", "0123456789*")
 
 
@@ -87,9 +88,10 @@ def _echoes(reply: str, prompt: str, read: Reader) -> Iterator[Start]:
         heading, colon, _ = line.partition(":")
         if heading not in headings and line in sentences:
             yield found.start(), _TENTATIVE if line == lines[0] else _FIRM
-        elif colon and heading in headings and reply.endswith(("\n\n", "\n\r\n"), 0, found.start()):
+        is_field = colon and heading in headings and reply.endswith(_BLANK_LINES, 0, found.start())
+        if is_field and (tried := tried + 1) <= _MOST_STARTS:
             # With examples in the prompt, the answer's own line has one of its headings.
-            if (tried := tried + 1) <= _MOST_STARTS and found[1].replace("*", "").strip() not in prompt:
-                reading = read(found[1][:200])
-                if reading.status is not Status.ANSWERED or reading.rule != FORMAT:
-                    yield found.start(), _FIRM
+            reading = read(found[1][:200])
+            is_answer = reading.status is Status.ANSWERED and reading.rule == FORMAT
+            if not is_answer and found[1].replace("*", "").strip() not in prompt:
+                yield found.start(), _FIRM
