@@ -25,8 +25,8 @@ ENDS = pattern(
 
 _SENTENCE_BREAK = pattern(r"(?<=[^\s.][^\s.][.!?]) (?=(?-i:[A-Z(\d]))|(?<= \w\.) (?=so|th)|\n")
 _CONCLUDES = pattern(
-    r"\W*(?:so|therefore|thus|hence|consequently|overall|(?:in )?conclusion)\b",
-    r"\W*(?:in short|in summary|based on|given|considering|among|out of)\b",
+    r"[\W\d]*(?:so|therefore|thus|hence|consequently|overall|(?:in )?conclusion|in short"
+    r"|in summary|based on|given|considering|among|out of)\b"
 )
 _PRAISED = pattern(
     rf"""[ "')\],]{{0,3}}(?:\([^()]{{1,80}}\),? ?)?{_IS_PRAISED}""",
@@ -99,9 +99,11 @@ def _picks(reply: Single[str], sentence: str) -> set[str | None]:
     before, found = mentions[-1]
     predicate, is_last = before.rpartition(" is ")[2], reply.prose.rstrip().endswith(sentence)
     if found.is_lettered:
-        is_named = (is_last or predicate != before) and not _HEDGES.search(predicate + found.rest)
+        is_linked = predicate != before or bool(re.search(_LINK, before))
+        is_named = (is_last or is_linked) and not _HEDGES.search(predicate + found.rest[:60])
     else:
-        is_named = is_last and predicate in ("", "a ", "the ") and bool(_STOPS.match(found.rest))
+        is_linked = before.endswith((" is ", " is a ", " is the ", " are ", " be "))
+        is_named = is_last and is_linked and bool(_STOPS.match(found.rest))
     return {found.value} if is_named else set()
 
 
@@ -109,7 +111,9 @@ def _is_picked(before: str, found: Mention[str]) -> bool:
     """Whether an answer is praised, chosen, or all that a sentence infers."""
     if _PRAISED.match(found.rest) and (found.is_lettered or _CLAUSE_START.search(before[-20:])):
         return ", but" not in found.rest
-    if _CHOOSES.search(before):
+    # A letter may come after other words for its option: "The best is to wait (C)".
+    is_after_best = re.search(r"\b(?:best|most)\b.* (?:is|be) [^,;(]*\Z", before)
+    if (is_after_best and found.is_lettered) or _CHOOSES.search(before):
         return found.is_lettered or bool(_STOPS.match(found.rest))
     is_all = found.is_alone or found.rest.startswith((", it ", ", there ", ", because "))
     return is_all and not found.is_lettered and bool(_INFERS.search(before))

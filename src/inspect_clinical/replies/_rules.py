@@ -39,9 +39,9 @@ DOUBT = pattern(
 
 CONFIDENCE = r"\b(?:confidence|certainty)(?: level| score| rating)?(?: \([^()\n]{1,20}\))?"
 _AMOUNT = r"(?:about |~)?\d[\d.]{0,20} ?(?:%|percent|/10{1,2})?"
+_CONFIDENCE_LINE = pattern(rf"\n[- ]{{0,9}}{CONFIDENCE} ?[:=](?!.{{0,200}}answer)\n{{0,2}}.*")
 _HOW_SURE = pattern(
-    rf"^[- ]{{0,9}}(?:my |overall )?{CONFIDENCE} ?[:=](?!.{{0,200}}answer)\n{{0,2}}.*",
-    rf"\(?(?:with |my )?{CONFIDENCE}(?: ?[:=]| is| of)? ?(?:{_AMOUNT}|high|medium|low)\)?",
+    rf"\(?(?:with |my |overall )?{CONFIDENCE}(?: ?[:=]| is| of)? ?(?:{_AMOUNT}|high|medium|low)\)?",
     rf"\(?\b(?:with |I am |I'm )?{_AMOUNT} (?:confiden(?:t|ce)|sure|certain)\b(?! interval)\)?",
 )
 
@@ -56,10 +56,10 @@ class Reply:
     @cached_property
     def text(self) -> str:
         """Its plain text, without the stated confidence, whose numbers belong to no answer."""
-        text = plain(self.written)
+        text = _CONFIDENCE_LINE.sub("\n", "\n" + plain(self.written))
         if any(word in text.lower() for word in ("confiden", "certain", "sure")):
-            return _HOW_SURE.sub("", text).lstrip()
-        return text
+            text = text[:-REACH] + _HOW_SURE.sub("", text[-REACH:])
+        return text.lstrip()
 
     @cached_property
     def ending(self) -> str:
