@@ -80,7 +80,8 @@ def test_a_batch_that_ctrl_c_left_is_collected_and_not_sent_again(exam, command,
 def test_a_wrong_key_ends_a_batch_plainly(exam, command, batches):
     output = command(exam.words("--batch", "-M", f"api_key={WRONG_KEY}", model=MODEL), 1).output
     assert "refused the key" in output
-    assert len(output.splitlines()) < 15, output
+    # Inspect prints a line at each tick.
+    assert len({*output.splitlines()}) < 15, output
     assert batches.calls <= 3
 
 

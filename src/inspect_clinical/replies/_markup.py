@@ -36,8 +36,9 @@ _REWRITES = {
     r"\n\n\n+": "\n\n",
 }
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.|'(?=\w))*+'"""
-_ARRAY = rf"""\[(?:{_STRING}|[^][{{}}"'])*+\]"""
+# Atomic groups, since Python 3.11.2 mishandles a possessive repeat of a group.
+_STRING = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\\n]|\\.|'(?=\w))*)'"""
+_ARRAY = rf"""\[(?>(?:{_STRING}|[^][{{}}"'])*)\]"""
 _FIELD = re.compile(
     rf"""(?:[{{,]|^)\s{{0,40}}["'](?P<key>[^"\n]{{1,120}}?)["'] ?:\s{{0,40}}"""
     rf"""(?P<value>{_STRING}|{_ARRAY}|[^][{{}},"\n]++(?=[,}}\n]))?"""

@@ -166,12 +166,24 @@ class Answer(ABC):
             # A text in place of a number or a list shows that no schema was enforced.
             if not isinstance(stated, str):
                 return Reading(Status.UNREADABLE)
-        text = without_run_on(reply.text, reply.question)
-        # Where a model went on to another case, it had finished with this one.
-        return self.read(text, context, reply.capped and text == reply.text)
+        return self.read(reply.text, context, reply.capped)
+
+    def own_part(self, case: Case) -> Case:
+        """The case with its reply cut where the model, having answered, invents another case."""
+        reply = case.reply
+        text = without_run_on(
+            reply.text, reply.question, lambda x: self.read(x, case.context, False)
+        )
+        # It had then finished with this one, whatever the cap did to the other.
+        return (
+            case
+            if text == reply.text
+            else replace(case, reply=replace(reply, text=text, capped=False))
+        )
 
     def mark(self, case: Case) -> Mark:
         """Read and grade a reply. A reply that the cap ended without an answer is `truncated`."""
+        case = self.own_part(case)
         reply = case.reply
         reading = Reading[Any](reply.failure) if reply.failure else self.reading(case)
         if reading.status is Status.ANSWERED:

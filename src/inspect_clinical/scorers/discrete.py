@@ -14,7 +14,6 @@ from typing import Any
 from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import Indices, Statistic
-from inspect_clinical.replies.run_on import without_run_on
 from inspect_clinical.replies.text import exact, write_list
 from inspect_clinical.scorers import structured
 from inspect_clinical.scorers.answer import Answer, Case, Estimator, Measure, MissingRule
@@ -60,10 +59,10 @@ class Discrete(Answer):
         mark = self.compare(answer, case)
         mark.stats["measure"] = self.headline.name
         if self.confidence:
-            text, capped = without_run_on(case.reply.text, case.reply.question), case.reply.capped
+            text = case.reply.text
             if SCHEMA in case.context and (given := structured.parse(text)):
                 text = f"Confidence: {given.get(structured.CONFIDENCE.name)}"
-            stated = read_confidence(text, cut_short=capped and text == case.reply.text).answer
+            stated = read_confidence(text, cut_short=case.reply.capped).answer
             mark.stats["confidence"] = None if answer is None else stated
         return mark
 

@@ -65,6 +65,9 @@ class Summary(Answer):
 
         return read_prose(without_heading(text))
 
+    def own_part(self, case: Case) -> Case:
+        return case  # Any text is a summary, so nothing shows that one has ended.
+
     def reading(self, case: Case) -> Reading[Any]:
         return self.read(case.reply.text, case.context, case.reply.capped)
 

@@ -14,7 +14,7 @@ from inspect_clinical.solvers.failures import Cause, Failure
 SMALLEST_CAP = 16
 # The least that is asked for on a guess, and by how much a guess at a prompt's size may be short.
 _SMALLEST_GUESS = 256
-_MARGIN = 1.05
+_MARGIN, _TEMPLATE_TOKENS = 1.05, 64
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Limits:
         if self.window is None:
             return cap
         scale = self.counted / self.estimated if self.counted else 1.5
-        room = self.window - int(count_tokens(prompt) * scale * _MARGIN)
+        room = self.window - int(count_tokens(prompt) * scale * _MARGIN) - _TEMPLATE_TOKENS
         return min(cap, max(room, _SMALLEST_GUESS))
 
     def smaller_cap(self, prompt: Sequence[ChatMessage], cap: int, failure: Failure) -> int:
@@ -57,7 +57,7 @@ class Limits:
             # Some servers want a token to spare.
             return room if room < cap else cap * 9 // 10
         guess = self.cap_for(prompt, cap)
-        return guess if guess < cap * 9 // 10 else cap // 2
+        return guess if guess < cap else cap // 2
 
 
 def is_too_long(prompt: Sequence[ChatMessage], failure: Failure) -> bool:

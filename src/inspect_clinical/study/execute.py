@@ -22,7 +22,7 @@ from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
 from inspect_clinical.scorers.scorer import on_score
 from inspect_clinical.solvers import guard
-from inspect_clinical.solvers.failures import FATAL, cause_of_status
+from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.supervisor import on_start
 from inspect_clinical.study.attempts import finished, is_complete, tidy
 from inspect_clinical.study.batches import pending_batches
@@ -237,6 +237,8 @@ def _failure(log: Log, kept: int) -> tuple[str, bool]:
 
 def _cause(error: str) -> str:
     """A sample's error in our own words, since another solver's may quote a prompt."""
+    if error.startswith(tuple(Cause)):
+        return error.removesuffix(".")
     if own := _OWN_ERROR.match(error):
         return str(ast.literal_eval(own[1])).removesuffix(".")
     if match := _STATUS.search(error):
