@@ -28,7 +28,7 @@ def imports(path):
 
 
 def test_imports_point_down():
-    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == {*LAYERS, "_inspect"}
     for rank, layer in enumerate(LAYERS):
         banned = [f"inspect_clinical.{higher}." for higher in LAYERS[:rank]]
         if layer in ("replies", "metrics"):
@@ -39,12 +39,12 @@ def test_imports_point_down():
 
 def test_inspects_private_modules_are_imported_in_one_place():
     users = {
-        path.name
+        path.parent.name
         for path in ROOT.rglob("*.py")
         for name in imports(path)
         if name.startswith("inspect_ai") and "._" in name
     }
-    assert users == {"_inspect.py"}
+    assert users == {"_inspect"}
 
 
 @pytest.mark.slow

@@ -133,7 +133,9 @@ class Single(Reply, Generic[T]):
 
 def answer_line(reply: Single[T]) -> Reading[T] | None:
     """The last line, or sentence, of the form that was asked for: "Answer: B"."""
-    for key in last_first(pattern(rf"(?:{reply.key})(?: \(0 ?(?:-|to) ?1\))? ?:"), reply.text, most=1000):
+    for key in last_first(
+        pattern(rf"(?:{reply.key})(?: \(0 ?(?:-|to) ?1\))? ?:"), reply.text, most=1000
+    ):
         before = reply.text[max(0, key.start() - 5000) : key.start()].rpartition("\n")[2]
         is_own_line = _BEFORE_KEY.search(before[-50:]) and '":' not in before  # not inside JSON
         if is_own_line and (reading := reply.after(reply.text, key.end(), key[0])):

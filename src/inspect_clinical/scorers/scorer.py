@@ -10,7 +10,9 @@ from inspect_ai.log import EvalSpec, transcript
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
-from inspect_clinical._inspect import mid_run, plain_errors, replaces, resolve_scorer_metrics
+from inspect_clinical._inspect import resolve_scorer_metrics
+from inspect_clinical._inspect.errors import plain_errors
+from inspect_clinical._inspect.tasks import mid_run, replaces
 from inspect_clinical.scorers.answer import Answer, Case, load_answer
 from inspect_clinical.scorers.faults import adjustments, faults
 from inspect_clinical.scorers.reply import reply_in

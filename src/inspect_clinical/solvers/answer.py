@@ -14,7 +14,9 @@ from inspect_ai.model import (
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from inspect_clinical._inspect import active_generate_config, plain_errors, user_config
+from inspect_clinical._inspect import active_generate_config
+from inspect_clinical._inspect.errors import plain_errors
+from inspect_clinical._inspect.hooks import user_config
 from inspect_clinical._messages import notice_once
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prompt_size import prompt_tokens
@@ -59,10 +61,13 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             our_cap=not given.max_tokens and config.max_tokens in usual,
             our_temperature=given.temperature is None and config.temperature == 0,
         )
-        with plain_errors(), supervisor.first_call():
+        with plain_errors(), supervisor.watching() as start_others:
             response = await asker.ask(config.max_tokens or answer_tokens)
             if asker.our_cap and config.max_tokens == answer_tokens:
                 response = await _extended(asker, response, answer_tokens, state)
+        # A prompt that is too long shows nothing of the settings that the others will need.
+        if response.reply.failure is not Status.OVERFLOWED:
+            start_others()
         if response.reply.prompt_size.is_cut:
             notice_once(
                 f"{model} read only a part of a prompt, so this run can neither win nor lose. "

@@ -8,7 +8,7 @@ from typing import Any
 import anyio
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
 
-from inspect_clinical._inspect import CallWatch, watched_call
+from inspect_clinical._inspect.calls import CallWatch, watched_call
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prompt_size import WINDOW_STEP, prompt_tokens

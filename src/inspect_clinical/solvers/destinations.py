@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from inspect_ai.model import Model, ModelName
 
-from inspect_clinical._inspect import google_url, vllm_url
+from inspect_clinical._inspect.addresses import google_url, vllm_url
 
 IN_PROCESS = ("baseline", "hf", "mockllm", "nnterp", "none", "transformer_lens")
 

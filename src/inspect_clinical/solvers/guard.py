@@ -17,7 +17,16 @@ from inspect_ai.model import Model, ModelName, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import registry_info
 
-from inspect_clinical import _inspect, _settings
+from inspect_clinical import _settings
+from inspect_clinical._inspect.addresses import settle_vllm_server
+from inspect_clinical._inspect.errors import without_traceback
+from inspect_clinical._inspect.hooks import (
+    around_model_calls,
+    around_rescoring,
+    before_logging,
+    before_redirects,
+    before_task,
+)
 from inspect_clinical._messages import GuardError, listed
 from inspect_clinical.solvers import destinations
 
@@ -93,7 +102,7 @@ def has_refused() -> bool:
 def raise_if_refused() -> None:
     """Repeat this run's refusal, which Inspect or a solver may have taken for a failed call."""
     if (run := _run.get()) and run.refusal:
-        with _inspect.without_traceback():
+        with without_traceback():
             raise GuardError(run.refusal)
 
 
@@ -190,13 +199,13 @@ def _run_of(spec: EvalSpec, plan: EvalPlan) -> _Run | None:
 
 def _before_logging(location: str, metadata: dict[str, Any] | None) -> None:
     if _is_restricted(metadata):
-        with _inspect.without_traceback():
+        with without_traceback():
             check_log(location, "restricted")
 
 
 def _before_task(spec: EvalSpec, plan: EvalPlan, locations: list[str]) -> None:
     _run.set(run := _run_of(spec, plan))
-    with _inspect.without_traceback():
+    with without_traceback():
         for location in locations:
             check_log(location, "restricted" if run else "open")
 
@@ -227,18 +236,18 @@ async def _calling(model: Model) -> AsyncIterator[None]:
 
     if run.refusal:
         # Inspect prints every running sample's error, so only the first and the run's are long.
-        with _inspect.without_traceback():
+        with without_traceback():
             raise GuardError(run.refusal.partition("\n")[0])
     try:
         if ModelName(model).api.startswith("vllm"):
             check(model, "restricted")
-            await _inspect.settle_vllm_server(model)
+            await settle_vllm_server(model)
         run.record(model, check(model, "restricted"))
     except GuardError as error:
         run.refusal = str(error)
         raise_if_refused()
     if not destinations.in_process(model):
-        _inspect.before_redirects(_on_redirect)
+        before_redirects(_on_redirect)
     token = _on_redirect.set(redirected)
     try:
         with anyio.CancelScope() as call:
@@ -249,7 +258,7 @@ async def _calling(model: Model) -> AsyncIterator[None]:
             raise_if_refused()
 
 
-_inspect.before_logging(_before_logging)
-_inspect.before_task(_before_task)
-_inspect.around_rescoring(_rescoring)
-_inspect.around_model_calls(_calling)
+before_logging(_before_logging)
+before_task(_before_task)
+around_rescoring(_rescoring)
+around_model_calls(_calling)

@@ -10,11 +10,12 @@ from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, ModelName, 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from inspect_clinical import _settings
-from inspect_clinical._inspect import active_generate_config, plain_errors
+from inspect_clinical._inspect import active_generate_config
+from inspect_clinical._inspect.errors import plain_errors
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.solvers.call import call
 from inspect_clinical.solvers.local import context_length
-from inspect_clinical.solvers.supervisor import first_call
+from inspect_clinical.solvers.supervisor import watching
 
 # lm-eval's window for servers, less the scored token and the one token that they must generate.
 SERVER_WINDOW = 2046
@@ -53,7 +54,7 @@ def likelihood(max_length: int | None = None, tokenizer: str | None = None) -> S
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model, text = get_model(), state.target.text
-        with plain_errors(), first_call():
+        with plain_errors(), watching() as start_others:
             if ModelName(model).api == "hf":
                 values = await anyio.to_thread.run_sync(_local, model.api, text, max_length)
             elif tokenizer:
@@ -64,6 +65,7 @@ def likelihood(max_length: int | None = None, tokenizer: str | None = None) -> S
                 values = await _served(model, text, None) if text else []
             if not math.isfinite(total := math.fsum(values)):
                 raise ClinicalError(f"{model} gave no finite log-probability. Try it in float32.")
+        start_others()
         state.metadata["likelihood"] = {"loglikelihood": total, "tokens": len(values)}
         return state
 

@@ -14,7 +14,9 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
-from inspect_clinical._inspect import active_generate_config, log_every_sample, without_traceback
+from inspect_clinical._inspect import active_generate_config
+from inspect_clinical._inspect.calls import log_every_sample
+from inspect_clinical._inspect.errors import without_traceback
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.scorer import running_log
@@ -79,18 +81,17 @@ _watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
 @contextmanager
-def first_call() -> Iterator[None]:
-    """Let the other samples start as soon as the block's calls have worked."""
+def watching() -> Iterator[Callable[[], None]]:
+    """Note how the block's calls fare. It is given a function that lets the other samples start."""
     watch = _watch.get() or _Watch(is_open=True)
     try:
-        yield
+        yield watch.open
     except CallError as error:
         if error.failure.cause in FATAL:
             watch.fatal.append(error.failure)
         watch.next()
         raise
     watch.has_worked = True
-    watch.open()
 
 
 class Supervisor:
@@ -142,7 +143,7 @@ class Supervisor:
         watch.errors_in_a_row = watch.errors_in_a_row + 1 if errored else 0
         if watch.alone and watch.alone[0] == (id, epoch):
             # A solver that has replaced ours does not say that its call worked.
-            watch.is_open |= bool(statuses) and not errored
+            watch.is_open |= bool(statuses) and not errored and Status.OVERFLOWED not in statuses
             watch.next()
 
     async def complete_task(self) -> dict[str, JsonValue]:

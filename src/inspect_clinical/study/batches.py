@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_clinical._files import digest, read_versioned, write_versioned
-from inspect_clinical._inspect import resumed_batches
+from inspect_clinical._inspect.batches import resumed_batches
 from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.solvers.failures import Cause, failure_of
 

@@ -14,7 +14,8 @@ from typing import Any
 import yaml
 
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import load_task_spec, tasks_in_file
+from inspect_clinical._inspect import load_task_spec
+from inspect_clinical._inspect.tasks import tasks_in_file
 from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.data.sources import sources
 from inspect_clinical.tasks.assemble import ClinicalTask

@@ -16,7 +16,7 @@ from inspect_ai.model import Model
 from inspect_ai.util import DisplayType
 
 from inspect_clinical._files import locked, write_errors
-from inspect_clinical._inspect import eval_from
+from inspect_clinical._inspect.tasks import eval_from
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header

@@ -15,7 +15,8 @@ from inspect_ai.log import (
 from inspect_ai.model import Model, ModelUsage
 
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import logged_plan, model_args_for_log, scorer_options
+from inspect_clinical._inspect import model_args_for_log
+from inspect_clinical._inspect.tasks import logged_plan, scorer_options
 from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header

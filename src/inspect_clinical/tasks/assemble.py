@@ -11,8 +11,9 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelName, get_model
 from inspect_ai.viewer import ViewerConfig
 
-from inspect_clinical import _inspect
 from inspect_clinical._files import digest
+from inspect_clinical._inspect.errors import plain_errors
+from inspect_clinical._inspect.tasks import logged_plan, mid_run, scorer_options, takes_frames
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.baselines.provider import BaselineAPI
 from inspect_clinical.data.items import Item
@@ -42,7 +43,7 @@ def register(declaration: Declaration) -> Callable[..., Task]:
     ]
     signature = Signature(parameters, return_annotation=Task)
 
-    @_inspect.plain_errors()
+    @plain_errors()
     def build(*args: Any, **kwargs: Any) -> Task:
         arguments = declaration.arguments.checked(signature.bind(*args, **kwargs).arguments)
         for name, where in declaration.refuses.items():
@@ -57,7 +58,7 @@ def register(declaration: Declaration) -> Callable[..., Task]:
     build.__doc__ = "\n".join([f"{declaration.title}.", "", "Args:", *lines])
     build.__name__ = build.__qualname__ = declaration.name
     build.__signature__ = signature  # type: ignore[attr-defined]
-    return _inspect.takes_frames(task(build))
+    return takes_frames(task(build))
 
 
 def current_model() -> Model | None:
@@ -139,11 +140,11 @@ class ClinicalTask(Task):
 
     def other_models(self) -> dict[str, Model]:
         """The models that its roles, solvers and scorers name, each under a label."""
-        steps = [step.params for step in _inspect.logged_plan(self, self.config).steps]
+        steps = [step.params for step in logged_plan(self, self.config).steps]
         named = {
             **(self.model_roles or {}),
             "solver": steps,
-            "scorer": _inspect.scorer_options(self),
+            "scorer": scorer_options(self),
         }
         return {f"{x} ({use})": x for use, where in named.items() for x in guard.models_in(where)}
 
@@ -206,6 +207,6 @@ class ClinicalTask(Task):
         # Where a baseline finds the sample. It holds no label, and API providers do not send it.
         messages[-1].metadata = metadata = {"baseline": self._key, "row": item.id}
         # Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's.
-        if self.content.describe and _inspect.mid_run() and (fitted := self._fitted(get_model())):
+        if self.content.describe and mid_run() and (fitted := self._fitted(get_model())):
             metadata["fit"] = digest(fitted)[:16]
         return messages

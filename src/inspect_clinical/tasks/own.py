@@ -11,7 +11,7 @@ from typing import Any, Literal
 from inspect_ai import Task
 
 from inspect_clinical._files import digest
-from inspect_clinical._inspect import plain_errors
+from inspect_clinical._inspect.errors import plain_errors
 from inspect_clinical._messages import BadItemError, ClinicalError, listed, notice_once
 from inspect_clinical.data.items import OPTIONS, Item, TextData
 from inspect_clinical.data.sources import Origin

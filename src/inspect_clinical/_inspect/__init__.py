@@ -1,0 +1,14 @@
+"""Everything that we take from Inspect beyond its documented interface. Tests pin each part."""
+
+from inspect_ai._eval.loader import load_task_spec
+from inspect_ai._eval.task.task import resolve_scorer_metrics
+from inspect_ai._util.error import PrerequisiteError
+from inspect_ai.log._log import EvalScorer
+from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.model._model import AttemptTimeoutError, ModelGenerateError
+from inspect_ai.model._model_config import model_args_for_log
+from inspect_ai.model._reasoning import effort_to_reasoning_tokens
+
+__all__ = ["EvalScorer", "PrerequisiteError", "active_generate_config", "load_task_spec"]
+__all__ += ["effort_to_reasoning_tokens", "model_args_for_log", "resolve_scorer_metrics"]
+__all__ += ["AttemptTimeoutError", "ModelGenerateError"]
