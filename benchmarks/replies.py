@@ -62,6 +62,7 @@ SHAPES = [
     *["yes or no, wait, ", "no no ", "not inducing angiogenesis, metastasis and ", "metastasis, "],
     *["survival risk of 1-2, is ", "stay so far: 2 days or ", "confidence 1 1 ", "sure 1 "],
     *["drugs are the ", "Question: %d\n", "A. x\nB. y\nC. z\n", "Pulse: %d\n\n", "I cannot "],
+    *["Is it the number %d?\nAnswer: ", "Shock\nProbability: ", "a | drug |\n|-|\n", "\n# abcd"],
     *["<a " * 60 + "\n", "not a " * 100 + "\n", "so " + "(A) " * 40 + "\n", "a - b, " * 90 + "\n"],
 ]
 

@@ -34,6 +34,7 @@ named = partial(read_probabilities, names=["Shock", "Sepsis"])
         (read_probability, NOTE, "Probability: 0.1", "Note: He is fit.\n\nProbability: 0.8"),
         (read_hours, ICU, "Remaining hours: 20", f"{INTRODUCTION}\n\nRemaining hours: 300"),
         (named, ICU, "Shock: 0.1\n\nSepsis: 0.2", f"{INTRODUCTION}\n\nShock: 0.8"),
+        (named, ICU.replace("48", "43.4"), "Shock: 0.1", f"{INTRODUCTION}\n\nShock: 0.8"),
         (read_list, DRUGS, "colchicine", "Disease: Asthma\n\nsalbutamol"),
         (read_list, DRUGS, "colchicine", f"{DRUGS}\nsalbutamol"),
         (read_list, MENTIONS, "None", "Sentence: She has asthma .\n\nasthma"),

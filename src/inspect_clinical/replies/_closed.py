@@ -39,9 +39,10 @@ _LINK = r"(?:\b(?:is|are|be|was|with|by|for|from|that|to(?: \w+)?)|:)(?: \w+ly)?
 _CHOOSES = pattern(
     rf"\b(?:most|best|correct|right|likely|closest|diagnosis(?! of)|of choice)\b.*{_LINK}",
     r"\b(?:I|we)(?:'d|'ll| would| will| can)? (?:choose|pick|select|say|recommend|go with)\W*\Z",
-    r"\b(?:classified as|this fits|points to|concluded|conclusion:|leav(?:es|ing))\W*\Z",
+    r"\b(?:classified as|falls under|this fits|points to|concluded|conclusion:|leav(?:es|ing))\W*\Z",
     r"\b(?:it's|(?:it|there|type) is|should receive|greatest risk (?:for|from|of))\W*\Z",
 )
+_EQUATES = pattern(r"(?:\A|, )the (?!other|second|altern|.*distract)[^,;(]{3,} is:? \Z")
 _INFERS = pattern(r"\A(?:based on [^,]*, )?\Z|\b(?:so|therefore|thus|hence|overall)\W*\Z")
 _SETS_ASIDE = pattern(
     r"\b(?:not|than|unlike|except|instead of|anything but|rul\w+ out|eliminat\w+|exclud\w+)\b"
@@ -113,7 +114,8 @@ def _is_picked(before: str, found: Mention[str]) -> bool:
         return ", but" not in found.rest
     # A letter may come after other words for its option: "The best is to wait (C)".
     is_after_best = re.search(r"\b(?:best|most)\b.* (?:is|be) [^,;(]*\Z", before)
-    if (is_after_best and found.is_lettered) or _CHOOSES.search(before):
+    is_equated = _EQUATES.search(before) and not _HEDGES.search(before.rpartition(",")[2])
+    if ((is_after_best or is_equated) and found.is_lettered) or _CHOOSES.search(before):
         return found.is_lettered or bool(_STOPS.match(found.rest))
     is_all = found.is_alone or found.rest.startswith((", it ", ", there ", ", because "))
     return is_all and not found.is_lettered and bool(_INFERS.search(before))

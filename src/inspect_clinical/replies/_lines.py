@@ -22,6 +22,7 @@ _FINAL = pattern(
     r"|(?:final|corrected|revised|updated) \w+)(?: ?:| is:| are:|$)"
 )
 _RULE = "-|: =_"
+_NAMES_COLUMN = pattern(r"\| ?(?:generic name|(?:drug|medication|mention)s?(?: name)?) ?(?:\||$)")
 COMMENTARY = "explanation|reason(?:ing|s)?|rationale|justification|analysis|notes?|disclaimer"
 _ASIDE = pattern(
     r"\b(?:not|avoid|avoided|contraindicated|exclud\w+|rejected|ruled out|absent)\b|n't\b",
@@ -58,7 +59,7 @@ class Listing(Reply):
     @cached_property
     def lines(self) -> list[Line]:
         """The lines that may hold items: no table heads, or asides such as "Not included:"."""
-        return list(_without_asides(self.rows))
+        return list(_without_asides(list(_without_table_heads(self.rows))))
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -121,15 +122,26 @@ def _nothing_found(reply: Listing) -> Items | None:
     return answered(()) if says_so and not ABSTENTION.search(reply.ending) else None
 
 
+def _without_table_heads(rows: list[str]) -> Iterator[str]:
+    """A table's rows begin at the column that its head gives to the names."""
+    skipped = 0
+    for row, following in zip(rows, [*rows[1:], ""], strict=False):
+        if "|" in row and "|" in following and not following.strip(_RULE):
+            column = _NAMES_COLUMN.search(row)
+            skipped = row.count("|", 0, column.start() + 1) if column else 0
+        else:
+            yield "|" + row.split("|", skipped)[-1] if skipped and "|" in row else row
+
+
 def _without_asides(rows: list[str]) -> Iterator[Line]:
     """An aside runs from its heading to the end of a paragraph, or to the list's next number."""
     in_aside = has_content = has_items = False
     count = 0
-    for row, following in zip(rows, [*rows[1:], ""], strict=False):
+    for row in rows:
         if not row.strip():
             in_aside = in_aside and not has_content
             continue
-        if not row.strip(_RULE) or ("|" in row and "|" in following and not following.strip(_RULE)):
+        if not row.strip(_RULE):
             continue
         marker = MARKER.match(row)
         text = row[marker.end() if marker else 0 :].strip()

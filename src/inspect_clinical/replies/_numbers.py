@@ -19,7 +19,8 @@ _UNIT = r"[ -]?(?:more |additional )?(hours?|hrs?|h|days?|d|weeks?|minutes?|mins
 _GRADE = r"(?:very )?(?:high|low|moderate)[ ,(:\u2013\u2014-]{1,3}(?:at )?"
 _ROUGHLY = r"(?:about|approx(?:\.|imately)?|around|roughly|nearly|close to|another|only|[~≈]) ?"
 _BOUND = r"(?:[<>≤≥]=?|\w{4,7} than|under|over|above|below|at least|at most|up to|between|from) ?"
-_UP_TO = rf"(?:{_PERCENT}|{_UNIT})? ?(?:[-~\u2013\u2014]|to\b|or\b|(?(bound)and|(?!))) ?{_NUMBER}"
+_OR = r"or\b(?:(?<=% or)|(?! [\d.]{1,8}%))"  # "0.15 or 15%" is no range
+_UP_TO = rf"(?:{_PERCENT}|{_UNIT})? ?(?:[-~\u2013\u2014]|to\b|{_OR}|(?(bound)and|(?!))) ?{_NUMBER}"
 AMOUNT = pattern(
     r"(?<![\w./-])(?<!\d[ :])(?!\d\) \w|1\. \w)"  # not part of a word, or a list's marker
     rf"(?:{_GRADE})?(?:{_ROUGHLY}){{0,2}}(?P<bound>{_BOUND})?(?P<number>{_NUMBER})"

@@ -18,6 +18,8 @@ _LEAD_IN = pattern(
     r"""[ "'(\[<|:,•⇒→✅✓✔👉]{1,4}|[->\u2013\u2014] |(?:the|an?(?! [a-z]\b)|that|it's|it is)\b""",
     r"(?:(?:most )?likely|probably|clearly|definitely|actually|therefore|thus|okay|I think)\b",
 )
+# The prompt's own letter for the answer, as in "Answer: X = B".
+_PLACEHOLDER = pattern(r"\A(?-i:([XN])(?: ?=|,? where \1 (?:is|=))) ?")
 _ALTERNATIVE = pattern(
     r"""[ "')\]]{0,3}(?P<either>,? ?\(?(?:or|and/or|vs\.?|versus)\b(?: \w{5,9}(?= \w\b| \())?)""",
     r"""[ "')\]]{0,3}(?:,? ?\(?(?:and\b|&)|[,/(+|;](?! it\b)|->|→)""",
@@ -116,7 +118,7 @@ class Single(Reply, Generic[T]):
     def after(self, text: str, position: int, before: str) -> Reading[T] | None:
         """Read what follows a cue such as "Answer:", on its line or on the next."""
         following = text[position : position + 2 * _LONGEST_ANSWER].lstrip(": ")
-        line, newline, below = following.lstrip("\n").partition("\n")
+        line, newline, below = _PLACEHOLDER.sub("", following.lstrip("\n")).partition("\n")
         found = self.mention(line, before)
         if found is None and ABSTENTION.search(line[:40]) and " but " not in line:
             return Reading(Status.ABSTAINED)
@@ -133,9 +135,8 @@ class Single(Reply, Generic[T]):
 
 def answer_line(reply: Single[T]) -> Reading[T] | None:
     """The last line, or sentence, of the form that was asked for: "Answer: B"."""
-    for key in last_first(
-        pattern(rf"(?:{reply.key})(?: \(0 ?(?:-|to) ?1\))? ?:"), reply.text, most=1000
-    ):
+    keys = pattern(rf"(?:{reply.key})(?: \(0 ?(?:-|to) ?1\))? ?:")
+    for key in last_first(keys, reply.text, most=1000):
         before = reply.text[max(0, key.start() - 5000) : key.start()].rpartition("\n")[2]
         is_own_line = _BEFORE_KEY.search(before[-50:]) and '":' not in before  # not inside JSON
         if is_own_line and (reading := reply.after(reply.text, key.end(), key[0])):

@@ -15,7 +15,7 @@ from inspect_clinical.replies._lines import COMMENTARY, NONE, Items, Line, Listi
 from inspect_clinical.replies._rules import ABSTENTION, DOUBT, answered, pattern
 
 _PROSE = pattern(
-    r"\A(?:sure|certainly|okay|of course|here|please|note|let me|hope|always|consult|based on"
+    r"\A(?:sure|certainly|okay|of course|here|please|note|let me|let's|hope|always|consult|based on"
     r"|sorry|thanks?|that's|it's|as an|remember|disclaimer|warning|important)\b",
     r"\A(?-i:I|It|They)(?:'\w| [a-z])|n't\b|[?!]\Z|\A\((?:[^()]*\Z|.* .*\)\.?\Z)",
     r"\b(?-i:is|are|should|must|may|can|cannot|could|would|will|does|do|includes?|you|your|we)\b",
@@ -37,7 +37,12 @@ _KIND = (
 )
 _TITLE = pattern(rf"(?:(?:{_KIND}|{COMMENTARY}) ?){{1,3}}(?:\d\d?|\(s\))?")
 _DETAIL = pattern(rf"(?:dos\w+|route|class|type|uses?|indications?|side effects?|{COMMENTARY}):")
-_GROUP = pattern(rf"(?:{_KIND}(?<!\w disease)(?<!\w disorder)(?: \d\d?)?|(?-i:[^isu']s))\Z")
+_GROUP = pattern(
+    rf"(?:{_KIND}(?<!\w disease)(?<!\w disorder)(?: \d\d?)?|(?-i:[^isu']s))\Z|\Afor \w",
+    # The part that a treatment plays.
+    r"\A(?:acute|chronic|abortive|prevent\w+|prophyla\w+|supportive|symptomatic|maintenance|other"
+    r"|adjunct\w*|alternative|rescue|(?:first|second|third)[- ]line|(?:long|short)[- ]term)\Z",
+)
 _EXAMPLES = pattern(r":(?: |\Z)(?:such as )?|,? \(?(?:e\.g\.?,?|such as|like) ")
 _INTRODUCES = pattern(
     rf"(?:{_KIND}[^.:]{{0,100}}?(?:\b(?P<one>is):?|\bare:?|\binclude:?|:)|\bI would recommend)"
@@ -55,17 +60,28 @@ class _List(Listing):
     source: str
 
     @cached_property
-    def _squeezed_source(self) -> str:
-        return "".join(self.source.casefold().split())
+    def _source_words(self) -> str:
+        return _words(self.source)
 
     def is_copied(self, text: str) -> bool:
-        """Whether a text is part of the source, and not the whole sentence."""
-        return "".join(text.casefold().split()) in self._squeezed_source and text[-1:] not in ".:"
+        """Whether a text is some of the source's words, and not the whole sentence."""
+        is_part = text[-1:] not in ".:" and text.lower() != "none"
+        return is_part and bool(self.source) and _words(text) in self._source_words
+
+    def without_gloss(self, text: str) -> str:
+        """The copied words that a text begins with, if a bracket or a dash adds to them."""
+        head = re.split(r" \(| - ", text, maxsplit=1)[0]
+        return head if head != text and self.is_copied(head) and not self.is_copied(text) else text
 
     def is_bare(self, row: str) -> bool:
         is_more = _EXPLANATION.search(row) or _is_prose(row) or _TITLE.fullmatch(row)
         is_plain = not (is_more or row.startswith(("[", '"'))) or self.is_copied(row)
         return is_plain and not _lines.MARKER.match(row) and any(map(str.isalpha, row))
+
+
+def _words(text: str) -> str:
+    """With a space around each word and mark, so that "none" is not found in "in one"."""
+    return " ".join(["", *re.findall(r"\w+|\S", text.casefold()), ""])
 
 
 def read_list(reply: str, *, source: str = "", cut_short: bool = False) -> Items:
@@ -84,7 +100,8 @@ def _one_per_line(reply: _List) -> Items | None:
     """Nothing but one bare item a line, each taken as it stands."""
     rows = [row.strip() for row in reply.rows if row]
     is_inline = len(rows) == 1 and len(_split(reply, rows[0])) > 1
-    return _items(rows) if all(map(reply.is_bare, rows)) and not is_inline else None
+    is_glossed = any(reply.without_gloss(row) != row for row in rows)
+    return _items(rows) if all(map(reply.is_bare, rows)) and not (is_inline or is_glossed) else None
 
 
 def _json(reply: _List) -> Items | None:
@@ -204,7 +221,7 @@ def _name(reply: _List, text: str, at_hyphen: bool) -> str:
     found = _EXPLANATION.search(text)
     if reply.is_copied(text) or (found and _RULED_OUT.match(text, found.start())):
         return text if reply.is_copied(text) else ""
-    name = text[: found.start()] if found else text
+    name = reply.without_gloss(text[: found.start()] if found else text)
     if at_hyphen and not (found and found[0] == " - ") and not reply.is_copied(name):
         name = name.rsplit(" - ", 1)[0]
     if not reply.is_copied(name):

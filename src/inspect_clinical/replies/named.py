@@ -14,6 +14,8 @@ Values = dict[str, float | None]
 """The names that a rule found a value for. None is a value that is ambiguous or out of range."""
 
 _LINE = pattern(r"^(?:[-•] |\d{1,3}[.)] )?(.{1,300}?) ?: ?(\.?\d.{0,400})")
+_LINE_START = pattern(r"^(?:[-•] |\d{1,3}[.)] )?")
+_STATED = pattern(r"\bprobability ?[:=] ?(?=(.{1,40}))")
 # A name must begin its line, its cell or its phrase, or it may be the end of a longer one.
 _BEGINS = pattern(r"""(?:\A|[^\w\s]|\n|\d|\b(?:of|for|and))[ "']{0,9}\Z""")
 _TO_VALUE = pattern(
@@ -40,7 +42,7 @@ def read_probabilities(
     vocabulary = _vocabulary(tuple(names), tuple(tuple((aliases or {}).get(x, ())) for x in names))
     given, used = Reply(reply, cut_short), FORMAT
     values = _name_and_colon(given, vocabulary)
-    for name, rule in {"by name": _by_name, "in order": _in_order}.items():
+    for name, rule in {"by name": _by_name, "sections": _sections, "in order": _in_order}.items():
         if len(values) < len(names) and (found := rule(given, vocabulary)).keys() - values.keys():
             values, used = found | values, name
     answer = {name: value for name in names if (value := values.get(name)) is not None}
@@ -73,6 +75,19 @@ def _by_name(reply: Reply, vocabulary: Vocabulary) -> Values:
             found = (probability(cell.strip(), text[:200].partition("\n")[0]) for cell in cells)
             if numbers := {x.value for x in found if x}:
                 values[vocabulary.label(named)] = numbers.pop() if len(numbers) == 1 else None
+    return values
+
+
+def _sections(reply: Reply, vocabulary: Vocabulary) -> Values:
+    """A name that begins a line, then reasons, then one "Probability:" before the next name."""
+    text, values = reply.ending, {}
+    starts = {marker.end() for marker in _LINE_START.finditer(text)}
+    heads = [named for named in vocabulary.pattern.finditer(text) if named.start() in starts]
+    for named, end in zip(heads, [*(x.start() for x in heads[1:]), len(text)], strict=False):
+        # With two, one may be that of a name that we do not know.
+        stated = _STATED.findall(text, named.end(), end)
+        if len(stated) == 1 and (found := probability(stated[0])):
+            values[vocabulary.label(named)] = found.value
     return values
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from inspect_clinical.replies._rules import pattern
+from inspect_clinical.replies._rules import DOUBT, pattern
 from inspect_clinical.replies.status import FORMAT, Reading, Status
 
 Reader = Callable[[str], Reading[Any]]
@@ -13,7 +13,7 @@ Start = tuple[int, int]
 """Where another case may start, and the least firm answer before it that makes it one."""
 
 # An answer that a rule inferred from prose is tentative: it may be only a step on the way.
-_NO_ANSWER, _TENTATIVE, _FIRM = range(3)
+_NO_ANSWER, _TENTATIVE, _FIRM, _WELL_FORMED = range(4)
 _INFERRED = ("conclusion", "verdict", "described", "survival", "restated question")
 # These bound the time: the starts of each kind that are tried, and the characters read for them.
 _MOST_STARTS, _MOST_READ, _COST_OF_READING = 20, 1_100_000, 100_000
@@ -31,9 +31,17 @@ _MORE_CASES = pattern(
     r"^(?:\d\d?\. )?the answer is \W?(\w)\b.{0,200}\n+(?:\d\d?\. )?the answer is \W?(?!\2)\w\b",
 )
 _OPTIONS = pattern(r"^(?:options: )?\(?A[.)] (.{1,200})\n+\(?B[.)] (.{1,200})\n+\(?C[.)] (.+)")
+# A question, any options, and at once an answer line.
+_ASKED = pattern(
+    r"^([^?\n]{15,1000}+)\?(?: \(?A[.)] .*+)?(?:\s{1,4}\(?[A-J][.)] .*+){0,10}"
+    r"\s{1,4}\W{0,4}(?:answer|probability|(?:remaining )?hours)\W{0,2}:"
+)
+_SAME_CASE = pattern(
+    r"\A\W*(?:so|but|then)\b|answer|final|adjust|overall|revis|updat|really|instead"
+)
 _LINE = pattern(r"^[#*> ]{0,6}(.{6,})")
 _BLANK_LINES = ("\n\n", "\n\r\n")
-_WITHOUT_NUMBERS = str.maketrans("", "", "0123456789*")
+_NUMBERS = re.compile(r"\*|\.?\d+")
 
 
 def without_run_on(reply: str, prompt: str, read: Reader) -> str:
@@ -49,15 +57,31 @@ def without_run_on(reply: str, prompt: str, read: Reader) -> str:
     starts = [start for kind in kinds for start in islice(kind, _MOST_STARTS)]
     for found in islice(_MORE_CASES.finditer(reply), _MOST_STARTS):
         starts.append((found.start(), _FIRM if found["heading"] else _TENTATIVE))
+    for found in islice(_ASKED.finditer(reply), _MOST_STARTS):
+        if not (DOUBT.search(found[1]) or _SAME_CASE.search(found[1])):
+            starts.append((found.start(), _WELL_FORMED))
     spent = 0
     for position, needed in sorted(starts):
         if (spent := spent + position + _COST_OF_READING) > _MOST_READ:
             break
-        reading = read(reply[:position])
-        firmness = _TENTATIVE if reading.rule in _INFERRED else _FIRM
-        if needed <= (_NO_ANSWER if reading.status is Status.UNREADABLE else firmness):
+        if needed <= _firmness(read(reply[:position])):
             return reply[:position].rstrip()
     return reply
+
+
+def without_fields(reply: str, prompt: str) -> str:
+    """A reply without the lines that repeat one of the prompt's, of the form "Heading: value"."""
+    fields = {line.strip() for line in prompt.lower().split("\n") if ": " in line[:30]}
+    lines = reply.split("\n")
+    return "\n".join(x for x in lines if x.lower().replace("*", "").strip("# \r") not in fields)
+
+
+def _firmness(reading: Reading[Any]) -> int:
+    if reading.status is Status.UNREADABLE:
+        return _NO_ANSWER
+    if reading.rule == FORMAT:
+        return _WELL_FORMED
+    return _TENTATIVE if reading.rule in _INFERRED else _FIRM
 
 
 def _new_turns(reply: str, prompt: str) -> Iterator[Start]:
@@ -79,12 +103,12 @@ def _other_options(reply: str, read: Reader) -> Iterator[Start]:
 
 def _echoes(reply: str, prompt: str, read: Reader) -> Iterator[Start]:
     """A sentence of the prompt, with any numbers, or one of its headings over a new value."""
-    lines = [line.translate(_WITHOUT_NUMBERS).strip() for line in _LINE.findall(prompt)]
+    lines = [_NUMBERS.sub("", line).strip() for line in _LINE.findall(prompt)]
     headings = {line.partition(":")[0] for line in lines if ":" in line[:30]}
     sentences = {x for x in lines if x.endswith((".", "?", ":")) and x[1:2] != "." and x[30:]}
     tried = 0
     for found in _LINE.finditer(reply if lines else ""):
-        line = found[1].translate(_WITHOUT_NUMBERS).strip()
+        line = _NUMBERS.sub("", found[1]).strip()
         heading, colon, _ = line.partition(":")
         if heading not in headings and line in sentences:
             yield found.start(), _TENTATIVE if line == lines[0] else _FIRM

@@ -1,18 +1,25 @@
 """`Entities` and `Drugs`: open lists of names."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from inspect_clinical.baselines.text import best_list
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import matching
+from inspect_clinical.replies.run_on import without_fields
 from inspect_clinical.replies.status import Reading
 from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ONE_PER_LINE, Discrete, list_mark, listed_target
 from inspect_clinical.scorers.rows import Mark
 from inspect_clinical.scorers.structured import TEXT, Member, list_of, texts_in
+
+# The prompt asks for these after a drug's name, and does not say how to join them to it.
+_ROUTE = re.compile(
+    r"(?:[,:]| [-\u2013\u2014]) (topical|ophthalmic|otic|nasal)(?= ?(?:[,.;\r]|$))", re.I | re.M
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +90,12 @@ class Drugs(Names):
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.lists import read_list
 
-        return read_list(text, cut_short=cut_short)
+        return read_list(_ROUTE.sub(r" \1", text), cut_short=cut_short)
+
+    def own_part(self, case: Case) -> Case:
+        # A restated "Disease: Gout" would be read as a list.
+        reply = super().own_part(case).reply
+        return replace(case, reply=replace(reply, text=without_fields(reply.text, reply.question)))
 
     def compare(self, answer: Any, case: Case) -> Mark:
         mark = list_mark(answer, matching.tally_drugs(answer or (), members(case.target)))
