@@ -45,7 +45,8 @@ def test_a_reply_that_the_window_ended_is_noted(llama, provider, tmp_path):
     (template := tmp_path / "template.txt").write_text("{findings}")
 
     def run(words, **options):
-        row = {"findings": "Continue this list:" + " one," * words, "impression": "One."}
+        # The question comes last, or the model may say nothing at all.
+        row = {"findings": " one," * words + "\n\nWhat is pneumonia?", "impression": "One."}
         data = write_rows(tmp_path / "notes.jsonl", [row])
         return llama.run(
             "clinicbench_iu_xray", provider, options, data=data, template=str(template)
