@@ -27,6 +27,8 @@ WINDOW_ERRORS = {
     "tgi": "Input validation error: `inputs` tokens + `max_new_tokens` must be <= {w}. Given: {p} "
     "`inputs` tokens and {c} `max_new_tokens`",
     "anthropic": "input length and `max_tokens` exceed context limit: {p} + {c} > {w}",
+    "openvino": "Number of prompt tokens: {p} + max tokens value: {c} exceeds model max "
+    "length: {w}",
     "no prompt size": "This model's maximum context length is {w} tokens. However, you requested "
     "{c} output tokens and your prompt contains at least 1 input tokens.",
     "no figures": "The request exceeds the context window.",
@@ -36,6 +38,8 @@ CAP_ERRORS = [
     "max_tokens: {c} > 1000, which is the maximum allowed number of output tokens for m-0613",
     "The maximum tokens you requested exceeds the model limit of 1,000.",
     "Invalid max_tokens value, the valid range of max_tokens is [1, 1000]",
+    "`max_tokens` must be less than or equal to `1000`, which is less than the `context_window`",
+    "Values above 1000 are not allowed for max_tokens",
 ]
 
 
@@ -80,6 +84,40 @@ def test_an_output_cap_is_learnt_once_for_a_model(words, server):
             {"max_tokens": 1000},
         )
     assert server.caps() == [2048] + [1000] * 6
+
+
+@pytest.mark.parametrize("words", ["Lower max_tokens.", WINDOW_ERRORS["no figures"]])
+def test_a_guess_from_a_long_prompt_cuts_no_other_reply(words, server):
+    def script(request):
+        cap, size = request["max_tokens"], (9000, 4000, 50)[min(len(seen), 2)]
+        if size + cap > 4096:
+            return rejection(words)
+        return chat("Answer: A", used=min(cap, 400), read=size)
+
+    server.script, seen = script, []
+    model = get_model(MODEL, memoize=False)
+    for _ in range(3):
+        seen.append(figures(server.run(model=model)))
+    assert [x["answered"] for x in seen] == [0, 0, 1]
+    assert seen[1]["truncated"] == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "cause"),
+    [
+        (400, "Your request exceeded model token limit: 8192", Cause.WINDOW),
+        (400, "prompt token count of 9000 exceeds the limit of 8192", Cause.WINDOW),
+        (400, "Prompt exceeds max length", Cause.WINDOW),
+        (500, "Context size has been exceeded.", Cause.WINDOW),
+        (500, "Out of memory. Try reducing the context size.", Cause.SERVER),
+        (400, "`temperature` (=0.0) has to be a strictly positive float", Cause.TEMPERATURE),
+        (400, "Unrecognized request argument supplied: reasoning_effort", Cause.SETTING),
+    ],
+)
+def test_other_servers_words(status, words, cause):
+    error = Exception(words)
+    error.status_code = status
+    assert failure_of(error).cause is cause
 
 
 def test_a_model_that_reasons_gets_all_that_its_server_allows(server):
@@ -144,6 +182,9 @@ def test_the_users_values_are_never_changed(setting, script, advice, on_model, s
         rejection("The model `m` does not exist.", 404),
         rejection("API key not valid. Please pass a valid API key."),
         rejection("a/m is not a valid model ID"),
+        rejection("Authentication Error, No api key passed in."),
+        rejection("Not for you.", code="model_not_supported"),
+        rejection("Your credit balance is too low."),
     ],
     ids=str,
 )

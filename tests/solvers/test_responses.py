@@ -4,11 +4,12 @@ import random
 
 import pytest
 from inspect_ai import score
-from inspect_ai.model import ChatMessageUser
+from inspect_ai.model import ChatMessageUser, ModelUsage
 from support.chat import MODEL, case_of, chat, rejection
 from support.runs import figures, scores
 
-from inspect_clinical.scorers.prompt_size import PromptSize, ceilings, fewest_tokens
+from inspect_clinical.scorers.prompt_size import PromptSize, ceilings, fewest_tokens, size_of
+from inspect_clinical.scorers.reply import ending_in
 from inspect_clinical.scorers.scorer import SCORERS
 
 STAY = {"data": "sample", "rows": 1, "format": "summary"}
@@ -58,8 +59,10 @@ def test_a_hidden_cap_is_still_seen_when_the_log_is_scored_again(server):
         chat("")[1] | {"choices": []},
         {"error": {"message": "Case 0 failed upstream", "code": 502}},
         {"error": "Case 0 failed"},
+        chat(None, used=0)[1],
+        chat("", None, used=0)[1],
     ],
-    ids=["no choices", "an error", "an error as text"],
+    ids=["no choices", "an error", "an error as text", "no content", "no finish"],
 )
 def test_success_with_no_reply_is_an_error_and_is_not_cached(body, server, monkeypatch, tmp_path):
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
@@ -70,6 +73,35 @@ def test_success_with_no_reply_is_an_error_and_is_not_cached(body, server, monke
     assert "Case" not in log.samples[0].error.message
     server.script = lambda request: "Answer: A"
     assert outcome(server.run(options={"cache": True})) == ("answered", "A")
+
+
+@pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        ({"status": "completed", "output": [], "usage": {"output_tokens": 0}}, "errored"),
+        ({"stop_reason": None, "content": []}, "errored"),
+        ({"status": "completed", "output": [{"status": "incomplete"}]}, "truncated"),
+        ({"stop_reason": "end_turn", "content": [], "usage": {"output_tokens": 2}}, None),
+        ({"stop_reason": "refusal", "content": []}, "refused"),
+        (chat("", used=0)[1], None),
+        (chat(None, "length", used=0)[1], "truncated"),
+    ],
+)
+def test_a_model_that_said_nothing_is_told_from_a_server_that_sent_nothing(body, ending):
+    assert ending_in(body) == ending
+
+
+def test_empty_fields_for_faults_are_no_faults(server):
+    body = chat("Answer: A")[1] | {"error": {"code": 0, "message": ""}}
+    body["choices"][0]["message"]["refusal"] = ""
+    server.script = lambda request: (200, body)
+    assert outcome(server.run()) == ("answered", "A")
+
+
+@pytest.mark.parametrize("body", [b"", b'{"id": "Case 0', chat("A")[1] | {"usage": {}}], ids=str)
+def test_a_body_that_cannot_be_parsed_is_explained(body, server):
+    server.script = lambda request: (200, body)
+    assert "not in this provider's format" in server.run().samples[0].error.message
 
 
 def test_a_filter_that_inspect_does_not_know_is_a_refusal(server):
@@ -92,9 +124,16 @@ def test_a_prompt_is_cut_only_if_its_cached_tokens_do_not_make_up_for_it(cached,
     assert ("neither win nor lose" in caplog.text) == (not cached)
 
 
-def test_prompts_cut_to_one_ceiling_are_seen_where_each_alone_would_pass(server):
+def test_a_gateways_estimate_from_characters_is_no_cut():
+    prompt = [ChatMessageUser(content="80, 7, " * 400)]
+    assert not size_of(prompt, ModelUsage(input_tokens=700)).is_cut
+    assert size_of(prompt, ModelUsage(input_tokens=512)).is_cut
+
+
+@pytest.mark.parametrize("window", [512, 500])
+def test_prompts_cut_to_one_ceiling_are_seen_where_each_alone_would_pass(window, server):
     """The tokenizer gives two tokens a word, so a cut prompt still has more tokens than words."""
-    server.script = lambda x: chat("Answer: A", read=min(512, 2 * (230 + 10 * case_of(x))))
+    server.script = lambda x: chat("Answer: A", read=min(window, 2 * (230 + 10 * case_of(x)) - 4))
     log = server.run(model=MODEL, data=server.questions(10, lambda number: 200 + 10 * number))
     assert not any(PromptSize(**x.metadata["prompt_size"]).is_cut for x in scores(log).values())
     assert figures(log)["prompt_cut"] == 0.7

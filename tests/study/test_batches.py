@@ -15,7 +15,7 @@ MODEL = "anthropic/claude-sonnet-4-5"
 
 class Batches:
     def __init__(self):
-        self.sent, self.calls, self.are_done = [], 0, True
+        self.sent, self.calls, self.are_done, self.rejects = [], 0, True, False
         self.checked = threading.Event()
 
     def __call__(self, handler):
@@ -24,6 +24,8 @@ class Batches:
         if WRONG_KEY in str(handler.headers):
             return handler.send(401, {"error": {"type": "authentication_error", "message": "No."}})
         path = handler.path.partition("?")[0].removeprefix("/v1/messages/batches")
+        if self.rejects:
+            return handler.send(400, {"error": {"message": f"Invalid: {body.decode()}"}})
         if handler.command == "POST":
             assert not path, "A live call was made."
             self.sent.append([request["custom_id"] for request in json.loads(body)["requests"]])
@@ -83,6 +85,14 @@ def test_a_wrong_key_ends_a_batch_plainly(exam, command, batches):
     # Inspect prints a line at each tick.
     assert len({*output.splitlines()}) < 15, output
     assert batches.calls <= 3
+
+
+@pytest.mark.slow
+def test_a_rejected_batch_prints_no_prompt(exam, command, batches):
+    batches.rejects = True
+    output = command(exam.words("--batch", model=MODEL), 1).output
+    assert "rejected the request" in output
+    assert "which drug" not in output.lower()
 
 
 def test_a_provider_without_batches_is_not_called_live(exam, command):

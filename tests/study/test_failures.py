@@ -16,6 +16,8 @@ from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 from inspect_ai.log._recorders.buffer import sample_buffer
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import get_model
+from support.chat import MODEL as LOCAL
+from support.chat import case_of, chat
 from support.runs import figures, run, scripted
 from support.server import UNKNOWN_MODEL, WRONG_KEY, Turn
 
@@ -201,6 +203,26 @@ def test_ctrl_c_costs_no_reply_that_the_server_has_sent(exam, command):
     found = figures(command(exam.words()).logs[MODEL])
     assert sorted(before + exam.asked()) == list(range(200))
     assert (found["answered"], found["accuracy"]) == (1, pytest.approx(133 / 200))
+
+
+@pytest.mark.slow
+def test_ctrl_c_costs_no_reply_that_ran_out_while_reasoning(server, command, tmp_path):
+    def script(request):
+        if len(server.requests) == 12:
+            process.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+        cap = request["max_tokens"]
+        return chat("<think>Hm", used=cap) if cap < 3000 else "<think>Hm</think>Answer: A"
+
+    server.script = script
+    words = ["run", "clinicbench_medqa", "-T", f"data={server.questions(20)}", "--model", LOCAL]
+    words += ["--log-dir", str(tmp_path / "logs"), "--max-connections", "2"]
+    process = start("inspect-clinical", *words)
+    assert "Interrupted" in process.communicate()[0]
+    assert server.caps().count(2048) > server.caps().count(6144) + 3
+    assert figures(command(words).logs[LOCAL])["accuracy"] == 1
+    asked = sorted((case_of(request), request["max_tokens"]) for request in server.requests)
+    assert asked == [(number, cap) for number in range(20) for cap in (2048, 6144)]
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import anyio
 from inspect_ai.model._providers.util.batch import Batch, Batcher
 
 from inspect_clinical._inspect.patch import wrap
+from inspect_clinical._messages import ClinicalError
 
 _pending: ContextVar[Any] = ContextVar("pending", default=None)
 
@@ -53,18 +54,23 @@ def _watch_batches() -> None:
 
     async def create(original: Any, self: Any, requests: list[Any]) -> Any:
         pending = _pending.get()
-        checksums = pending and {x.custom_id: pending.checksum(x.request) for x in requests}
+        # Sending changes a request's body, and gives it the id that its result will have.
+        checksums = pending and [pending.checksum(x.request) for x in requests]
         # A batch that the provider has taken is paid for, so its id must not be lost.
         with anyio.CancelScope(shield=bool(pending)):
             name = await original(self, requests)
             if pending:
-                pending.sent(name, checksums)
+                pending.sent(
+                    name, {x.custom_id: y for x, y in zip(requests, checksums, strict=True)}
+                )
         return name
 
     async def resolve(original: Any, self: Any, batch: Any, results: dict[str, Any]) -> Any:
         if pending := _pending.get():
             pending.ended(batch.id)
-            results = {name: results[name] for name in results if name in batch.requests}
+            # A request without a result would wait for ever.
+            lost = ClinicalError("the provider's batch has no result for this request.")
+            results = {name: results.get(name, lost) for name in batch.requests}
         return await original(self, batch, results)
 
     wrap(Batcher, "_process_intake_queue", intake)

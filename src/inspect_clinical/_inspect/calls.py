@@ -11,6 +11,7 @@ from typing import Any
 import anyio
 from inspect_ai.model import Model, ModelCall
 from inspect_ai.model._model import AttemptTimeoutError
+from inspect_ai.model._providers.util.batch import Batcher
 
 from inspect_clinical._inspect.patch import wrap
 
@@ -87,6 +88,11 @@ def _watch_calls() -> None:
                 return False
         return should_retry(self, ex)
 
+    async def fail_batch(original: Any, self: Any, message: str, *args: Any) -> Any:
+        # Inspect prints the message, and the server's error in it may quote a prompt.
+        return await original(self, message.split(" Error: ")[0] if _call.get() else message, *args)
+
+    wrap(Batcher, "_fail_all_requests", fail_batch)
     ModelCall.set_response, Model.should_retry = receive, retry  # type: ignore[method-assign]
     # It runs once the call has a connection, so calls that still wait for one are not shielded.
     wrap(Model, "_generate", _with_grace)

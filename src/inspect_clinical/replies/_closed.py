@@ -40,7 +40,8 @@ _CHOOSES = pattern(
     rf"\b(?:most|best|correct|right|likely|closest|diagnosis(?! of)|of choice)\b.*{_LINK}",
     r"\b(?:I|we)(?:'d|'ll| would| will| can)? (?:choose|pick|select|say|recommend|go with)\W*\Z",
     r"\b(?:classified as|this fits|points to|concluded|conclusion:|leav(?:es|ing))\W*\Z",
-    r"\b(?:it's|(?:it|there|type) is|falls under|should receive|greatest risk (?:for|from|of))\W*\Z",
+    r"\b(?:it's|(?:it|there|type) is|should receive|greatest risk (?:for|from|of))\W*\Z",
+    r"\bfalls under\W*\Z",
 )
 _EQUATES = pattern(r"(?:\A|, )the (?!other|second|altern|.*distract)[^,;(]{3,} is:? \Z")
 _INFERS = pattern(r"\A(?:based on [^,]*, )?\Z|\b(?:so|therefore|thus|hence|overall)\W*\Z")

@@ -28,7 +28,8 @@ ABSTENTION = pattern(
     r"(?:\b(?:insufficient|need more)|n[o']t (?:\w+ )?enough) (?:\w+ )?(?:info|data|context)",
     r"\b(?:data|information) (?:\w+ )?(?:is|are) insufficient|\bno idea\b",
     r"\bI(?: am|'m) (?:not (?:\w+ )?|un)(?:sure|certain)|\bI (?:\w+ ){0,2}(?:abstain|decline)\b",
-    r"\A\W{0,3}(?:un(?:known|sure|certain|clear|determined)|not sure|abstain|pass)(?: ?[^\w\s]|$)",
+    r"\A\W{0,3}(?:un(?:known|sure|certain|clear|determined)|not sure|abstain|pass|null)"
+    r"(?: ?[^\w\s]|$)",
 )
 DOUBT = pattern(
     r"\b(?:wait|hmm|hold on|but (?:let|what|then|I)|on the other hand|alternatively)\b",

@@ -50,7 +50,7 @@ _RETRACTION = pattern(
 _CORRECTS = r"\b(?:actually|correction|on second thoughts?|I meant?)\b(?=[^\n]{1,12}$)"
 _TAKEN_BACK = pattern(rf"\W*(?:{_RETRACTION.pattern}|{_CORRECTS})")
 _REVISED = r"(?:my |the )?(?:final|correct|corrected|revised|updated) "
-_BEFORE_KEY = pattern(rf"""(?:\A\W{{0,9}}|[.!?] \W{{0,3}}|answer: ["']?)(?:{_REVISED})?\Z""")
+_BEFORE_KEY = pattern(rf"""(?:\A\W{{0,9}}|[.!?](?: \W{{0,3}})?|answer: ["']?)(?:{_REVISED})?\Z""")
 _STATED = pattern(
     rf"⇒|^ans\b\.?|^(?:correct|final):|答案[:是]|{_CORRECTS}",
     r"\banswer(?: choice| letter| here| (?:to|for) [^\n:.]{1,60}?)?(?: \([^()\n]{1,30}\))?"

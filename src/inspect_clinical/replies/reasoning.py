@@ -10,14 +10,15 @@ def _any(*marks: str) -> re.Pattern[str]:
 _TAGS = r"(?:\w{1,10}:)?(?:think|thinking|thoughts?|reasoning)"
 _OPENS = _any(
     rf"<{_TAGS}(?:\s[^<>]{{0,200}})?>|\[THINK\]|◁think▷",
-    r"<\|(?:begin_of_thought|START_THINKING)\|>",
+    r"<\|(?:begin_of_thought|START_THINKING|think|inner_prefix)\|>|<details type=.reasoning",
     r"<unused94>|<\|channel>thought",  # MedGemma and Gemma.
     r"<\|channel\|>analysis|(?-i:\Aanalysis(?=[A-Z]))",  # gpt-oss, with its tokens or without.
     r"<\|im_start\|>think",
 )
 _CLOSES = _any(
     rf"</{_TAGS}>|\[/THINK\]|◁/think▷",
-    r"<\|(?:end_of_thought|END_THINKING)\|>",
+    r"<\|(?:end_of_thought|END_THINKING|content|inner_suffix)\|>|\[BEGIN FINAL RESPONSE\]",
+    r"\A\s*+<details type=.reasoning(?s:.*?)</details>",  # Open WebUI.
     r"<unused95>|<channel\|>",
     r"<\|channel\|>final[^\n]{0,40}?<\|message\|>|(?-i:assistantfinal|\Afinal(?=[A-Z]))",
     r"<\|im_start\|>answer",
@@ -25,12 +26,19 @@ _CLOSES = _any(
 # HuatuoGPT-o1 and Granite use words, which count only if the reply begins with them.
 _OPENS_IN_WORDS = _any(r"\A\s*+(?:#{1,3} Thinking[ \r]*$|Here(?: is|'s) my thought process:)")
 _CLOSES_IN_WORDS = _any(r"^#{1,3} Final (?:Response|Answer):?[ \r]*$|Here(?: is|'s) my response:")
+# Where the template wrote the opening mark, only its manner shows that a reply is still reasoning.
+_THINKS_ALOUD = _any(
+    r"\A\s*+(?:(?:Okay|Alright|Hmm),? (?:so|I|the user|let me|let's (?:see|think|tackle|try))\b"
+    r"|We need to |The user (?:wants|asks|is asking)|Thinking Process:|Here are my reasoning steps:"
+    r"|(?-i:thought)$)"
+)
 
 _OWN_TURN = _any(
-    r"(?:<\|end\|>)?<\|start\|>assistant",  # gpt-oss begins each channel as a turn.
+    # gpt-oss and Solar begin each channel as a turn.
+    r"(?:<\|end\|>\n?)?<\|(?:start|begin)\|>assistant",
     r"<\|im_end\|>\n?(?=<\|im_start\|>answer)",
-    r"\A\s*+(?:<s>|<bos>|<\|begin_of_text\|>)?(?:<\|im_start\|>assistant|<\|assistant\|>"
-    r"|<\|start_header_id\|>assistant<\|end_header_id\|>|<start_of_turn>model|<\|turn>model)\s*",
+    r"\A\s*+(?:<s>|<bos>|<\|begin_of_text\|>)?(?:<\|assistant\|>"
+    r"|<\|\w{0,9}start\w{0,20}\|>assistant(?:<\|\w{1,20}\|>)?|<start_of_turn>model|<\|turn>model)\s*",
     r"(?-i:\Aassistant\n+)",
 )
 # The end of the model's turn, or the start of another. DeepSeek's bars are full-width.
@@ -38,10 +46,10 @@ _TURN_ENDS = _any(
     r"<[|\uff5c](?:im_end|eot_id|eom_id|eot|end|return|endoftext|end.of.(?:text|turn|sentence)"
     r"|END_OF_TURN_TOKEN|user|start_header_id)[|\uff5c]>",
     r"<\|im_start\|>(?:user|system|assistant)|<(?:start|end)_of_turn>|<turn\|>|<eos>",
-    r"\[\|endofturn\|\]|\[INST\]",
+    r"\[\|endofturn\|\]|\[INST\]|\[END FINAL RESPONSE\]",
 )
 _OTHER_TOKENS = _any(r"<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|<(?:bos|pad)>|\A\s*+<s>")
-_WRAPPED = re.compile(r"<(answer|response)>((?>(?:(?!</\1>).)*))(?:</\1>)?", re.DOTALL)
+_WRAPPED = re.compile(r"(?is)<(answer|response|output)>((?>(?:(?!</\1>).)*))(?:</\1>)?")
 
 
 def first_turn(reply: str) -> tuple[str, bool]:
@@ -62,9 +70,9 @@ def without_reasoning(reply: str, cut_short: bool = False) -> str:
     ends = [found.end() for found in _CLOSES.finditer(reply)]
     if not ends and _OPENS_IN_WORDS.match(reply):
         ends = [found.end() for found in _CLOSES_IN_WORDS.finditer(reply)]
-        # Any model may head a whole reply "Thinking", and answer under that heading.
-        if not ends and cut_short:
-            return ""
+    # Any model may begin in these words and go on to answer, so only a cut reply is dropped.
+    if cut_short and not ends and (_OPENS_IN_WORDS.match(reply) or _THINKS_ALOUD.match(reply)):
+        return ""
     answer = reply[ends[-1] :].lstrip() if ends else reply
     opened = _OPENS.search(answer)
     return answer[: opened.start()].rstrip() if opened else answer

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from math import isclose
 from typing import NamedTuple
 
 from inspect_ai.model import ChatMessage, ModelUsage
@@ -12,6 +13,8 @@ _PIECE = re.compile(r"[^\W\d_]++|\d++|[^\w\s]++(?![^\W\d_])")
 _FEWEST_TOKENS_A_PIECE = 0.9
 # Windows are multiples of this. A lower count is of a server that counts only a part.
 WINDOW_STEP = 256
+# A window that someone typed, such as 2000, is a multiple of this.
+_TYPED_STEP = 500
 # A cut prompt may keep a few tokens more or fewer than the window, or than its half.
 _SLACK = 4
 # What makes a ceiling: so many prompts, this unlike in length, at one count and few near it.
@@ -46,7 +49,10 @@ def fewest_tokens(prompt: Sequence[ChatMessage]) -> int:
 def size_of(prompt: Sequence[ChatMessage], usage: ModelUsage | None) -> PromptSize:
     """A call's. It is all zeros if the server counted nothing."""
     read = prompt_tokens(usage) if usage else 0
-    return PromptSize(read, fewest_tokens(prompt) if read else 0)
+    # Some gateways report a quarter of the characters, which is too few for a text of numbers.
+    is_estimate = isclose(read, sum(len(message.text) for message in prompt) / 4, rel_tol=0.03)
+    fewest = fewest_tokens(prompt) if read else 0
+    return PromptSize(read, min(read, fewest) if is_estimate else fewest)
 
 
 def ceilings(sizes: Iterable[PromptSize]) -> set[int]:
@@ -66,7 +72,7 @@ def ceilings(sizes: Iterable[PromptSize]) -> set[int]:
         )
         return (
             read >= WINDOW_STEP - _SLACK
-            and (read + _SLACK) % WINDOW_STEP <= 2 * _SLACK
+            and any((read + _SLACK) % step <= 2 * _SLACK for step in (WINDOW_STEP, _TYPED_STEP))
             and prompts[read] >= max(_AT_CEILING, near)
             and longest > max(shortest * _UNLIKE, read / _MOST)
         )

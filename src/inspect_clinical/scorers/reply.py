@@ -101,13 +101,32 @@ def ending_in(body: Any) -> Status | None:
     if not isinstance(body, Mapping):
         return None
     choice = (body.get("choices") or [{}])[0]
-    if body.get("error") or choice.get("error") or not body.get("choices", True):
+    if _is_error(body.get("error") or choice.get("error")) or not body.get("choices", True):
         return Status.ERRORED
-    details = body.get("incomplete_details") or {}
+    details, output = body.get("incomplete_details") or {}, body.get("output")
     reasons = [choice.get("finish_reason"), choice.get("native_finish_reason")]
     reasons += [body.get("stop_reason"), body.get("status"), details.get("reason")]
+    if isinstance(output, list):
+        reasons += [part.get("status") for part in output if part.get("status") == "incomplete"]
     said = " ".join(map(str, reasons)).lower()
-    return next((status for status, words in _ENDINGS.items() if re.search(words, said)), None)
+    found = next((status for status, words in _ENDINGS.items() if re.search(words, said)), None)
+    return found or (Status.ERRORED if _is_blank(body, choice) else None)
+
+
+def _is_error(field: Any) -> bool:
+    """Some gateways send an error of code 0 and no message with every reply."""
+    return any(field.values()) if isinstance(field, Mapping) else bool(field)
+
+
+def _is_blank(body: Mapping[str, Any], choice: Mapping[str, Any]) -> bool:
+    """Whether no model wrote anything. One that chose to say nothing has finished an empty text."""
+    usage, message = body.get("usage") or {}, choice.get("message") or {}
+    if usage.get("completion_tokens") or usage.get("output_tokens"):
+        return False
+    if not choice:
+        return [] in (body.get("output"), body.get("content"))
+    has_finished = message.get("content") == "" and choice.get("finish_reason")
+    return not (has_finished or any(value for name, value in message.items() if name != "role"))
 
 
 def cap_of(config: GenerateConfig) -> int | None:

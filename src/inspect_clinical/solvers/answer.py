@@ -1,6 +1,9 @@
 """The solver of every generating task: it asks in a way that the model's server accepts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
 from inspect_ai.model import (
     ChatMessage,
@@ -31,6 +34,13 @@ from inspect_clinical.solvers.limits import SMALLEST_CAP, Limits, is_too_long, l
 from inspect_clinical.solvers.local import generate_locally
 
 _SMALLEST_STEP = 1024
+# A reply is asked for again only with a cap that is this many times its last.
+_WORTH_ASKING = 1.25
+
+ran_out: ContextVar[Mapping[tuple[str, str, int], tuple[ModelOutput, int]]] = ContextVar(
+    "ran_out", default=MappingProxyType({})
+)
+"""By model, id and epoch: a stopped run's reply that ran out while reasoning, with its cap."""
 
 
 @solver
@@ -62,8 +72,14 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             our_temperature=given.temperature is None and config.temperature == 0,
         )
         with plain_errors(), supervisor.watching() as start_others:
-            response = await asker.ask(config.max_tokens or answer_tokens)
-            if asker.our_cap and config.max_tokens == answer_tokens:
+            may_extend = asker.our_cap and config.max_tokens == answer_tokens
+            earlier = ran_out.get().get((str(model), str(state.sample_id), state.epoch))
+            if earlier and may_extend:
+                output, cap = earlier
+                response = _Response(output, reply_of(output, state.messages, cap), cap)
+            else:
+                response = await asker.ask(config.max_tokens or answer_tokens)
+            if may_extend:
                 response = await _extended(asker, response, answer_tokens, state)
         # A prompt that is too long shows nothing of the settings that the others will need.
         if response.reply.failure is not Status.OVERFLOWED:
@@ -106,23 +122,24 @@ class _Asker:
         """Get a response, with as much of the budget as the server allows."""
         cap = self.limits.cap_for(self.prompt, budget) if self.our_cap else budget
         response = await self._fitted(cap)
-        if response.cap < budget and (usage := response.output.usage):
-            tokens = prompt_tokens(usage)
+        tokens = prompt_tokens(usage) if (usage := response.output.usage) else 0
+        if response.cap < budget and tokens:
             self.limits.count(self.prompt, tokens)
-            if response.cap < cap and not self.limits.window and not self.limits.output_cap:
-                self.limits.window = tokens + response.cap  # It gave no figure, but this much fits.
-            # A guess at the room must not be what cut the reply.
-            room = min(budget, self.limits.output_cap or budget, (self.limits.window or 0) - tokens)
-            if response.reply.capped and room > response.cap * 1.25:
-                response = await self._fitted(room)
+        # A guess at the room must not be what cut the reply.
+        room = self.limits.room(tokens, budget)
+        if response.reply.capped and room > response.cap * _WORTH_ASKING:
+            self.limits.fitted = None
+            response = await self._fitted(room, otherwise=response)
         if response.cap < budget and response.reply.failure is not Status.OVERFLOWED:
             self._adjust(
                 "max_tokens", response.cap, "gets a lower token cap where ours is too high"
             )
         return response
 
-    async def _fitted(self, cap: int) -> _Response:
-        while True:
+    async def _fitted(self, cap: int, otherwise: _Response | None = None) -> _Response:
+        """Lower a cap until it is taken. `otherwise` stands if that leaves no more than it had."""
+        rejection: tuple[Failure, int] | None = None
+        while not (otherwise and cap <= otherwise.cap * _WORTH_ASKING):
             config = self._config(cap)
             try:
                 output = await self._generate(config)
@@ -133,13 +150,16 @@ class _Asker:
                 if reply.failure is Status.ERRORED:
                     raise CallError.of(Failure(Cause.EMPTY))
                 if reply.failure is not Status.OVERFLOWED or self._is_local:
+                    if rejection:
+                        self.limits.worked(cap, *rejection)
                     return _Response(output, reply, cap)
                 failure = overflow(output.completion)
             if failure.cause is Cause.FILTER:
                 return self._unanswered(failure, "content_filter", cap)
             if not (next_cap := self._learn(failure, config, cap)):
-                return self._unanswered(failure, "model_length", cap)
-            cap = next_cap
+                return otherwise or self._unanswered(failure, "model_length", cap)
+            rejection, cap = (failure, cap) if next_cap < cap else rejection, next_cap
+        return otherwise
 
     def _unanswered(self, failure: Failure, reason: StopReason, cap: int) -> _Response:
         """A rejection that is the sample's outcome, as Inspect gives those that it recognises."""
@@ -165,7 +185,8 @@ class _Asker:
             self.our_cap or not (failure.window and failure.mentions_cap)
         ):
             return None
-        raise CallError.of(failure)
+        # If no cap at all is taken, the cap was not the trouble.
+        raise CallError.of(replace(failure, cause=Cause.REQUEST) if is_ours else failure)
 
     def _config(self, cap: int) -> GenerateConfig:
         config = self.config.model_copy(update={"max_tokens": cap})
@@ -201,8 +222,8 @@ async def _extended(
         step = steps.pop(0)
         budget = within_cap(asker.model, answer_tokens + step)
         is_full = WINDOW in (response.output.metadata or {})
-        if is_full or asker.limits.cap_for(asker.prompt, budget) <= response.cap * 1.25:
-            break
+        if is_full or asker.limits.cap_for(asker.prompt, budget) <= response.cap * _WORTH_ASKING:
+            continue
         notice_once(
             f"{asker.model} ran out of tokens while reasoning, so such samples are asked again "
             "with more. To ask only once, set --max-tokens."
@@ -213,6 +234,8 @@ async def _extended(
             less = step * 3 // 4
             steps = [less] if answer_tokens + less >= response.cap + _SMALLEST_STEP else []
             continue
+        if longer.cap <= response.cap:
+            break
         response = longer
         state.metadata[EXTENDED] = longer.cap
     return response

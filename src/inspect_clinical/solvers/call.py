@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+from inspect_ai.model import ChatMessage, ContentText, GenerateConfig, Model, ModelOutput
 
 from inspect_clinical._inspect.calls import CallWatch, watched_call
 from inspect_clinical._messages import ClinicalError
@@ -67,10 +67,20 @@ async def call(model: Model, prompt: Sequence[ChatMessage], config: GenerateConf
         if failure is None and ending_in(body) is not Status.ERRORED:
             raise
         raise CallError.of(failure or Failure(Cause.EMPTY)) from None
+    _clear_empty_refusal(output, body)
     seen = {ENDING: ending_in(body), WINDOW: await _window_if_full(model, output, body)}
     if any(seen.values()):
         output.metadata = {**(output.metadata or {}), **{k: v for k, v in seen.items() if v}}
     return output
+
+
+def _clear_empty_refusal(output: ModelOutput, body: Any) -> None:
+    """Inspect takes `"refusal": ""`, which some gateways send with every reply, for a refusal."""
+    choices = body.get("choices") if isinstance(body, dict) else None
+    if choices and choices[0].get("message", {}).get("refusal") == "":
+        for part in output.message.content_list:
+            if isinstance(part, ContentText):
+                part.refusal = None
 
 
 async def _window_if_full(model: Model, output: ModelOutput, body: Any) -> int | None:

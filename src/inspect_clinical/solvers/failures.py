@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from json import JSONDecodeError
 from typing import Any
 
 from inspect_clinical._inspect import AttemptTimeoutError, ModelGenerateError
@@ -22,48 +23,58 @@ class Cause(StrEnum):
     WINDOW = "the prompt fits the window, but not with the reply's cap. Lower --max-tokens"
     THINKING = "the cap leaves no room after the thinking budget. Raise --max-tokens"
     SCHEMA = "the provider does not take this JSON schema. Leave -T structured out"
+    SETTING = "the model does not take one of the settings. The log has the server's words"
+    CREDIT = "the account has no credit. Check its billing"
     FILTER = "the provider's filter blocked the prompt"
     REQUEST = "the provider rejected the request. Check the model's settings, and the log"
     SERVER = "the provider could not answer"
     EMPTY = "the server reported success, but sent an error or no reply"
+    MALFORMED = "the response is not in this provider's format. Check the address, and the log"
     UNREACHED = "the server could not be reached, or hung up. Check the address and the network"
     TIMEOUT = "no reply came in time. If the server is only slow, raise --timeout"
 
 
 # No other sample would fare better.
 FATAL = {Cause.KEY, Cause.ACCESS, Cause.MODEL, Cause.TEMPERATURE, Cause.CAP_NAME, Cause.CAP}
-FATAL |= {Cause.THINKING}
+FATAL |= {Cause.THINKING, Cause.SETTING, Cause.CREDIT, Cause.SCHEMA}
 
 _BY_STATUS = {401: Cause.KEY, 403: Cause.ACCESS, 404: Cause.MODEL, 413: Cause.WINDOW}
-_BY_STATUS |= {402: Cause.RATE, 429: Cause.RATE}
+_BY_STATUS |= {402: Cause.CREDIT, 429: Cause.RATE}
 _CAP = r"max(?:imum)?[_ ]?(?:completion|output|new|gen)?[_ ]?(?:tokens|len\b)"
 _UNSUPPORTED = r"unsupported|not supported|not support|not take|not allowed|unrecognized"
 # What a rejection says, in the order in which the phrases are tried.
-_BY_WORDS = {
-    Cause.FILTER: r"content.?filter|content management policy|responsibleai|content.policy"
-    r"|data_inspection_failed",
-    Cause.KEY: r"api.?key not valid|(?:invalid|incorrect).(?:x-)?api.?key|security token",
-    Cause.MODEL: r"model_not_found|deploymentnotfound|(?:invalid|unknown|not a valid).model"
-    r"|model identifier is invalid|model.{0,80}(?:not exist|not found)",
-    Cause.WINDOW: r"context.(?:length|size|window|limit)|max_model_len|maximum model length"
-    r"|(?:prompt|input) (?:is )?too long|input (?:token count|length)|maximum prompt length"
-    r"|`inputs` (?:tokens|must have less)|too many (?:input )?tokens|must be at least 1, got"
-    r"|reduce the length of the",
-    Cause.THINKING: r"budget_tokens|thinking.budget",
-    Cause.CAP_NAME: rf"(?:{_UNSUPPORTED}).{{0,30}}max_tokens\b|use .?max_completion_tokens",
-    Cause.TEMPERATURE: r"temperature\W.{0,80}(?:support|allow|deprecat|must|only|valid|should)"
-    rf"|(?:{_UNSUPPORTED}|invalid).{{0,80}}temperature",
-    Cause.CAP: _CAP,
-    Cause.SCHEMA: r"json.?schema|response_format|output_format|structured output",
-}
+_BY_WORDS = [
+    (Cause.FILTER, r"content.?filter|content management policy|responsibleai|content.policy"),
+    (Cause.FILTER, r"data_inspection_failed"),
+    (Cause.KEY, r"api.?key not valid|(?:invalid|incorrect|no).(?:x-)?api.?key|security token"),
+    (Cause.CREDIT, r"credit balance|insufficient.(?:balance|credit)"),
+    (Cause.MODEL, r"model_not_(?:found|supported)|(?:invalid|unknown|not a valid).model"),
+    (Cause.MODEL, r"deploymentnotfound|model.{0,80}(?:not exist|not found|identifier is inv)"),
+    # A bound on the cap alone, whatever else the message speaks of.
+    (Cause.CAP, rf"(?<!\+ `)\b{_CAP}\W* must be (?:less|at most|<=)|above \d+ .{{0,30}}{_CAP}"),
+    (Cause.WINDOW, r"context.(?:length|size|window|limit)|max_model_len|reduce the length of the"),
+    (Cause.WINDOW, r"max(?:imum)? (?:model|prompt) length|model (?:max length|token limit)"),
+    (Cause.WINDOW, r"(?:prompt|input)(?: tokens?| is)?(?: count| length| exceed| too long|: \d)"),
+    (Cause.WINDOW, r"`inputs` (?:tokens|must have less)|too many (?:input )?tokens"),
+    (Cause.WINDOW, r"must be at least 1, got"),
+    (Cause.THINKING, r"budget_tokens|thinking.budget"),
+    (Cause.CAP_NAME, rf"(?:{_UNSUPPORTED}).{{0,30}}max_tokens\b|use .?max_completion_tokens"),
+    (Cause.TEMPERATURE, r"temperature\W.{0,80}(?:support|allow|deprecat|only|valid|range)"),
+    (Cause.TEMPERATURE, r"temperature\W.{0,80}(?:must|should|has to|cannot)"),
+    (Cause.TEMPERATURE, rf"(?:{_UNSUPPORTED}|invalid|must|should).{{0,80}}temperature"),
+    (Cause.CAP, _CAP),
+    (Cause.SCHEMA, r"json.?schema|response_format|output_format|structured output"),
+    (Cause.SETTING, rf"reasoning.effort|(?:{_UNSUPPORTED}|unknown).(?:request )?(?:param|arg)"),
+]
 _WINDOW = re.compile(
-    r"(?:context (?:length|size|window)|max_model_len|model length|must be <=|\d (?:tokens )?>)"
-    r"[^\d.]{0,24}(\d+)"
+    r"(?:context (?:length|size|window)|max_model_len|model (?:max )?length|token limit|must be <="
+    r"|\d (?:tokens )?>)[^\d.]{0,24}(\d+)"
 )
 _PROMPT = re.compile(
     r"(?<!at least )\b(\d+) (?:`?(?:inputs?|prompt)`? tokens|(?:tokens )?(?:in|from|of) "
     r"(?:the |your )?(?:messages|prompt|input|text))"
-    r"|(?:request \(|resulted in |too long: |limit: |(?:input|count|length) \()(\d+)"
+    r"|(?:request \(|resulted in |too long: |context limit: |prompt tokens: "
+    r"|(?:input|count|length) \()(\d+)"
 )
 _ABOUT_REPLY = re.compile(rf"{_CAP}|completion|output")
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w-]|\.\d)")
@@ -129,7 +140,13 @@ def failure_of(error: BaseException, body: Any = None) -> Failure | None:
         found = _from_server(code if isinstance(code, int) else 400, inner)
         cause = Cause.EMPTY if found.cause in (Cause.REQUEST, Cause.SERVER) else found.cause
         return Failure(cause, found.said, ("HTTP 200", *found.codes[1:]))
-    return Failure(Cause.EMPTY) if isinstance(error, EmptyResponseError) else None
+    if isinstance(error, EmptyResponseError):
+        return Failure(Cause.EMPTY)
+    # What an SDK, or Inspect, raises on a body that lacks the fields which it expects.
+    is_unparsed = isinstance(error, AttributeError | TypeError | JSONDecodeError)
+    if is_unparsed or _named(error, "ResponseError"):
+        return Failure(Cause.MALFORMED, codes=(type(error).__name__,))
+    return None
 
 
 def cause_of_status(status: int) -> Cause:
@@ -152,10 +169,12 @@ def _from_server(status: int, body: Any) -> Failure:
     words = [fields.get(name) for name in ("message", "Message", "detail", "metadata")]
     said = _plain(" ".join(str(part) for part in (*words, *codes) if part))
     said = re.sub(rf"^(?:error code: )?{status}\b", "", said)
-    found = next((cause for cause, words in _BY_WORDS.items() if re.search(words, said)), None)
+    found = next((cause for cause, words in _BY_WORDS if re.search(words, said)), None)
     cause = _BY_STATUS.get(status) or found or Cause.REQUEST
-    if status >= 500 and found is not Cause.WINDOW:
-        cause = Cause.SERVER
+    if status >= 500:
+        # Some servers give these the status of a fault of their own.
+        is_overflow = found is Cause.WINDOW and re.search("exceed|too long", said)
+        cause = found if found and (is_overflow or "model_not_found" in codes) else Cause.SERVER
     elif found is Cause.FILTER:
         cause = Cause.FILTER
     return Failure(cause, said, (f"HTTP {status}", *dict.fromkeys(codes)))

@@ -25,6 +25,7 @@ class Limits:
     rejects_max_tokens: bool = False  # Whether the cap must go by its other name.
     output_cap: int | None = None
     window: int | None = None  # Of the prompt and the cap together.
+    fitted: int | None = None  # The largest cap that worked where a rejection gave no figure.
     # The sizes of prompts so far: as the server counted them, and as we had estimated them.
     counted: int = 0
     estimated: int = 0
@@ -36,20 +37,30 @@ class Limits:
 
     def cap_for(self, prompt: Sequence[ChatMessage], budget: int) -> int:
         """As much of a budget as the server is expected to allow."""
-        cap = min(budget, self.output_cap or budget)
+        cap = min(budget, self.output_cap or budget, self.fitted or budget)
         if self.window is None:
             return cap
         scale = self.counted / self.estimated if self.counted else 1.5
         room = self.window - int(count_tokens(prompt) * scale * _MARGIN) - _TEMPLATE_TOKENS
         return min(cap, max(room, _SMALLEST_GUESS))
 
+    def room(self, tokens: int, budget: int) -> int:
+        """As much of a budget as the server's own figures leave a prompt of this true size."""
+        cap = min(budget, self.output_cap or budget)
+        return min(cap, self.window - tokens) if self.window else cap
+
+    def worked(self, cap: int, failure: Failure, rejected: int) -> None:
+        """Note that a cap was taken after another was not. Until then a reading may be wrong."""
+        if failure.cause is Cause.CAP and failure.limit_below(rejected) == cap:
+            self.output_cap = cap
+        elif not failure.window or failure.cause is Cause.CAP:
+            self.fitted = max(cap, self.fitted or cap)
+
     def smaller_cap(self, prompt: Sequence[ChatMessage], cap: int, failure: Failure) -> int:
         """The cap to try after one was rejected, by the server's figures or else by halving."""
         if failure.cause is Cause.CAP:
             stated = failure.limit_below(cap) or 0
-            smaller = stated if stated >= SMALLEST_CAP else cap // 2
-            self.output_cap = max(SMALLEST_CAP, min(smaller, self.output_cap or smaller))
-            return smaller
+            return stated if stated >= SMALLEST_CAP else cap // 2
         self.window = failure.window or self.window
         if failure.window and (tokens := failure.prompt_tokens):
             self.count(prompt, tokens)

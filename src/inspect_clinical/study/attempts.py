@@ -16,6 +16,7 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     recover_eval_log,
 )
+from inspect_ai.model import ModelOutput
 
 from inspect_clinical._files import write_errors
 from inspect_clinical._messages import ClinicalError, notice
@@ -57,16 +58,41 @@ def _is_spoilt(row: Row) -> bool:
     return row.status is Status.ERRORED or row.prompt_cut or by_our_cap
 
 
-def _arrived(log: Log, stopped: EvalSample | EvalSampleSummary) -> EvalSample | None:
-    """A sample that was stopped after its reply had come, as it would have gone to the scorer."""
+def ran_out(log: Log) -> dict[Key, tuple[ModelOutput, int]]:
+    """The replies, with their caps, of samples that were stopped while waiting for more tokens."""
+    found = {}
+    with suppress(ClinicalError), log_errors(log.path):
+        for stopped in read_eval_log_sample_summaries(log.path):
+            for call in _calls(log, stopped)[1]:
+                cap = cap_of(call.config)
+                if (
+                    cap
+                    and not (call.error or call.pending)
+                    and reply_of(call.output, (), cap).ran_out
+                ):
+                    # A log without this call could not tell a cap that only its usage showed.
+                    call.output.choices[0].stop_reason = "max_tokens"
+                    found[str(stopped.id), stopped.epoch] = call.output, cap
+    return found
+
+
+def _calls(
+    log: Log, stopped: EvalSample | EvalSampleSummary
+) -> tuple[EvalSample | None, list[ModelEvent]]:
+    """A sample that was cancelled, and the calls of our solver in it."""
     error = stopped.error if isinstance(stopped.error, str | None) else stopped.error.message
     # Another solver's last reply may have been only a step.
     if not error or not is_cancelled(error) or "solver" in log.identity.generation.settings:
-        return None
+        return None, []
     sample = read_eval_log_sample(log.path, stopped.id, stopped.epoch, resolve_attachments=True)
     events = takewhile(lambda x: getattr(x, "name", None) != "scorers", sample.events)
-    calls = [event for event in events if isinstance(event, ModelEvent)]
-    if not calls or calls[-1].error or calls[-1].pending:
+    return sample, [event for event in events if isinstance(event, ModelEvent)]
+
+
+def _arrived(log: Log, stopped: EvalSample | EvalSampleSummary) -> EvalSample | None:
+    """A sample that was stopped after its reply had come, as it would have gone to the scorer."""
+    sample, calls = _calls(log, stopped)
+    if not sample or not calls or calls[-1].error or calls[-1].pending:
         return None
     last = calls[-1]
     reply = reply_of(last.output, last.input, cap_of(last.config))

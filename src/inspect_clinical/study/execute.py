@@ -21,10 +21,10 @@ from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
 from inspect_clinical.scorers.scorer import on_score
-from inspect_clinical.solvers import guard
+from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.supervisor import on_start
-from inspect_clinical.study.attempts import finished, is_complete, tidy
+from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
 from inspect_clinical.study.batches import pending_batches
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan, PlannedTask
@@ -129,7 +129,7 @@ class _Runner:
         options = self._eval_options(first)
         calls = len(first.wanted) * len(pending) - sum(kept)
         watch = watched("  ...", calls) if options["display"] == "none" else nullcontext()
-        with write_errors(first.folder), watch, pending_batches(first.folder):
+        with write_errors(first.folder), watch, pending_batches(first.folder), _going_on(pending):
             paths = eval_from(starts, log_dir=str(first.folder), **options)
         for (run, earlier), path, count in zip(pending, paths, kept, strict=True):
             self._conclude(name, run, read_header(path), earlier, count)
@@ -171,6 +171,18 @@ class _Runner:
 
     def _skip(self, name: str, candidate: Candidate, reason: str) -> None:
         self.outcome.not_run[f"{name} with {model_name(candidate.name)}"] = reason
+
+
+@contextmanager
+def _going_on(pending: Sequence[tuple[Run, list[Log]]]) -> Iterator[None]:
+    """Have samples that had run out while reasoning go straight on to their larger budget."""
+    logs = ((run, log) for run, earlier in pending for log in reversed(earlier))
+    replies = {(str(run.model), *key): x for run, log in logs for key, x in ran_out(log).items()}
+    token = answer.ran_out.set(replies)
+    try:
+        yield
+    finally:
+        answer.ran_out.reset(token)
 
 
 def _mended(run: Run) -> list[Log]:
