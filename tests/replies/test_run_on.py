@@ -9,6 +9,9 @@ from inspect_clinical.replies.lists import read_list
 from inspect_clinical.replies.named import read_probabilities
 from inspect_clinical.replies.quantities import read_hours, read_probability
 from inspect_clinical.replies.run_on import without_run_on
+from inspect_clinical.scorers.answer import Case
+from inspect_clinical.scorers.entities import Drugs
+from inspect_clinical.scorers.reply import Reply
 
 INTRODUCTION = "Below is the record of a patient's first 48 hours in an intensive care unit (ICU)."
 PULSE = "Heart rate (/min): h1-3: 80, 82, 85"
@@ -64,3 +67,20 @@ def test_an_invented_case_is_cut(read, prompt, own, invented, newline):
 )
 def test_restating_and_quoting_are_not_cut(read, prompt, reply):
     assert without_run_on(reply, prompt, read) == reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "context", "status"),
+    [
+        ("Iron\nZinc\n" * 4 + "Ir", {}, "answered"),
+        ("1. Iron\n" + "".join(f"{n}. Zinc\n" for n in range(2, 9)) + "9. Zi", {}, "answered"),
+        ('{"items": [' + '"Iron", "Zinc", ' * 4 + '"Ir', {"schema": {}}, "answered"),
+        ('{"items": [\n' + '"Iron",\n"Zinc",\n' * 4 + '"Ir', {"schema": {}}, "answered"),
+        ("This is a disease.\n\n" * 7 + "This", {}, "unreadable"),
+        ("Iron\nZinc\nIron\nZinc\nCopp", {}, "truncated"),
+        ("Iron\n" * 9 + "Zinc\nCopp", {}, "truncated"),
+    ],
+)
+def test_a_loop_is_the_models_doing_and_not_the_caps(reply, context, status):
+    mark = Drugs().mark(Case(Reply(reply, capped=True), ["Iron"], context))
+    assert (mark.status, mark.answer) == (status, "Iron\nZinc" if status == "answered" else None)

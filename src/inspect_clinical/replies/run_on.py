@@ -1,4 +1,4 @@
-"""A model that answers, and then invents another case and answers that too."""
+"""A model that answers and does not stop: it invents another case, or repeats itself."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -40,6 +40,8 @@ _SAME_CASE = pattern(
     r"\A\W*(?:so|but|then)\b|answer|final|adjust|overall|revis|updat|really|instead"
 )
 _LINE = pattern(r"^[#*> ]{0,6}(.{6,})")
+_ENTRY_END = re.compile(r'(?<=\n)|(?<=",)')  # Of a line, or of a text in a JSON array.
+_REPEATS = 5
 _BLANK_LINES = ("\n\n", "\n\r\n")
 _NUMBERS = re.compile(r"\*|\.?\d+")
 
@@ -67,6 +69,14 @@ def without_run_on(reply: str, prompt: str, read: Reader) -> str:
         if needed <= _firmness(read(reply[:position])):
             return reply[:position].rstrip()
     return reply
+
+
+def without_loop(reply: str) -> str:
+    """A reply that the cap ended, less its unfinished entry if the last few were all repeats."""
+    entries = _ENTRY_END.split(reply)[:-1]
+    texts = [text for entry in entries if (text := entry.strip("0123456789.)-* \r\n"))]
+    is_loop = texts[_REPEATS:] and set(texts[-_REPEATS:]) <= set(texts[:-_REPEATS])
+    return "".join(entries) if is_loop else reply
 
 
 def without_fields(reply: str, prompt: str) -> str:

@@ -1,5 +1,6 @@
 """What an answer type provides: its format, how it is written and read, and its measures."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -9,7 +10,7 @@ from inspect_clinical._messages import BadItemError, ClinicalError
 from inspect_clinical.baselines.text import nearest
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import REPLICATES, Indices, Statistic
-from inspect_clinical.replies.run_on import without_run_on
+from inspect_clinical.replies.run_on import without_loop, without_run_on
 from inspect_clinical.replies.status import FORMAT, Reading, Status
 from inspect_clinical.scorers import structured
 from inspect_clinical.scorers.reply import Reply
@@ -169,17 +170,19 @@ class Answer(ABC):
         return self.read(reply.text, context, reply.capped)
 
     def own_part(self, case: Case) -> Case:
-        """The case with its reply cut where the model, having answered, invents another case."""
+        """The case with its reply cut where the model invents another case, or starts to loop."""
         reply = case.reply
         text = without_run_on(
             reply.text, reply.question, lambda x: self.read(x, case.context, False)
         )
-        # It had then finished with this one, whatever the cap did to the other.
-        return (
-            case
-            if text == reply.text
-            else replace(case, reply=replace(reply, text=text, capped=False))
-        )
+        if text == reply.text and reply.capped:
+            text = without_loop(text)
+        if text == reply.text:
+            return case
+        if SCHEMA in case.context and (begun := structured.parse(text, cut_short=True)):
+            text = json.dumps(begun)
+        # It had then said all that it would, whatever the cap did to the rest.
+        return replace(case, reply=replace(reply, text=text, capped=False))
 
     def mark(self, case: Case) -> Mark:
         """Read and grade a reply. A reply that the cap ended without an answer is `truncated`."""
