@@ -39,6 +39,7 @@ CAP_ERRORS = [
     "The maximum tokens you requested exceeds the model limit of 1,000.",
     "Invalid max_tokens value, the valid range of max_tokens is [1, 1000]",
     "`max_tokens` must be less than or equal to `1000`, which is less than the `context_window`",
+    "maxOutputTokens is {c} but the supported range is from 1 (inclusive) to 1001 (exclusive).",
     "Values above 1000 are not allowed for max_tokens",
 ]
 

@@ -77,7 +77,7 @@ _PROMPT = re.compile(
     r"|(?:input|count|length) \()(\d+)"
 )
 _ABOUT_REPLY = re.compile(rf"{_CAP}|completion|output")
-_NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w-]|\.\d)")
+_NUMBER = re.compile(r"(?<![\w.-])(\d+)(?![\w-]|\.\d)( \(exclusive)?")
 _CODE = re.compile(r"[A-Za-z_.]{1,40}")
 
 
@@ -115,7 +115,10 @@ class Failure:
 
     def limit_below(self, cap: int) -> int | None:
         """The largest number under a rejected cap, which is the one that the server allows."""
-        return max((n for n in map(int, _NUMBER.findall(self.said)) if n < cap), default=None)
+        numbers = (
+            int(x) - 1 if exclusive else int(x) for x, exclusive in _NUMBER.findall(self.said)
+        )
+        return max((number for number in numbers if number < cap), default=None)
 
 
 class EmptyResponseError(Exception):
@@ -140,11 +143,10 @@ def failure_of(error: BaseException, body: Any = None) -> Failure | None:
         found = _from_server(code if isinstance(code, int) else 400, inner)
         cause = Cause.EMPTY if found.cause in (Cause.REQUEST, Cause.SERVER) else found.cause
         return Failure(cause, found.said, ("HTTP 200", *found.codes[1:]))
-    if isinstance(error, EmptyResponseError):
+    if _named(error, "ResponseError"):  # Ours, or Inspect's for a response that says it failed.
         return Failure(Cause.EMPTY)
     # What an SDK, or Inspect, raises on a body that lacks the fields which it expects.
-    is_unparsed = isinstance(error, AttributeError | TypeError | JSONDecodeError)
-    if is_unparsed or _named(error, "ResponseError"):
+    if isinstance(error, AttributeError | TypeError | JSONDecodeError):
         return Failure(Cause.MALFORMED, codes=(type(error).__name__,))
     return None
 
@@ -160,6 +162,8 @@ def overflow(message: str) -> Failure:
 
 
 def _from_server(status: int, body: Any) -> Failure:
+    if isinstance(body, list) and body:  # Google's compatible API.
+        body = body[0]
     while isinstance(body, Mapping) and body.get("error"):
         body = body["error"]
     fields = body if isinstance(body, Mapping) else {"message": body}
