@@ -7,8 +7,11 @@ import threading
 
 import pytest
 from inspect_ai.model._providers.util import batch as inspects
+from support.needs import FIXTURES
 from support.runs import figures
 from support.server import WRONG_KEY, Turn, _messages, serve
+
+from inspect_clinical.study.batches import PendingBatches
 
 MODEL = "anthropic/claude-sonnet-4-5"
 
@@ -99,3 +102,10 @@ def test_a_provider_without_batches_is_not_called_live(exam, command):
     output = command(exam.words("--batch", model="openai-api/local/m"), 1).output
     assert "--batch works only with openai" in output
     assert exam.asked() == []
+
+
+def test_a_stored_list_of_batches_still_finds_its_request():
+    pending = PendingBatches(FIXTURES / "stored" / "batches_v1" / "batches.json")
+    messages = [{"role": "user", "content": "Which drug?"}]
+    checksum = pending.checksum({"model": "m", "max_tokens": 16, "messages": messages})
+    assert [pending.claim(checksum) for _ in range(2)] == [("batch_1", "request_1"), None]
