@@ -18,7 +18,7 @@ from inspect_clinical.replies.status import FORMAT, Reading
 _NEUTRAL = """a an the this that my our his her their its I d s we it they there is are be being
     will would has of in for to at as by from within during until before now next patient answer
     final best overall revised updated point estimate predict expect guess put say value rate
-    percent about around approximately roughly likely probably very high low moderate"""
+    percent or about around approximately roughly likely probably very high low moderate"""
 _STAY = "in-hospital inpatient ICU unit stay admission discharge hour hours h"
 _CHANCE = r"probability|p(?= ?[(=:])|risk|chances?|likelihood"
 _DEATH = r"death|dying|die[sd]?|mortality|decompensat\w+|deteriorat\w+"
@@ -95,7 +95,7 @@ def read_hours(
     reply: str, *, key: str = "Remaining hours", cut_short: bool = False
 ) -> Reading[float]:
     """Read a number of hours, converting minutes, days and weeks. `key` begins the asked line."""
-    subject = _Subject(_REMAINING, f"{_STAY} {key} length time")
+    subject = _Subject(_REMAINING, f"{_STAY} {key} length time death")
     keys, match = f"{re.escape(key)}|final answer", partial(_hours, subject)
     return first_reading(_Quantity(reply, cut_short, keys, subject.is_key, match, subject), _RULES)
 
