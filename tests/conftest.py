@@ -1,6 +1,7 @@
 """Keeps every test off the user's files and off the network."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from inspect_clinical import _settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and so would every command that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Read before `isolated` hides them from the code under test.
 _DATA = os.environ.get("INSPECT_CLINICAL_DATA")

@@ -45,15 +45,18 @@ def test_a_reply_that_the_window_ended_is_noted(llama, provider, tmp_path):
     (template := tmp_path / "template.txt").write_text("{findings}")
 
     def run(words, **options):
-        # The question comes last, or the model may say nothing at all.
-        row = {"findings": " one," * words + "\n\nWhat is pneumonia?", "impression": "One."}
+        # After a list of one word, the model would say nothing at all.
+        notes = (
+            "Notes:" + " The patient has a fever and a cough." * (words // 9) + " Yes" * (words % 9)
+        )
+        row = {"findings": f"{notes}\n\nExplain what pneumonia is.", "impression": "One."}
         data = write_rows(tmp_path / "notes.jsonl", [row])
         return llama.run(
             "clinicbench_iu_xray", provider, options, data=data, template=str(template)
         )
 
-    overhead = run(1, max_tokens=1).samples[0].output.usage.total_tokens
-    log = run((llama.window - overhead) // 2)
+    overhead = run(0, max_tokens=1).samples[0].output.usage.total_tokens
+    log = run(llama.window - overhead - 2)
     assert log.samples[0].output.usage.total_tokens == llama.window
     assert figures(log)["capped"] == 1
 

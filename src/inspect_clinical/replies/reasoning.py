@@ -48,7 +48,9 @@ _TURN_ENDS = _any(
     r"<\|im_start\|>(?:user|system|assistant)|<(?:start|end)_of_turn>|<turn\|>|<eos>",
     r"\[\|endofturn\|\]|\[INST\]|\[END FINAL RESPONSE\]",
 )
-_OTHER_TOKENS = _any(r"<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|<(?:bos|pad)>|\A\s*+<s>")
+_OTHER_TOKENS = _any(
+    r"<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>", r"\A\s*+<(?:s|bos|pad)>|<pad>(?=<pad>|\s*+\Z)"
+)
 _WRAPPED = re.compile(r"(?is)<(answer|response|output)>((?>(?:(?!</\1>).)*))(?:</\1>)?")
 
 

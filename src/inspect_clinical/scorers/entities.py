@@ -9,7 +9,7 @@ from inspect_clinical.baselines.text import best_list
 from inspect_clinical.data.items import Item
 from inspect_clinical.metrics import matching
 from inspect_clinical.replies.run_on import without_fields
-from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.status import FORMAT, Reading
 from inspect_clinical.replies.text import members, write_list
 from inspect_clinical.scorers.answer import Case
 from inspect_clinical.scorers.discrete import ONE_PER_LINE, Discrete, list_mark, listed_target
@@ -90,6 +90,9 @@ class Drugs(Names):
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
         from inspect_clinical.replies.lists import read_list
 
+        reading = read_list(text, cut_short=cut_short)
+        if reading.rule == FORMAT:
+            return reading
         return read_list(_ROUTE.sub(r" \1", text), cut_short=cut_short)
 
     def own_part(self, case: Case) -> Case:
