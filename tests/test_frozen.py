@@ -6,6 +6,12 @@ import pytest
 from support import frozen
 from support.needs import FIXTURES
 
+# Logistic regression's seventh digit depends on the processor. This is what the release gives on
+# one without AVX-512, where that differs.
+WITHOUT_AVX512 = json.loads((FIXTURES / "frozen" / "without_avx512.json").read_text("utf-8"))
+# The release gave `nearest` a win in BLEU that rests on the other's failed and capped calls.
+CORRECTED = {"real mimic_repsum data=iu_xray": {"comparisons.csv": "dd6e3ffeeac0adb5"}}
+
 
 def expected(data, task, arguments):
     stored = json.loads((FIXTURES / "frozen" / f"{data}.json").read_text("utf-8"))
@@ -37,4 +43,8 @@ def test_prompts_ids_and_fingerprints(data, task, arguments, request):
 def test_scores_figures_and_reports(data, task, arguments, request, tmp_path):
     if data == "real":
         request.getfixturevalue("real_data")
-    assert frozen.measured(task, arguments, tmp_path) == expected(data, task, arguments)["measured"]
+    name = f"{data} {frozen.name_of(task, arguments)}"
+    released = expected(data, task, arguments)["measured"] | CORRECTED.get(name, {})
+    found = frozen.measured(task, arguments, tmp_path)
+    if found != released | WITHOUT_AVX512.get(name, {}):
+        assert found == released
