@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Compiling every module of every package takes longer than the rest of the install.
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check -c constraints.txt
+# So each is compiled on first use, and that must be kept, or every command starts twice as slowly.
+unexport PYTHONDONTWRITEBYTECODE
 # One thread for each worker, or they fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 # Where `make llama` puts the server and its model.
