@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
-from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
-from inspect_ai.log._recorders.buffer import sample_buffer
+from inspect_ai.log import read_eval_log
 from support.llama import MODELS, point_providers_at, write_questions
+from support.running import saved
 from support.runs import figures
 from support.server import serve
 
@@ -43,15 +43,15 @@ class Relay:
 
 
 def model_logs(folder):
-    logs = (read_eval_log(path, header_only=True) for path in folder.rglob("[!.]*.eval"))
-    return [log.location for log in logs if log.eval.model == MODELS["openai-api"]]
+    """The model's logs, without the baselines', each with its saved samples."""
+    logs = {path: saved(path) for path in folder.rglob("[!.]*.eval")}
+    model = MODELS["openai-api"]
+    return {path: samples for path, (log, samples) in logs.items() if log.eval.model == model}
 
 
 def finished(folder):
     """How many samples the running command has scored and saved."""
-    (path,) = model_logs(folder)
-    buffer = sample_buffer(path).get_samples()
-    samples = [*read_eval_log_sample_summaries(path), *(buffer.samples if buffer else [])]
+    (samples,) = model_logs(folder).values()
     return len({sample.id for sample in samples if sample.scores})
 
 

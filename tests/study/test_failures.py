@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 from inspect_ai import eval as run_eval
-from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
-from inspect_ai.log._recorders.buffer import sample_buffer
+from inspect_ai.log import read_eval_log
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import get_model
 from support.chat import MODEL as LOCAL
 from support.chat import case_of, chat
+from support.running import saved
 from support.runs import figures, run, scripted
 from support.server import UNKNOWN_MODEL, WRONG_KEY, Turn
 
@@ -65,11 +65,10 @@ def kill_after(count, exam, program, *words):
 
 
 def buffered(exam):
-    """How many samples the running process has finished, as `inspect view` would show them."""
+    """How many samples the running process has finished."""
     path = max(exam.logs.rglob("[!.]*.eval"), key=lambda path: path.name)
-    waiting = sample_buffer(str(path)).get_samples()
-    samples = [*read_eval_log_sample_summaries(path), *(waiting.samples if waiting else [])]
-    began = read_eval_log(path, header_only=True).eval.created[:19]
+    header, samples = saved(path)
+    began = header.eval.created[:19]
     return len({s.id for s in samples if s.scores and (s.completed_at or "") >= began})
 
 
