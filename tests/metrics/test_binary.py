@@ -10,7 +10,8 @@ from inspect_clinical._messages import ClinicalError
 from inspect_clinical.metrics.binary import binary, binary_undefined
 from inspect_clinical.metrics.bootstrap import draw_counts, estimate, interval, resample
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A socket of an earlier test may be collected during these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 RANKING = ["auroc", "auprc", "average_precision", "min_se_ppv"]
 SCORES = st.sampled_from([0.0, 0.25, 0.5, 1.0]) | st.floats(0, 1)

@@ -13,7 +13,8 @@ from inspect_clinical.metrics.bootstrap import (
 )
 from inspect_clinical.metrics.length_of_stay import length_of_stay
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A socket of an earlier test may be collected during these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 # Short replicates are drawn in blocks; long ones in stretches, the last of them short or whole.
 SIZES = [1, 7, 60_000, 2**17, 2**17 + 1, 200_000]

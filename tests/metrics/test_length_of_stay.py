@@ -13,7 +13,8 @@ from inspect_clinical.metrics.length_of_stay import (
     stay_bins,
 )
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A socket of an earlier test may be collected during these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 HOURS = st.sampled_from(BIN_EDGES) | st.floats(0, 500)
 ROWS = st.lists(

@@ -13,7 +13,8 @@ from inspect_clinical.metrics.binary import (
 )
 from inspect_clinical.metrics.bootstrap import draw_counts, estimate, resample
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A socket of an earlier test may be collected during these.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 SCORES = st.sampled_from([0.0, 0.5, 1.0]) | st.floats(0, 1)
 
