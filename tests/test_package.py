@@ -14,8 +14,8 @@ from inspect_clinical.tasks.index import TASKS
 
 ROOT = Path(inspect_clinical.__file__).parent
 LAYERS = (
-    *("cli", "study", "report", "compare", "tasks", "solvers", "scorers", "baselines"),
-    *("icu", "data", "replies", "metrics"),
+    *("cli", "study", "review", "report", "compare", "tasks", "judge", "solvers", "scorers"),
+    *("baselines", "icu", "data", "findings", "replies", "metrics"),
 )
 
 
@@ -31,7 +31,7 @@ def test_imports_point_down():
     assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == {*LAYERS, "_inspect"}
     for rank, layer in enumerate(LAYERS):
         banned = [f"inspect_clinical.{higher}." for higher in LAYERS[:rank]]
-        if layer in ("replies", "metrics"):
+        if layer in ("findings", "replies", "metrics"):
             banned += ["inspect_ai", "inspect_clinical._inspect"]
         for path in (ROOT / layer).rglob("*.py"):
             assert not [n for n in imports(path) if f"{n}.".startswith(tuple(banned))], path

@@ -10,7 +10,7 @@ from support.runs import figures, scores
 
 from inspect_clinical.scorers.prompt_size import PromptSize, ceilings, fewest_tokens, size_of
 from inspect_clinical.scorers.reply import ending_in
-from inspect_clinical.scorers.scorer import SCORERS
+from inspect_clinical.tasks.scorer import SCORERS
 
 STAY = {"data": "sample", "rows": 1, "format": "summary"}
 

@@ -85,7 +85,7 @@ def test_reasoning_is_never_scored_and_only_lm_eval_cuts(protocol, answer, cut):
 
 def test_a_large_cut_share_is_warned_of(monkeypatch):
     warnings = []
-    monkeypatch.setattr("inspect_clinical.scorers.scorer.logger.warning", warnings.append)
+    monkeypatch.setattr("inspect_clinical.tasks.scorer.logger.warning", warnings.append)
     run_repsum(scripted(lambda _: "Summary:\n\nEdema."), {"limit": 2})
     assert len(warnings) == 1
     assert "shortened 100%" in warnings[0]

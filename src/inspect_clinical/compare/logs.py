@@ -25,8 +25,8 @@ from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
-from inspect_clinical.scorers.scorer import ANSWER_TYPES
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
+from inspect_clinical.tasks.scorer import ANSWER_TYPES
 
 # What Inspect keeps beside its logs.
 _NOT_LOGS = ("logs.json", "listing.json", "eval-set.json")

@@ -19,7 +19,6 @@ from inspect_clinical._inspect.calls import log_every_sample
 from inspect_clinical._inspect.errors import without_traceback
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.scorer import running_log
 from inspect_clinical.solvers import destinations, guard
 from inspect_clinical.solvers.call import CallError
 from inspect_clinical.solvers.failures import FATAL, Failure
@@ -30,6 +29,9 @@ ERRORS_IN_A_ROW = 25
 FATAL_ERRORS = 2
 # A server rejects a key or a setting at once, so a call that takes longer has been let in.
 _REJECTION_SECONDS = 15
+
+running_log: ContextVar[EvalSpec | None] = ContextVar("running_log", default=None)
+"""The log that is being made. A figure can only be a number, so reasons go in its metadata."""
 
 on_start: ContextVar[Callable[[], None]] = ContextVar("on_start", default=lambda: None)
 """Called in the run's event loop as it starts, for whoever shows its progress."""

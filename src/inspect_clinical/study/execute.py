@@ -20,7 +20,6 @@ from inspect_clinical._inspect.tasks import eval_from
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
-from inspect_clinical.scorers.scorer import on_score
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.supervisor import on_start
@@ -31,6 +30,7 @@ from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.study.rescore import is_cancelled
 from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import MAX_SAMPLES
+from inspect_clinical.tasks.scorer import on_score
 
 # A batch holds only samples that are open at once.
 _BATCH_SAMPLES = 10_000

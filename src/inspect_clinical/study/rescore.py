@@ -16,9 +16,10 @@ from inspect_clinical.compare.identity import current_version
 from inspect_clinical.compare.logs import Log, log_errors, read_header, scorer_name
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
-from inspect_clinical.scorers.scorer import SCORERS, on_score, running_log
+from inspect_clinical.solvers.supervisor import running_log
 from inspect_clinical.tasks.index import TASKS
 from inspect_clinical.tasks.provenance import scored_under
+from inspect_clinical.tasks.scorer import SCORERS, on_score
 
 
 def rescore(path: Path, out: Path | None, overrides: Mapping[str, str]) -> tuple[EvalLog, Path]:

@@ -14,10 +14,10 @@ from inspect_clinical.data.items import Item, TextData
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.replies.text import long_enough
 from inspect_clinical.scorers.answer import Answer
-from inspect_clinical.scorers.scorer import clinical
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.arguments import Arguments
 from inspect_clinical.tasks.prompt import Prompt
+from inspect_clinical.tasks.scorer import clinical
 
 
 @dataclass(frozen=True, kw_only=True)

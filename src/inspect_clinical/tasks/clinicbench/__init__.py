@@ -11,11 +11,11 @@ from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.entities import Drugs, Entities
 from inspect_clinical.scorers.labels import Label, LabelSet
-from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.clinicbench import vocabulary
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
 from inspect_clinical.tasks.clinicbench.vocabulary import HALLMARKS
+from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
 
 def _label(names: Vocabulary, negative: str | None = None) -> Label:

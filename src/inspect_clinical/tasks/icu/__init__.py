@@ -13,9 +13,9 @@ from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import Prediction
 from inspect_clinical.scorers.probability import Probabilities, Probability
-from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
 from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments
 from inspect_clinical.tasks.declaration import Content, Declaration
+from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
 _SO_FAR = (
     "Below is the record of a patient's first {hours} hours in an intensive care unit (ICU).\n\n"

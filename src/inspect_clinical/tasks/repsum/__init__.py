@@ -13,7 +13,6 @@ from inspect_clinical.data.items import Item, TextData
 from inspect_clinical.replies.text import MIN_CHARACTERS, long_enough
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.likelihood import Likelihood
-from inspect_clinical.scorers.scorer import answer_scorer, figures_metric
 from inspect_clinical.scorers.summary import LmEvalSummary
 from inspect_clinical.scorers.text_metrics import METRICS, ModelChoice
 from inspect_clinical.solvers.likelihood import check_provider, likelihood, load_tokenizer
@@ -21,6 +20,7 @@ from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments, Nam
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template, shuffled
+from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
 # Protocol constants from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
 # 4e7e0d47f33bc71070c1d38394bafbb52b117163.

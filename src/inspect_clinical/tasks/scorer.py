@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from inspect_ai.log import EvalSpec, transcript
+from inspect_ai.log import transcript
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState
 
@@ -17,11 +17,9 @@ from inspect_clinical.scorers.answer import Answer, Case, load_answer
 from inspect_clinical.scorers.faults import adjustments, faults
 from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, make_score, rows_of
+from inspect_clinical.solvers.supervisor import running_log
 
 logger = logging.getLogger(__name__)
-
-running_log: ContextVar[EvalSpec | None] = ContextVar("running_log", default=None)
-"""The log that is being made. A figure can only be a number, so reasons go in its metadata."""
 
 on_score: ContextVar[Callable[[], None]] = ContextVar("on_score", default=lambda: None)
 """Called when a sample has been scored, for whoever started the work and shows its progress."""
