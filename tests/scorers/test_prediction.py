@@ -11,10 +11,10 @@ from support.runs import figures, output, run, scores, scripted
 
 from inspect_clinical.metrics import bootstrap
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers import scorer
 from inspect_clinical.scorers.figures import estimates, log_figures
 from inspect_clinical.scorers.rows import Row, row_of
 from inspect_clinical.study.rescore import rescore
+from inspect_clinical.tasks import scorer
 from inspect_clinical.tasks.icu import ANSWERS
 
 REPLIES = [
