@@ -1,0 +1,164 @@
+"""A summary without what a model wrapped it in, so that its form does not move its overlap."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from inspect_clinical.replies._chatter import TITLE, without_asides, without_lead_ins
+from inspect_clinical.replies._marks import without_marks
+from inspect_clinical.replies._rules import pattern
+from inspect_clinical.replies.headings import AFTERWORD, CONTEXT, FINDINGS, IMPRESSION
+from inspect_clinical.replies.prose import read_prose
+from inspect_clinical.replies.status import Status
+
+# One wrapper can hide another, so passes repeat. A real reply settles in two or three.
+_MOST_PASSES = 6
+
+_NOTES = r"explanation|rationale|reasoning|justification|next steps|(?:electronically )?signed by"
+_NAME = (
+    rf"(?P<other>{'|'.join(CONTEXT.values())})|(?P<after>{AFTERWORD}|{_NOTES})"
+    rf"|(?P<impression>{IMPRESSION})|(?P<findings>{FINDINGS})"
+    rf"|(?P<title>{TITLE}|(?:final )?diagnos[ie]s|assessment)"
+)
+_HEADING = pattern(
+    rf"^(?:{_NAME})(?:\(s\))?(?: ?:| [-\u2013\u2014] |$)",
+)
+_INLINE = pattern(rf"(?<=[.!?]) (?=(?:{IMPRESSION}|{FINDINGS}|{AFTERWORD}|{_NOTES})(?:\(s\))?:)")
+_BOLD = pattern(rf"^[# ]{{0,8}}\*\*((?:{IMPRESSION}|{FINDINGS}|summary))\*\*(?= (?-i:[A-Z\d]))")
+_TITLE_ONLY = pattern(rf"(?:{TITLE}:?\s*+){{1,5}}")
+_OPENING_TITLE = pattern(rf"{TITLE}(?: ?:| [-\u2013\u2014] |\u2014|(?=\n))\s*")
+
+_TAG = pattern(
+    r"<(/?)(impression|findings|summary|answer|response|output|result|instructions|report"
+    r"|diagnostic_statements|explanation|recommendations?)>"
+)
+_END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|end\w{0,10})\|>|<end_of_turn>|</s>")
+# Our prompts' own words, with which a base model goes on to the next case.
+_OPENS_CASE = re.compile(
+    r"^ ?Given the findings:|Instructions: The following text is from"
+    r"|Write (?:the impression for this chest|a short summary of this hospital record)"
+    r"|This patient is leaving hospital\. Write",
+    re.MULTILINE,
+)
+_CLOSES_CASE = re.compile(r"Summarize the findings\.|Reply with the \w{1,20} alone\.")
+_FIELD = re.compile(r"Given the findings:|^(?:Findings|Record):", re.MULTILINE)
+
+
+class Unwrapped(NamedTuple):
+    """What is scored of a reply, and whether more than white space was removed."""
+
+    text: str
+    changed: bool
+
+
+def unwrap(reply: str, impression: bool) -> Unwrapped:
+    """A reply's clinical content. It is empty only if the reply is no more than a heading.
+
+    Args:
+        reply: Without its reasoning.
+        impression: Whether a radiology impression was asked for. A reply that restates a report's
+            sections then gives that one. Otherwise inner headings and advice are content.
+    """
+    text = _settled(reply, lambda text: _unwrapped_once(text, impression))
+    return Unwrapped(text, "".join(text.split()) != "".join(reply.split()))
+
+
+def without_list_marks(text: str) -> str:
+    """A reference without the list marks, Markdown and opening title that a reply would lose."""
+
+    def once(text: str) -> str:
+        text = without_marks(text)
+        title = _OPENING_TITLE.match(text)
+        return text[title.end() :] if title else text
+
+    return _settled(text, once)
+
+
+def _settled(text: str, once: Callable[[str], str]) -> str:
+    """The text that another pass leaves alone. One that will not settle is kept as it came."""
+    current = text
+    for _ in range(_MOST_PASSES):
+        previous, current = current, once(current)
+        if current == previous:
+            return current
+    return text
+
+
+def _unwrapped_once(reply: str, impression: bool) -> str:
+    whole = without_marks(_BOLD.sub(r"\1:", _as_sections(reply)))
+    if _TITLE_ONLY.fullmatch(whole):
+        return ""
+    if read_prose(whole).status is Status.ABSTAINED:
+        return whole
+    text = without_asides(_own_case(whole), to_patient=not impression)
+    text = without_lead_ins(_impression_of(text) if impression else text)
+    return text if _has_words(text) else whole
+
+
+def _as_sections(reply: str) -> str:
+    """Tags and the members of a JSON object as headings."""
+    reply = next(filter(_has_words, _END_OF_TURN.split(reply)), reply)
+    with suppress(ValueError, RecursionError):
+        members = json.loads(reply) if reply.startswith("{") else {}
+        values = [x if isinstance(x, list) else [x] for x in members.values()]
+        if values and all(isinstance(part, str) for value in values for part in value):
+            names = (name.replace("_", " ") for name in members)
+            return "\n".join(
+                f"{name}: " + "\n".join(value) for name, value in zip(names, values, strict=True)
+            )
+    return _TAG.sub(lambda tag: "\n" if tag[1] else f"\n{tag[2].replace('_', ' ')}:\n", reply)
+
+
+def _own_case(text: str) -> str:
+    """Without an echo of the prompt before it, and without the cases invented after it."""
+    start = 0
+    for closing in _CLOSES_CASE.finditer(text):
+        part = text[start : closing.start()]
+        opening = _OPENS_CASE.search(part) or _FIELD.search(part)
+        answer = part[: opening.start()] if opening else part
+        if _has_words(without_lead_ins(answer)):
+            return answer.strip()
+        start = closing.end()
+    text = text[start:].strip()
+    opening = _OPENS_CASE.search(text, 1)
+    if opening and _has_words(without_lead_ins(text[: opening.start()])):
+        return text[: opening.start()].strip()
+    return text
+
+
+def _impression_of(text: str) -> str:
+    """The impression if one is headed so, or else all but the sections that are never one."""
+    lined = _INLINE.sub("\n", text)
+    headings = list(_HEADING.finditer(lined))
+    if not headings:
+        return text
+    opening = lined[: headings[0].start()].strip()
+    ends = [heading.start() for heading in headings[1:]] + [len(lined)]
+    sections = [("title", "", opening)] + [
+        (str(heading.lastgroup), heading[0].lower(), lined[heading.end() : end].strip())
+        for heading, end in zip(headings, ends, strict=True)
+    ]
+    named = [index for index, (kind, _, _) in enumerate(sections) if kind == "impression"]
+    if len(named) > 1 and _has_words(without_lead_ins(opening)) and not _HEADING.search(text):
+        return text  # A second report pasted into a paragraph: nothing shows which is meant.
+    kinds = {kind for kind, _, body in sections if _has_words(body)}
+    for index in named:
+        # A conclusion under a list of diagnoses is its last item, not its replacement.
+        if "impression" in sections[index][1] or "findings" in kinds:
+            for kind, _, body in sections[index:]:
+                if kind in ("other", "after"):
+                    break
+                if _has_words(body):
+                    return body
+    has_own = any(
+        _has_words(without_lead_ins(body)) for kind, _, body in sections[1:] if kind == "title"
+    )
+    wanted = ("title", "impression") if has_own else ("title", "impression", "findings")
+    kept = "\n".join(body for kind, _, body in sections if kind in wanted and body)
+    return kept if _has_words(without_lead_ins(kept)) else text
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
