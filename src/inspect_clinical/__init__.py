@@ -12,6 +12,7 @@ from inspect_clinical._messages import ClinicalError
 if TYPE_CHECKING:
     from inspect_clinical.compare.table import scores as scores
     from inspect_clinical.data.items import Item as Item
+    from inspect_clinical.findings.reader import read_findings as read_findings
     from inspect_clinical.scorers.choice import Choice as Choice
     from inspect_clinical.scorers.entities import Entities as Entities
     from inspect_clinical.scorers.hours import Hours as Hours
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "scores": "compare.table",
     "Item": "data.items",
+    "read_findings": "findings.reader",
     "Choice": "scorers.choice",
     "Entities": "scorers.entities",
     "Hours": "scorers.hours",

@@ -1,0 +1,72 @@
+"""The findings of a chest X-ray report: one entry for each that it mentions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from inspect_clinical._messages import ClinicalError
+from inspect_clinical.findings.mentions import ABSENT, PRESENT, UNCERTAIN, Mention, mentions
+
+_GRADES = ("mild", "moderate", "severe")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a text says of one finding.
+
+    Attributes:
+        name: One of the vocabulary's 20, such as "pleural effusion".
+        status: "present", "uncertain" or "absent".
+        side: "left", "right" or "bilateral", if the text says.
+        severity: "mild", "moderate" or "severe", if the text says. Of several, the highest.
+    """
+
+    name: str
+    status: str
+    side: str | None = None
+    severity: str | None = None
+
+
+def read_findings(text: str) -> list[Finding]:
+    """Read the findings that an English chest X-ray report mentions, in order of first mention.
+
+    Across mentions, present beats uncertain, and uncertain beats absent. Side and severity come
+    from the mentions that are not absent.
+
+    Raises:
+        ClinicalError: If `text` is not a string.
+    """
+    return [merged(group) for group in by_name(text).values()]
+
+
+def by_name(text: str) -> dict[str, list[Mention]]:
+    """A text's mentions, under each finding's name."""
+    if not isinstance(text, str):
+        raise ClinicalError(
+            f"Findings are read from a report's text, not from {type(text).__name__}. "
+            'Pass one string at a time, and "" for a missing report.'
+        )
+    groups: dict[str, list[Mention]] = {}
+    for mention in mentions(text):
+        groups.setdefault(mention.name, []).append(mention)
+    return groups
+
+
+def merged(group: list[Mention]) -> Finding:
+    """One finding from its mentions."""
+    statuses = {mention.status for mention in group}
+    status = next(x for x in (PRESENT, UNCERTAIN, ABSENT) if x in statuses)
+    claims = [mention for mention in group if mention.status != ABSENT]
+    sides = sides_of(claims)
+    side = "bilateral" if len(sides) > 1 else min(sides, default=None)
+    severity = max(grades_of(claims), key=_GRADES.index, default=None)
+    return Finding(group[0].name, status, side, severity)
+
+
+def sides_of(group: Iterable[Mention]) -> set[str]:
+    """Which of "left" and "right" some mentions state."""
+    return {side for mention in group for side in mention.sides}
+
+
+def grades_of(group: Iterable[Mention]) -> set[str]:
+    """The grades that some mentions state."""
+    return {grade for mention in group for grade in mention.grades}
