@@ -1,4 +1,4 @@
-"""The environment variables that we read."""
+"""The environment variables that we read, and the defaults that commands share."""
 
 import os
 from pathlib import Path
@@ -9,6 +9,9 @@ DATA = "INSPECT_CLINICAL_DATA"
 CACHE = "INSPECT_CLINICAL_CACHE"
 OFFLINE = "INSPECT_CLINICAL_OFFLINE"
 ALLOW_HOSTS = "INSPECT_CLINICAL_ALLOW_HOSTS"
+
+# Inspect's own default is to retry for ever, even at a wrong address. Six take about 3 minutes.
+MAX_RETRIES = 6
 
 
 def data_folder() -> Path | None:

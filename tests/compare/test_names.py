@@ -1,6 +1,6 @@
 import pytest
 
-from inspect_clinical.compare.identity import model_name
+from inspect_clinical.solvers.names import model_name
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_shots_equal_lm_eval_and_are_drawn_before_the_filter(tmp_path, chat):
 @pytest.mark.slow
 def test_a_run_gives_lm_evals_aggregates(tmp_path, monkeypatch):
     # The oracle's predictions were scored as they stand.
-    monkeypatch.setattr("inspect_clinical.scorers.summary.first_paragraph", str)
+    monkeypatch.setattr("inspect_clinical.scorers.lm_eval.first_paragraph", str)
     rows = oracle("metrics.jsonl")
     data = numbered(tmp_path, [row["reference"] for row in rows])
     found = figures(run_repsum(by_number([row["prediction"] for row in rows]), data=data))

@@ -7,6 +7,7 @@ from functools import cache
 from inspect_ai._util.error import PrerequisiteError
 from rich import get_console
 from rich.markup import escape
+from rich.text import Text
 
 from inspect_clinical._messages import ClinicalError
 
@@ -49,3 +50,11 @@ def without_traceback() -> Iterator[None]:
             yield
     except ClinicalError as error:
         raise error.with_traceback(None) from None
+
+
+def cause_of(error: Exception) -> str:
+    """Why a model could not be made, on one line."""
+    if isinstance(error, PrerequisiteError):
+        text = Text.from_markup(str(error.message)).plain
+        return " ".join(text.removeprefix("ERROR:").split())
+    return f"{type(error).__name__}: {error}".removeprefix("ClinicalError: ")

@@ -32,3 +32,12 @@ def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Callable[[
 
     metavar = f"{scope}NAME=VALUE"
     return click.option(flag, name, multiple=True, callback=pairs, metavar=metavar, help=help)
+
+
+role_option = click.option(
+    "--model-role",
+    "roles",
+    multiple=True,
+    metavar="grader=M",
+    help="A model to judge each summary. grader=A,B makes a jury.",
+)

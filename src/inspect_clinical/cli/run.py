@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspect_clinical._messages import ClinicalError, notice
+from inspect_clinical._settings import MAX_RETRIES
 from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, pairs_option, print_table
 from inspect_clinical.cli.report import make_report
 
 if TYPE_CHECKING:
     from inspect_clinical.study.execute import Outcome
-
-# Inspect's own default is to retry for ever, even at a wrong address. Six take about 3 minutes.
-MAX_RETRIES = 6
 
 _POSITIVE = click.IntRange(min=1)
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

@@ -1,7 +1,7 @@
 """Everything that a report says, before it is put in any format."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspect_clinical._messages import ClinicalError, progress
@@ -18,26 +18,37 @@ ALERT_BUDGETS = (0.05, 0.1, 0.2)
 
 @dataclass(frozen=True)
 class Analysis:
-    """One section, measured. `summaries` are in the order of the section's arms."""
+    """One section, measured.
+
+    Attributes:
+        summaries: In the order of the section's arms.
+        place: Which of the answer type's leading measures orders the arms, and is the `headline`.
+    """
 
     section: Section
     summaries: Sequence[ArmSummary]
     differences: Sequence[Difference]
     breakdowns: Sequence[Breakdown]
     views: Views
+    place: int = 0
 
     @property
     def headline(self) -> Measure:
-        return self.section.answer.headline
+        return self.section.answer.leading[self.place]
+
+    @property
+    def by_measure(self) -> list["Analysis"]:
+        """This, with each leading measure as the headline in turn."""
+        return [replace(self, place=place) for place in range(len(self.section.answer.leading))]
 
     @property
     def ranked(self) -> list[ArmSummary]:
         """Best first, but a lucky handful of samples does not top the table."""
-        return sorted(self.summaries, key=lambda summary: (summary.few, -summary.standing))
+        return sorted(self.summaries, key=lambda x: (x.few, -x.standings[self.headline.name]))
 
     @property
     def headline_pairs(self) -> list[Difference]:
-        return [pair for pair in self.differences if pair.measure is self.headline]
+        return [pair for pair in self.differences if pair.measure.name == self.headline.name]
 
     @property
     def title(self) -> str:
@@ -112,6 +123,9 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
     for section in sections:
         if section.facts["data"]["pinned"] is False:
             cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
+        logs = (log for arm in section.arms for log in arm.logs)
+        of_data = dict.fromkeys(x for log in logs for x in log.metadata.get("cautions", ()))
+        cautions += [f"{section.name}: {sentence}" for sentence in of_data]
         for arm in (*section.arms, *section.empty):
             cautions += [f"{section.name}: {arm.label} {note}." for note in arm.notes]
     if passed_over:

@@ -13,6 +13,7 @@ from inspect_clinical.compare.logs import Log, Result, known_servers, reread
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.faults import faults
+from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.rows import Row
 from inspect_clinical.tasks.index import TASKS
 
@@ -226,7 +227,9 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
                 continue
             if key in replies and results[key].uuid == result.uuid:
                 # The same reply, scored again: it keeps the metrics that this log lacks.
-                stats = {**results[key].row.stats, **result.row.stats}
+                kept = results[key].row.stats
+                replaced = judges_part(kept) if judges_part(result.row.stats) else {}
+                stats = {x: kept[x] for x in kept if x not in replaced} | {**result.row.stats}
                 result = replace(result, row=replace(result.row, stats=stats))
             results[key] = result
             replies.setdefault(key, set()).add(result.uuid)
@@ -243,7 +246,7 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
         notes.append("was scored under other rules, so its replies were read again under today's")
     ordered = [results[key] for key in sorted(results)]
     rows = logs[-1].answer.resampled([result.row for result in ordered])
-    notes += faults(rows)
+    notes += [*faults(rows), *logs[-1].answer.cautions(rows)]
     return Arm(label, generation, ordered, rows, logs, listings, bool(missing), notes)
 
 

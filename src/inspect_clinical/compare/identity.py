@@ -14,13 +14,9 @@ from inspect_ai.model import GenerateConfig
 
 from inspect_clinical._files import digest
 from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.solvers.names import deciding, model_name
 from inspect_clinical.tasks.index import TASKS
 
-# How a call travels, which shards and retries may change without changing the replies.
-_TRANSPORT = re.compile(
-    r"max_(retries|connections)|.*timeout|adaptive_connections|batch(_size)?|cache(_prompt)?|"
-    r"extra_headers|device(_map)?|port|host|base_url|api_key|token"
-)
 # The settings that are not the prompt's: the items', and one that follows from the provider.
 _NOT_PROMPT = ("split", "first_token_scored")
 # The settings that change only the wording, which a baseline does not read.
@@ -31,8 +27,6 @@ _WORDING = (
 # Their arguments follow from the task's settings, or cannot change a reply.
 _OUR_STEPS = {f"inspect_clinical/{name}" for name in ("guard", "render", "answer")}
 _FREE_TEXT = ("system_message", "stop_seqs")
-_PATH = re.compile(r"(?:^|[/:])[/~.]|\\")
-_FROM_FOLDERS = ("hf", "vllm", "sglang")
 _WORD = re.compile(r"[\w.:+-]{1,40}")
 
 
@@ -100,7 +94,7 @@ def identity(
             settings["solver_arguments"] = given
     asked = {**metadata["settings"], "prompt_version": metadata["prompt_version"]}
     prompt = {name: value for name, value in asked.items() if name not in _NOT_PROMPT}
-    settings = _as_logged({k: v for k, v in settings.items() if not _TRANSPORT.fullmatch(k)})
+    settings = _as_logged(deciding(settings))
     # A log of format 1 names no answer type, and was scored under the first version of its own.
     version = metadata.get("answer", {}).get("version", 1)
     scoring = {**answer.rules(), "version": version, "task_version": metadata["task_version"]}
@@ -118,27 +112,6 @@ def current_version(metadata: Mapping[str, Any]) -> int:
 def _as_logged(values: Mapping[str, Any]) -> dict[str, Any]:
     """So that a tuple equals the list that it is read back as."""
     return dict(json.loads(json.dumps(values, default=str)))
-
-
-def without_path(name: str) -> str:
-    """A model's name; of a folder that stands in it, only the last part.
-
-    One slash may follow a publisher's name, and a second a service's before it.
-    """
-    parts = re.split(r"[/\\]", name.rstrip("/\\"))
-    return parts[-1] if _PATH.search(name) or len(parts) > 3 else name
-
-
-def model_name(model: str) -> str:
-    """`provider/model`, as it may be shown."""
-    provider, _, name = model.partition("/")
-    shorten = served_name if provider.startswith(_FROM_FOLDERS) else without_path
-    return f"{provider}/{shorten(name)}"
-
-
-def served_name(name: str) -> str:
-    """Like `without_path`, for a name that has no service before it."""
-    return without_path("/" + name if name.count("/") > 1 else name)
 
 
 def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -> list[str]:

@@ -23,8 +23,10 @@ from inspect_clinical._inspect import EvalScorer
 from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
+from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
 from inspect_clinical.tasks.scorer import ANSWER_TYPES
 
@@ -41,6 +43,7 @@ class Texts:
     reply: str | None
     answer: str | None
     target: str
+    source: str | None = None  # What a summary was to be written from.
 
 
 @dataclass(frozen=True)
@@ -183,8 +186,8 @@ def reread(log: Log, task_version: int) -> Log:
     results = []
     for result in log.results:
         mark, size = marks[result.key]
-        row = replace(result.row, status=mark.status, stats=mark.stats)
-        row = replace(row, rule=mark.rule or "", prompt_size=size)
+        row = replace(result.row, stats=mark.stats | judges_part(result.row.stats))
+        row = replace(row, status=mark.status, rule=mark.rule or "", prompt_size=size)
         texts = result.texts and replace(result.texts, answer=mark.answer)
         results.append(replace(result, row=row, texts=texts))
     metadata = scored_under(log.metadata, log.answer, task_version)
@@ -208,7 +211,7 @@ def _with_results(log: Log, texts: bool) -> Log:
         if texts or others or not all(map(_is_whole, summaries)):
             samples = read_eval_log_samples(path, all_samples_required=False)
         model = spec.model if others else None
-        results = [result for each in samples if (result := _result(each, model, texts))]
+        results = [result for each in samples if (result := _result(each, log, model, texts))]
     if not results and log.header.status == "success":
         notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
     return replace(log, results=_with_cuts(results))
@@ -230,7 +233,7 @@ def _is_whole(summary: EvalSampleSummary) -> bool:
 
 
 def _result(
-    sample: EvalSample | EvalSampleSummary, model: str | None, texts: bool
+    sample: EvalSample | EvalSampleSummary, log: Log, model: str | None, texts: bool
 ) -> Result | None:
     """A sample's result. `model` names the evaluated one if others were called too."""
     score = next(filter(is_ours, reversed((sample.scores or {}).values())), None)
@@ -243,7 +246,9 @@ def _result(
         reply = reply_in(sample.output, sample.messages, sample.events)
         said = sample.output.completion if reply.too_long else reply.text
         target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
-        found = Texts(said if said or not reply.failure else None, score.answer, target)
+        case, answer = Case(reply, [target], sample.metadata), log.answer
+        source = answer.source(case) if isinstance(answer, Summary) else None
+        found = Texts(said if said or not reply.failure else None, score.answer, target, source)
     seconds, served_by = map((score.metadata or {}).get, ("seconds", "served_by"))
     row, usage = row_of(sample.id, score), sum(usages, ModelUsage())
     return Result(row, usage, seconds, served_by, sample.uuid, found)

@@ -79,7 +79,7 @@ def _with_verdict(tests: Sequence[Difference], index: int) -> Difference:
     test = replace(tests[index], p_holm=adjusted(tests[index].p))
     if any(row.prompt_cut for arm in (test.a, test.b) for row in arm.rows):
         return replace(test, withheld="a server cut the prompts of one of them")
-    if test.p_holm >= paired.ALPHA or not abs(test.figure.value) > 0:
+    if test.withheld or test.p_holm >= paired.ALPHA or not abs(test.figure.value) > 0:
         return test
     if test.leader.unfinished:
         return replace(test, withheld="the leader's run is unfinished")
@@ -109,16 +109,24 @@ class _Pair:
 
     def has(self, measure: Measure) -> bool:
         """Whether both arms were scored with this measure."""
-        return all(self._answer.has(measure.name, arm.rows[0]) for arm in self._arms)
+        has = self._answer.has
+        return all(any(has(measure.name, row) for row in arm.rows) for arm in self._arms)
 
     def test(self, measure: Measure, pairs: int) -> Difference:
+        test = self._test(measure, pairs)
+        ahead, behind = self._rows if test.leader is test.a else reversed(self._rows)
+        objection = self._ids and self._answer.objection(measure, ahead, behind)
+        return replace(test, withheld=objection or test.withheld)
+
+    def _test(self, measure: Measure, pairs: int) -> Difference:
         name, rule = measure.name, measure.missing
         # Where the measure itself failed, which is no model's fault, both lose the sample.
         failed = {row.id for rows in self._rows for row in rows if self._answer.failed(name, row)}
         ids = self._ids - failed
         if not ids:
             nothing = Figure(math.nan, n=0)
-            return Difference(measure, *self._arms, nothing, withheld="they share no samples")
+            reason = "the measure failed on all samples" if self._ids else "they share no samples"
+            return Difference(measure, *self._arms, nothing, withheld=reason)
         sides = self._sides(measure, ids)
         value, drawn = _subtract(sides, name)
         bounds = bootstrap.interval(drawn) if sides[0].clusters > 1 else (math.nan, math.nan)
@@ -161,7 +169,7 @@ class _Pair:
     def _differing(self, name: str, ids: frozenset[str]) -> int:
         """The clusters in which the two arms differ on this measure."""
         rows = [row for rows in self._rows for row in rows if row.id in ids]
-        inputs = [[row.stats.get(x) or 0 for x in (name, *self._answer.inputs)] for row in rows]
+        inputs = [self._answer.outcome(name, row) for row in rows]
         last = dict(zip((row.id for row in rows), inputs, strict=True))
         return len({row.cluster for row, x in zip(rows, inputs, strict=True) if x != last[row.id]})
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.compare.arms import Arm, Section
-from inspect_clinical.compare.identity import served_name
 from inspect_clinical.metrics.binary import label_figure
-from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares
 from inspect_clinical.scorers.labels import Labelled, label_estimator
 from inspect_clinical.scorers.prediction import Prediction, arrays
 from inspect_clinical.scorers.probability import Probabilities, Probability
 from inspect_clinical.scorers.rows import Row, count, count_clusters, epochs
+from inspect_clinical.solvers.names import served_name
 
 FEW_UNITS = 10
 SMALLEST_GROUP = 11
@@ -42,7 +42,7 @@ class ArmSummary:
         figures: Those with intervals.
         shares: Each status's, and those of replies that were cut, capped or given more tokens.
         phenotypes: Each phenotype's AUROC, in the order of the answer type's.
-        standing: The headline as comparisons count it, with higher better. It orders the arms.
+        standings: Each leading measure as comparisons count it, with higher better.
         few: Whether it rests on so few patients, or cases, that its intervals are too narrow.
         cases: For a risk task, the samples that had the outcome.
     """
@@ -53,14 +53,14 @@ class ArmSummary:
     phenotypes: list[Figure]
     distinct_scores: int | None
     usage: Usage
-    standing: float
+    standings: dict[str, float]
     few: bool
     cases: list[Row] | None
 
 
 def summarise(arm: Arm, answer: Answer, resampler: Resampler) -> ArmSummary:
     """Measure an arm on all its samples."""
-    rows, headline = arm.rows, answer.headline
+    rows = arm.rows
     figures = measure(answer, rows, resampler, (arm, arm.ids))
     phenotypes, distinct, cases = [], None, None
     if isinstance(answer, Probabilities):
@@ -69,13 +69,18 @@ def summarise(arm: Arm, answer: Answer, resampler: Resampler) -> ArmSummary:
         distinct = int(answer.counts(*arrays(epochs(rows)[0]))["distinct_scores"])
     if isinstance(answer, Probability):
         cases = [row for row in arm.by_patient if row.stats["label"]]
-    standing = estimates(rows, answer.standing())[headline.name]
-    standing = -standing if headline.lower_is_better else standing
-    standing = -math.inf if math.isnan(standing) else standing
+    standings = {each.name: _standing(rows, answer, each) for each in answer.leading}
     few = answer.units(rows) < FEW_UNITS
     return ArmSummary(
-        arm, figures, shares(answer, rows), phenotypes, distinct, _usage(arm), standing, few, cases
+        arm, figures, shares(answer, rows), phenotypes, distinct, _usage(arm), standings, few, cases
     )
+
+
+def _standing(rows: Sequence[Row], answer: Answer, measure: Measure) -> float:
+    value = estimates(rows, answer.standing(measure))[measure.name]
+    if math.isnan(value):
+        return -math.inf
+    return -value if measure.lower_is_better else value
 
 
 def _usage(arm: Arm) -> Usage:

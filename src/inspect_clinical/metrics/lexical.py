@@ -1,11 +1,13 @@
-"""BLEU and ROUGE for one pair of texts, as lm-eval's mimic_repsum computes them."""
+"""BLEU and ROUGE for one pair of texts, as lm-eval computes them, and for other scripts."""
 
 import math
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
+import regex
 from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cdist
 from rouge_score.tokenize import tokenize
@@ -17,6 +19,12 @@ from inspect_clinical.metrics import Floats
 ZERO_BLEU = 1e-5
 
 _TOKENIZER_13A = Tokenizer13a()
+# These scripts put no space between words, so each character is a token.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(
+    rf"(?V1)[[{_UNSPACED}]&&\p{{L}}]\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--[[{_UNSPACED}]&&\p{{L}}]]\p{{M}}*)+"
+)
+_OTHER_LETTER = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
 
 
 def bleu(prediction: str, reference: str) -> float:
@@ -44,9 +52,20 @@ rouge_1, rouge_2 = partial(rouge_n, order=1), partial(rouge_n, order=2)
 
 def rouge_l(prediction: str, reference: str) -> float:
     """The ROUGE-L F-measure on rouge-score's tokens, without stemming."""
-    ours, theirs = _rouge_tokens([prediction, reference])
-    # rouge-score fills the whole table in Python; rapidfuzz takes 64 cells a step.
-    return 2 * LCSseq.similarity(ours, theirs) / max(len(ours) + len(theirs), 1)
+    return _lcs_f(*_rouge_tokens([prediction, reference]))
+
+
+def unicode_rouge_l(prediction: str, reference: str) -> float:
+    """ROUGE-L on the words of any script. On ASCII text it equals `rouge_l`."""
+    return _lcs_f(*_numbered(map(_words, (prediction, reference))))
+
+
+def is_other_script(text: str) -> bool:
+    """Whether over a third of a text's words are lost on ROUGE. A Greek unit or two are not."""
+    if text.isascii():
+        return False
+    words = [word for word in _words(text) if not word.isdigit()]
+    return 3 * sum(bool(_OTHER_LETTER.search(word)) for word in words) > len(words)
 
 
 def rouge_l_matrix(predictions: Sequence[str], references: Sequence[str]) -> Floats:
@@ -59,9 +78,22 @@ def rouge_l_matrix(predictions: Sequence[str], references: Sequence[str]) -> Flo
 
 
 def _rouge_tokens(texts: Sequence[str]) -> list[list[int]]:
+    return _numbered(tokenize(text, None) for text in texts)
+
+
+def _words(text: str) -> list[str]:
+    return list(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def _numbered(texts: Iterable[Sequence[str]]) -> list[list[int]]:
     # Numbers, because rapidfuzz would compare words by their hashes.
     ids: dict[str, int] = {}
-    return [[ids.setdefault(word, len(ids)) for word in tokenize(text, None)] for text in texts]
+    return [[ids.setdefault(word, len(ids)) for word in words] for words in texts]
+
+
+def _lcs_f(ours: Sequence[int], theirs: Sequence[int]) -> float:
+    # rouge-score fills the whole table in Python; rapidfuzz takes 64 cells a step.
+    return 2 * LCSseq.similarity(ours, theirs) / max(len(ours) + len(theirs), 1)
 
 
 def _matches(ours: Sequence[object], theirs: Sequence[object], order: int) -> int:

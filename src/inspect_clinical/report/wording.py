@@ -7,9 +7,10 @@ from typing import Any
 
 from inspect_clinical._messages import listed
 from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.identity import model_name, shown
+from inspect_clinical.compare.identity import shown
 from inspect_clinical.compare.summary import GROUP_REPLICATES, SMALLEST_GROUP, ArmSummary
 from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.solvers.names import model_name
 from inspect_clinical.tasks.index import TASKS
 
 

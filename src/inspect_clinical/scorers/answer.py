@@ -55,12 +55,13 @@ class MissingRule:
 
 @dataclass(frozen=True)
 class Measure:
-    """A figure that gets a verdict."""
+    """A figure that gets a verdict. A `minor` one is left out of the paper's table."""
 
     name: str
     title: str
     missing: MissingRule
     lower_is_better: bool = False
+    minor: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +75,6 @@ class Answer(ABC):
         run_options: The fields that a run decides, where a task's declaration fixes the others.
         adjustable: The task arguments that can change without asking the model again.
         tokens: The budget for an answer, without reasoning.
-        baselines: Those that `baseline` can fit.
         flags: The statistics whose shares stand beside those of the statuses.
         inputs: The statistics, beside a measure's own, in which two arms can differ.
     """
@@ -83,7 +83,6 @@ class Answer(ABC):
     run_options: ClassVar[tuple[str, ...]] = ()
     adjustable: ClassVar[tuple[str, ...]] = ()
     tokens: ClassVar[int] = 2048
-    baselines: ClassVar[tuple[str, ...]] = ("constant", "nearest")
     flags: ClassVar[tuple[str, ...]] = ()
     inputs: ClassVar[tuple[str, ...]] = ()
 
@@ -114,6 +113,11 @@ class Answer(ABC):
     def write(self, value: Any) -> str:
         """A target or a prediction, as the reply that `instruction` asks for."""
         return str(value)
+
+    @property
+    def baselines(self) -> tuple[str, ...]:
+        """Those that `baseline` can fit."""
+        return ("constant", "nearest")
 
     def baseline(self, name: str, pool: Sequence[Item]) -> Callable[[Item], str]:
         """Fit one of `baselines`. The result gives the reply to an item."""
@@ -222,6 +226,11 @@ class Answer(ABC):
         return self.measures[0]
 
     @property
+    def leading(self) -> Sequence[Measure]:
+        """The measures whose verdicts a report gives in words, the most telling first."""
+        return [self.headline]
+
+    @property
     def draws(self) -> int:
         """How many bootstrap replicates an interval takes."""
         return REPLICATES
@@ -250,9 +259,17 @@ class Answer(ABC):
         """Whether a measure itself failed on a row, which is no model's fault."""
         return False
 
-    def standing(self) -> Estimator:
-        """The headline as it orders arms, among which failing must not pay."""
-        return self.headline.missing.penalised or self.statistic
+    def outcome(self, name: str, row: Row) -> object:
+        """What a row adds to a measure. Arms differ on a sample only if this does."""
+        return [row.stats.get(x) or 0 for x in (name, *self.inputs)]
+
+    def objection(self, measure: Measure, ahead: Sequence[Row], behind: Sequence[Row]) -> str:
+        """Why a measure can give no verdict between two arms, whatever its test says."""
+        return ""
+
+    def standing(self, measure: Measure) -> Estimator:
+        """A leading measure as it orders arms, among which failing must not pay."""
+        return measure.missing.penalised or self.statistic
 
     def details(self, rows: Sequence[Row]) -> dict[str, float]:
         """The log's further figures, which have no interval."""
@@ -261,6 +278,10 @@ class Answer(ABC):
     def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
         """The reason for each figure that has no value on these rows."""
         return {}
+
+    def cautions(self, rows: Sequence[Row]) -> list[str]:
+        """What a report's reader must know too, as the ends of sentences about the run."""
+        return []
 
     def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:
         """What a user must know before trusting a log's figures."""

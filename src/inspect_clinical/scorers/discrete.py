@@ -92,8 +92,8 @@ class Discrete(Answer):
         )
         return [Measure(name, name.replace("_f1", " F1"), MissingRule(sentence, worst=strict))]
 
-    def standing(self) -> Estimator:
-        return self.headline.missing.worst or self.statistic
+    def standing(self, measure: Measure) -> Estimator:
+        return measure.missing.worst or self.statistic
 
     def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
         import numpy as np

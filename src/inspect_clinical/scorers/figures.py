@@ -108,7 +108,7 @@ def measure(
     figures = {
         name: found.figure(name, answer.size(name, rows), answer.draws)
         for name in found.estimates
-        if answer.has(name, rows[0])
+        if any(answer.has(name, row) for row in rows)
     }
     if isinstance(answer, Prediction):
         # Filled-in answers are scored, so the headline is also given without them.
@@ -127,8 +127,9 @@ def shares(answer: Answer, rows: Sequence[Row]) -> dict[str, float]:
     found = {
         **{status.value: statuses[status] / len(rows) for status in Status},
         "budget_extended": sum(row.extended for row in rows) / len(rows),
-        **{flag: float(column(rows, flag).mean()) for flag in answer.flags},
     }
+    for flag in (flag for flag in answer.flags if all(flag in row.stats for row in rows)):
+        found[flag] = float(column(rows, flag).mean())
     if all(row.rule is not None for row in rows):
         found["prompt_cut"] = sum(row.prompt_cut for row in rows) / len(rows)
         found["fallback"] = sum(row.rule not in ("", FORMAT, SCHEMA) for row in rows) / len(rows)

@@ -13,6 +13,7 @@ import anyio
 import anyio.to_thread
 
 from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical.scorers import findings
 
 _GATHER_SECONDS = 0.05
 
@@ -97,9 +98,11 @@ def plan_metrics(asked: Sequence[str] | None, choice: ModelChoice) -> dict[str, 
     One that was asked for, or given a model, must work.
     """
     known = {x.lower(): name for name, metric in METRICS.items() for x in (name, metric.weights)}
+    known[findings.NAME] = findings.NAME
     names = [name.lower() for name in asked or ()]
     if unknown := [name for name in asked or () if name.lower() not in (*known, "all")]:
-        raise ClinicalError(f"There is no metric {unknown[0]}. Choose {listed([*METRICS, 'all'])}.")
+        choices = listed([*METRICS, findings.NAME, "all"])
+        raise ClinicalError(f"There is no metric {unknown[0]}. Choose {choices}.")
     wanted = set(METRICS) if "all" in names else {known[name] for name in names}
     models, left_out = {}, {}
     for name, metric in METRICS.items():

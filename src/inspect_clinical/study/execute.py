@@ -18,10 +18,10 @@ from inspect_ai.util import DisplayType
 from inspect_clinical._files import locked, write_errors
 from inspect_clinical._inspect.tasks import eval_from
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
-from inspect_clinical.compare.identity import model_name
 from inspect_clinical.compare.logs import Log, read_header
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
+from inspect_clinical.solvers.names import model_name
 from inspect_clinical.solvers.supervisor import on_start
 from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
 from inspect_clinical.study.batches import pending_batches

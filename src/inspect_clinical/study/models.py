@@ -15,9 +15,8 @@ from inspect_ai.model import (
     get_model_info,
     set_model_info,
 )
-from rich.text import Text
 
-from inspect_clinical._inspect import PrerequisiteError
+from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.decoding import open_text
 from inspect_clinical.solvers.destinations import IN_PROCESS
@@ -55,11 +54,7 @@ class Candidate:
             arguments = {**self.arguments, **more}
             model = get_model(self.name, config=self.config, memoize=False, **arguments)
         except Exception as error:  # Each provider has its own ways to fail.
-            cause = f"{type(error).__name__}: {error}".removeprefix("ClinicalError: ")
-            if isinstance(error, PrerequisiteError):
-                text = Text.from_markup(str(error.message)).plain
-                cause = " ".join(text.removeprefix("ERROR:").split())
-            raise ClinicalError(f"{self.name} cannot be used. {cause}") from None
+            raise ClinicalError(f"{self.name} cannot be used. {cause_of(error)}") from None
         if self.price:
             _record_price(model, self.price)
         return model

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from inspect_clinical import _messages
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
-from inspect_clinical.compare.identity import model_name
 from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
+from inspect_clinical.solvers.names import model_name
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.tasks.assemble import ClinicalTask

@@ -112,7 +112,8 @@ def text_baselines(answer: Answer, data: TextData, needs: str | None = None) -> 
         if isinstance(answer, Summary):
             pool = [item for item in pool if long_enough(item.target)]
         # Every item needs something in the pool besides its own cluster.
-        if name != "lead" and len({item.cluster for item in pool}) < (1 if data.pool else 2):
+        clusters = {item.cluster for item in pool}
+        if name not in ("lead", "copy") and len(clusters) < (1 if data.pool else 2):
             fix = needs or "Add rows marked train in a split column."
             raise ClinicalError(f"baseline/{name} has nothing to learn from. {fix}")
         reply = answer.baseline(name, pool)

@@ -13,10 +13,12 @@ from inspect_ai.solver import TaskState
 from inspect_clinical._inspect import resolve_scorer_metrics
 from inspect_clinical._inspect.errors import plain_errors
 from inspect_clinical._inspect.tasks import mid_run, replaces
+from inspect_clinical.judge.scoring import add_judgement
 from inspect_clinical.scorers.answer import Answer, Case, load_answer
 from inspect_clinical.scorers.faults import adjustments, faults
 from inspect_clinical.scorers.reply import reply_in
 from inspect_clinical.scorers.rows import Row, make_score, rows_of
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.solvers.supervisor import running_log
 
 logger = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
         answer = answer_of(rows)
         if not rows:
             return {each.name: math.nan for each in answer.measures[:1]}
-        rows = list(answer.resampled(rows))
+        answer, rows = answer.joined(rows), list(answer.resampled(rows))
         if mid_run():
             return live_figures(answer, rows)
         figures, reasons = log_figures(answer, rows, excluded), answer.undefined(rows)
@@ -51,7 +53,7 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
             names = ", ".join(name for name in reasons if reasons[name] == reason)
             logger.warning(f"Undefined, because {reason}: {names}.")
         for warning in [
-            *(f"This run {fault}." for fault in faults(rows)),
+            *(f"This run {fault}." for fault in [*faults(rows), *answer.cautions(rows)]),
             *answer.warnings(rows, figures),
         ]:
             logger.warning(warning)
@@ -76,12 +78,15 @@ def answer_scorer(answer_of: Callable[..., Answer]) -> Callable[..., Scorer]:
 
     @scorer(metrics=[], name=answer_of.__name__)
     def marking(**options: Any) -> Scorer:
-        mark = answer_of(**options).marker()
+        answer = answer_of(**options)
+        mark = answer.marker()
 
         async def score(state: TaskState, target: Target) -> Score:
             reply = reply_in(state.output, state.messages, transcript().events)
             case = Case(reply, target.target, state.metadata)
             made = make_score(state, await mark(case), reply.prompt_size)
+            if isinstance(answer, Summary):
+                await add_judgement(made, answer, case, state)
             on_score.get()()
             return made
 

@@ -38,7 +38,7 @@ _EXAM: dict[str, Any] = {
 _RADIOLOGY: dict[str, Any] = {
     "instruction": "Write the impression for this chest X-ray report: one short paragraph that "
     "gives the diagnostic conclusions of its findings, and adds nothing that they do not support.",
-    "answer": Summary(noun="impression"),
+    "answer": Summary(noun="impression", findings=True),
     "text": ("findings",),
     "gold": ("impression",),
     "sample": "reports",

@@ -113,7 +113,7 @@ class Dataset:
             baselines=self.answer.baselines,
             arguments=ClinicBenchArguments,
             refuses=refuses,
-            version=2,
+            version=self.answer.version,
         )
 
     def _load(self, declaration: Declaration, arguments: ClinicBenchArguments) -> Content:

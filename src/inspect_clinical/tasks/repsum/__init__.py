@@ -13,7 +13,7 @@ from inspect_clinical.data.items import Item, TextData
 from inspect_clinical.replies.text import MIN_CHARACTERS, long_enough
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.likelihood import Likelihood
-from inspect_clinical.scorers.summary import LmEvalSummary
+from inspect_clinical.scorers.lm_eval import QUESTION, LmEvalSummary
 from inspect_clinical.scorers.text_metrics import METRICS, ModelChoice
 from inspect_clinical.solvers.likelihood import check_provider, likelihood, load_tokenizer
 from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments, Names, Text
@@ -22,14 +22,13 @@ from inspect_clinical.tasks.declaration import Content, Declaration, text_baseli
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template, shuffled
 from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
-# Protocol constants from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
+# A protocol constant from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
 # 4e7e0d47f33bc71070c1d38394bafbb52b117163.
 DESCRIPTION = (
     "Instructions: The following text is from a collection of medical records. Summarize the "
     "findings into diagnostic statements. Do not omit relevant information and avoid using "
     "abbreviations or jargon unless they appear in the original text.\n"
 )
-QUESTION = "Given the findings: {findings}.\nSummarize the findings."
 
 # 256 is lm-eval's. The clean protocol cuts nothing, so it leaves room for a long impression.
 _TOKENS = {"lm-eval": 256, "clean": 1024}
@@ -205,9 +204,9 @@ DECLARATIONS = (
         prompt=QUESTION,
         answer=LmEvalSummary(),
         scorer=repsum,
-        baselines=LmEvalSummary.baselines,
+        baselines=LmEvalSummary().baselines,
         arguments=SummaryArguments,
-        version=2,
+        version=3,
         **_SUITE,
     ),
     Declaration(
@@ -220,6 +219,7 @@ DECLARATIONS = (
         arguments=PerplexityArguments,
         omits=("shots", "seed", "template"),
         generates=False,
+        version=2,
         **_SUITE,
     ),
 )
