@@ -59,13 +59,15 @@ def _tokens(cells: Sequence[TokenEstimate]) -> None:
         window += " TOO SHORT" if x.window and x.longest >= x.window and x.budget > 1 else ""
         longest = f"{x.longest:,}" if x.all_measured else f"{x.longest:,} or more"
         sizes = f"{x.tokens:,}", longest, window, f"{x.budget:,}"
-        lines.append((x.task, x.model, calls, *sizes, _cost([x])))
-    for model in dict.fromkeys(cell.model for cell in cells):
-        if len(own := [cell for cell in cells if cell.model == model]) > 1:
+        lines.append((x.task, x.label, calls, *sizes, _cost([x])))
+    for model in dict.fromkeys(cell.label for cell in cells):
+        if len(own := [cell for cell in cells if cell.label == model]) > 1:
             total, tokens = sum(c.samples - c.done for c in own), sum(c.tokens for c in own)
             lines.append(("all", model, f"{total:,}", f"{tokens:,}", "", "", "", _cost(own)))
     header = ("task", "model", "calls", "prompt tokens", "longest", "window", "reply cap", "cost")
     print_table(header, lines)
+    if any(cell.is_judge for cell in cells):
+        click.echo("A grader is called for each summary of every model and baseline.")
     if any(cell.likely_cost is not None for cell in cells):
         click.echo('A cost that is "about" goes by the tokens that the finished samples took.')
     if any(cell.cost and cell.likely_cost is None for cell in cells):

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from inspect_clinical.cli.output import FILE, FOLDER, PATH, print_table
+from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, PATH, print_table
+
+agreement_option = click.option(
+    "--agreement",
+    "agreements",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="A result of `agreement`, without which a judge is called unvalidated.",
+)
 
 
 @click.command()
@@ -17,32 +25,42 @@ from inspect_clinical.cli.output import FILE, FOLDER, PATH, print_table
     type=click.FloatRange(0, 1, min_open=True),
     help="A share of ICU samples that may raise an alert. By default 0.05, 0.1 and 0.2.",
 )
-def report(logs: tuple[Path, ...], out: Path, alert_budget: tuple[float, ...]) -> None:
+@agreement_option
+def report(
+    logs: tuple[Path, ...], out: Path, alert_budget: tuple[float, ...], agreements: Sequence[Path]
+) -> None:
     """Compare the models in LOGS, files or folders, in a report without patient text."""
-    make_report(logs, out, {}, alert_budget)
+    make_report(logs, out, {}, alert_budget, agreements)
 
 
 def make_report(
-    logs: Sequence[Path], out: Path, not_run: Mapping[str, str], budgets: Sequence[float] = ()
+    logs: Sequence[Path],
+    out: Path,
+    not_run: Mapping[str, str],
+    budgets: Sequence[float] = (),
+    agreements: Sequence[Path] = (),
 ) -> None:
     """Write the report, print its verdicts, and name its page."""
     from inspect_clinical.compare.analysis import analyse
     from inspect_clinical.report import wording
     from inspect_clinical.report.files import write_report
 
-    found = analyse(logs, not_run, budgets)
+    found = analyse(logs, not_run, budgets, agreements)
     page = write_report(found, out)
     for analysis in found.analyses:
-        verdict, sentences = wording.outcome(analysis)
-        headline = analysis.headline.name
+        names = [view.headline.name for view in analysis.by_measure]
         click.secho(f"\n{wording.one_line(analysis.title)}", bold=True)
         rows = []
         for x in analysis.ranked:
             label, size = wording.one_line(x.arm.label), f"{len(x.arm.ids):,}"
-            figure = wording.with_span(x.figures.get(headline))
-            rows.append((label, figure, size, wording.share(x.shares["answered"])))
-        print_table(("model", f"{headline} (95% interval)", "n", "answered"), rows)
-        click.echo(wording.one_line(" ".join([f"{verdict}.", *sentences])))
+            figures = (wording.with_span(x.figures.get(name)) for name in names)
+            rows.append((label, *figures, size, wording.share(x.shares["answered"])))
+        print_table(("model", f"{names[0]} (95% interval)", *names[1:], "n", "answered"), rows)
+        for view in analysis.by_measure:
+            verdict, sentences = wording.outcome(view)
+            click.echo(wording.one_line(" ".join([f"{verdict}.", *sentences])))
+            if reversed_ranks := wording.disagreement(view):
+                click.secho(wording.one_line(reversed_ranks), bold=True)
     click.echo()
     for remark in found.remarks:
         click.echo(wording.one_line(remark))

@@ -1,5 +1,6 @@
 """`run`, `demo` and `rescore`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,14 +8,24 @@ import click
 
 from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical._settings import MAX_RETRIES
-from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, pairs_option, print_table
-from inspect_clinical.cli.report import make_report
+from inspect_clinical.cli.output import (
+    EXISTING_FILE,
+    FILE,
+    FOLDER,
+    pairs_option,
+    print_table,
+    role_option,
+)
+from inspect_clinical.cli.report import agreement_option, make_report
 
 if TYPE_CHECKING:
     from inspect_clinical.study.execute import Outcome
 
 _POSITIVE = click.IntRange(min=1)
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_prices_option = click.option(
+    "--model-cost-config", "prices", type=EXISTING_FILE, help="A YAML or JSON file of prices."
+)
 
 
 @click.command()
@@ -41,9 +52,9 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 @click.option(
     "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
 )
-@click.option(
-    "--model-cost-config", "prices", type=EXISTING_FILE, help="A YAML or JSON file of prices."
-)
+@role_option
+@agreement_option
+@_prices_option
 @click.option("--epochs", type=_POSITIVE, default=1, metavar="N", help="Ask each sample N times.")
 @click.option("--max-tokens", type=_POSITIVE, metavar="N", help="Replaces each task's budget.")
 @click.option(
@@ -84,9 +95,10 @@ def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: An
     from inspect_ai.model import GenerateConfig
 
     from inspect_clinical.cli.dry_run import show_dry_run
+    from inspect_clinical.compare.validation import read_validations
     from inspect_clinical.study.choice import choose
     from inspect_clinical.study.execute import execute
-    from inspect_clinical.study.models import candidates
+    from inspect_clinical.study.models import candidates, judges
     from inspect_clinical.study.plan import make_plan
     from inspect_clinical.study.resume import RunOptions
 
@@ -97,10 +109,11 @@ def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: An
             "A batch can take a day, so --timeout cannot go with --batch. Drop one."
         )
     options = RunOptions(Path(log_dir).expanduser(), given["limit"], given["epochs"])
+    read_validations(given["agreements"])  # A wrong file must not show only after the run.
     chosen = choose(given["names"], given["task_arguments"])
     config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})
     models = candidates(given["models"], given["model_arguments"], config, given["prices"])
-    plan = make_plan(chosen, models)
+    plan = make_plan(chosen, models, judges(given["roles"], config, given["prices"]))
     if not plan.tasks:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
         raise ClinicalError(f"Nothing could run.{reasons}")
@@ -112,10 +125,10 @@ def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: An
     except KeyboardInterrupt:
         notice("\nInterrupted. The same command carries on from here.")
         raise SystemExit(130) from None
-    conclude(outcome, out or options.log_dir / "report")
+    conclude(outcome, out or options.log_dir / "report", given["agreements"])
 
 
-def conclude(outcome: "Outcome", out: Path) -> None:
+def conclude(outcome: "Outcome", out: Path, agreements: Sequence[Path] = ()) -> None:
     """Write the report, and fail if a run did."""
     advice = "The same command tries those again, and keeps the finished samples."
     problems = "\n".join([*outcome.problems, advice])
@@ -124,7 +137,7 @@ def conclude(outcome: "Outcome", out: Path) -> None:
     if outcome.problems and not outcome.failed:
         notice(f"\n{problems}\n")
     try:
-        make_report(outcome.logs, out, outcome.not_run)
+        make_report(outcome.logs, out, outcome.not_run, agreements=agreements)
     except ClinicalError as error:
         if not outcome.failed:
             raise
@@ -138,12 +151,23 @@ def conclude(outcome: "Outcome", out: Path) -> None:
 @click.option(
     "--out", type=FILE, help="Where to write, even LOG. By default, *-rescored beside it."
 )
-@pairs_option("-T", "overrides", "An argument of the scoring alone: metrics=all, resample=row.")
-def rescore(log: Path, out: Path | None, overrides: dict[str, str]) -> None:
-    """Score a log's replies again, without calling or loading its model."""
+@pairs_option("-T", "overrides", "An argument of the scoring alone: metrics=all, protocol=clean.")
+@role_option
+@_prices_option
+def rescore(
+    log: Path,
+    out: Path | None,
+    overrides: dict[str, str],
+    roles: Sequence[str],
+    prices: Path | None,
+) -> None:
+    """Score a log's replies again, or have them judged, without calling or loading its model."""
+    from inspect_ai.model import GenerateConfig
+
+    from inspect_clinical.study.models import judges
     from inspect_clinical.study.rescore import rescore as rescore_log
 
-    result, written = rescore_log(log, out, overrides)
+    result, written = rescore_log(log, out, overrides, judges(roles, GenerateConfig(), prices))
     figures = result.results.scores[0].metrics if result.results else {}
     print_table(("figure", "value"), [(name, f"{m.value:.6g}") for name, m in figures.items()])
     click.echo(f"\nWrote {written}")

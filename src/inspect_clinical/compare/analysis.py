@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspect_clinical._messages import ClinicalError, progress
+from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.compare.arms import Arm, Section, sections_of
+from inspect_clinical.compare.errors import ErrorCounts, error_counts
 from inspect_clinical.compare.logs import read_logs
 from inspect_clinical.compare.pairs import Difference, differences, replicates_needed
 from inspect_clinical.compare.summary import ArmSummary, Breakdown, breakdowns, summarise
+from inspect_clinical.compare.validation import Validation, read_validations
 from inspect_clinical.compare.views import Views, views
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.figures import Resampler
+from inspect_clinical.scorers.judged import judges
 
 ALERT_BUDGETS = (0.05, 0.1, 0.2)
 
@@ -21,7 +24,8 @@ class Analysis:
     """One section, measured.
 
     Attributes:
-        summaries: In the order of the section's arms.
+        summaries: In the order of the section's arms, as are `errors`.
+        judges: Each judge's label, with what is known of its agreement with people.
         place: Which of the answer type's leading measures orders the arms, and is the `headline`.
     """
 
@@ -30,6 +34,8 @@ class Analysis:
     differences: Sequence[Difference]
     breakdowns: Sequence[Breakdown]
     views: Views
+    errors: Sequence[ErrorCounts]
+    judges: Mapping[str, Sequence[Validation]]
     place: int = 0
 
     @property
@@ -55,9 +61,37 @@ class Analysis:
         """The task, with what tells this section from its others, and a mark on invented data."""
         return f"{self.section.name} [SYNTHETIC]" if self.section.synthetic else self.section.name
 
+    @property
+    def measured(self) -> list[Arm]:
+        """The arms that were scored with the headline."""
+        having = [x.arm for x in self.summaries if self.headline.name in x.figures]
+        return having or list(self.section.arms)
+
+    @property
+    def reversals(self) -> list[tuple[Difference, Difference]]:
+        """If the headline is one of overlap: its pairs that clinical errors put the other way.
+
+        Each comes with the clinical pair. Those that tests bear out are first, and of them the
+        language models'.
+        """
+        found: dict[tuple[Arm, Arm], tuple[Difference, Difference]] = {}
+        ours = {(x.a, x.b): x for x in self.headline_pairs if x.has_leader and not x.withheld}
+        views = [x for x in self.by_measure if x.headline.clinical and not self.headline.clinical]
+        theirs = (pair for view in views for pair in view.headline_pairs if pair.has_leader)
+        for pair in sorted(theirs, key=lambda pair: not pair.winner):
+            if (overlap := ours.get((pair.a, pair.b))) and overlap.leader is not pair.leader:
+                found.setdefault((pair.a, pair.b), (overlap, pair))
+
+        def rank(both: tuple[Difference, Difference]) -> tuple[float, ...]:
+            overlap, errors = both
+            baselines = overlap.a.is_baseline + overlap.b.is_baseline
+            return not errors.winner, baselines, not overlap.winner, -abs(errors.figure.value)
+
+        return sorted(found.values(), key=rank)
+
     def leader(self, arms: Sequence[Arm] | None = None) -> Arm:
         """Of the arms that none beats, the one that beats most; then the best figure decides."""
-        arms = arms or self.section.arms
+        arms = arms or self.measured
         decided = [p for p in self.headline_pairs if p.winner and p.a in arms and p.b in arms]
 
         def record(arm: Arm) -> tuple[int, int]:
@@ -93,8 +127,10 @@ def analyse(
     paths: Sequence[Path],
     not_run: Mapping[str, str] | None = None,
     alert_budgets: Sequence[float] = (),
+    agreements: Sequence[Path] = (),
 ) -> Comparison:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
+    validations = read_validations(agreements)
     logs, passed_over = read_logs(paths)
     sections = sections_of(logs)
     analyses = []
@@ -104,13 +140,18 @@ def analyse(
             summaries = [summarise(arm, section.answer, resampler) for arm in section.arms]
             pairs = differences(section.arms, section.answer, resampler)
             extras = breakdowns(section, summaries), views(section, alert_budgets or ALERT_BUDGETS)
-            analyses.append(Analysis(section, summaries, pairs, *extras))
+            errors = [error_counts(section, arm.by_patient) for arm in section.arms]
+            labels = judges([row for arm in section.arms for row in arm.rows])
+            known = {x: [each for each in validations if each.judge == x] for x in labels}
+            analyses.append(Analysis(section, summaries, pairs, *extras, errors, known))
             advance(len(section.arms))
     if not analyses:
         raise ClinicalError(
             "There is nothing to report: no log of an inspect_clinical task with a scored sample "
             "was found. Give the .eval files, or the folder that --log-dir named."
         )
+    for label in {x.judge for x in validations} - {x for each in analyses for x in each.judges}:
+        notice(f"The agreement of {label} is not used: no log has that judge with those settings.")
     return Comparison(analyses, _cautions(sections, passed_over), not_run or {})
 
 

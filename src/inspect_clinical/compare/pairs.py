@@ -47,6 +47,10 @@ class Difference:
         return self.withheld or ("missing answers take the worst score" if self.penalised else "")
 
     @property
+    def has_leader(self) -> bool:
+        return abs(self.figure.value) > 0
+
+    @property
     def leader(self) -> Arm:
         """The arm with the better figure, whatever the verdict."""
         return self.a if (self.figure.value > 0) != self.measure.lower_is_better else self.b
@@ -79,7 +83,7 @@ def _with_verdict(tests: Sequence[Difference], index: int) -> Difference:
     test = replace(tests[index], p_holm=adjusted(tests[index].p))
     if any(row.prompt_cut for arm in (test.a, test.b) for row in arm.rows):
         return replace(test, withheld="a server cut the prompts of one of them")
-    if test.withheld or test.p_holm >= paired.ALPHA or not abs(test.figure.value) > 0:
+    if test.withheld or test.p_holm >= paired.ALPHA or not test.has_leader:
         return test
     if test.leader.unfinished:
         return replace(test, withheld="the leader's run is unfinished")

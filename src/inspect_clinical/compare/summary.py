@@ -9,6 +9,7 @@ from inspect_clinical.compare.arms import Arm, Section
 from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares
+from inspect_clinical.scorers.judged import SPENT
 from inspect_clinical.scorers.labels import Labelled, label_estimator
 from inspect_clinical.scorers.prediction import Prediction, arrays
 from inspect_clinical.scorers.probability import Probabilities, Probability
@@ -32,6 +33,9 @@ class Usage:
     median_seconds: float | None
     cost: float | None
     served_by: list[str]
+    judge_input_tokens: int | None = None
+    judge_output_tokens: int | None = None
+    judge_cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,7 @@ def _usage(arm: Arm) -> Usage:
     seconds = [result.seconds for result in results if result.seconds is not None]
     costs = [x.usage.total_cost for x in results if x.usage.total_cost is not None]
     effort = settings.get("reasoning_effort") or settings.get("reasoning_tokens")
+    judges = [[row.stats.get(f"judge_{name}") for row in arm.rows] for name in SPENT]
     return Usage(
         None if arm.is_baseline else settings.get("max_tokens"),
         str(effort) if effort else None,
@@ -96,6 +101,7 @@ def _usage(arm: Arm) -> Usage:
         statistics.median(seconds) if seconds and not arm.is_baseline else None,
         sum(costs) if costs else None,
         sorted({served_name(result.served_by) for result in results if result.served_by}),
+        *(sum(filter(None, spent)) or None for spent in judges),
     )
 
 
@@ -134,7 +140,10 @@ def breakdowns(section: Section, summaries: Sequence[ArmSummary]) -> list[Breakd
     """Every breakdown that the section's rows allow."""
     arms, resampler = [arm.by_patient for arm in section.arms], Resampler(GROUP_REPLICATES)
     kinds = sorted({kind for rows in arms for row in rows for kind in row.groups})
-    found = [_by_group(section, kind, arms, resampler) for kind in kinds]
+    measures = {x.name: x for x in (section.answer.leading[0], section.answer.headline)}
+    found = [
+        _by_group(section, x, kind, arms, resampler) for x in measures.values() for kind in kinds
+    ]
     if isinstance(section.answer, Probabilities):
         found.append(_by_phenotype(section, section.answer.phenotypes, arms, summaries))
     if isinstance(section.answer, Labelled):
@@ -142,8 +151,10 @@ def breakdowns(section: Section, summaries: Sequence[ArmSummary]) -> list[Breakd
     return found
 
 
-def _by_group(section: Section, by: str, arms: list[list[Row]], resampler: Resampler) -> Breakdown:
-    answer, headline = section.answer, section.answer.headline
+def _by_group(
+    section: Section, headline: Measure, by: str, arms: list[list[Row]], resampler: Resampler
+) -> Breakdown:
+    answer = section.answer
     members: dict[str, list[list[Row]]] = {}
     for index, rows in enumerate(arms):
         for row in (row for row in rows if by in row.groups):

@@ -1,6 +1,6 @@
 """The `grader` role: one judge, or a jury."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from inspect_clinical.judge.prompt import Texts
 from inspect_clinical.scorers.judged import SPENT, Judgement
 
 ROLE = "grader"
+
+Roles = dict[str, Model | list[Model]]
 
 
 class Panel:
@@ -58,13 +60,13 @@ class Panel:
         return found
 
 
-def panel_in(roles: Mapping[str, Model | list[Model]] | None) -> Panel | None:
+def panel_in(roles: Roles | None) -> Panel | None:
     """The panel of some model roles, if they have a grader."""
     bound = (roles or {}).get(ROLE)
     return Panel(bound if isinstance(bound, list) else [bound]) if bound else None
 
 
-def as_role(models: Sequence[Model]) -> dict[str, Model | list[Model]]:
+def as_role(models: Sequence[Model]) -> Roles:
     """Model roles with these models as the grader; none without a model."""
     return resolve_model_roles({ROLE: list(models)} if models else None) or {}
 

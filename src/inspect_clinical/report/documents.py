@@ -4,7 +4,7 @@ import re
 
 from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.report import wording
-from inspect_clinical.report.tables import TextTable, section_tables
+from inspect_clinical.report.tables import TextTable, errors_table, section_tables
 
 SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
 
@@ -41,11 +41,15 @@ def markdown(report: Comparison) -> str:
     if report.remarks:
         blocks.append("\n".join(f"- {_markdown(remark)}" for remark in report.remarks))
     for analysis in report.analyses:
-        verdict, sentences = wording.outcome(analysis)
         blocks.append(f"## {_markdown(analysis.title)}")
-        details = _markdown(" ".join([*sentences, wording.scope(analysis)]))
-        blocks.append(f"**{_markdown(verdict)}.** {details}")
-        blocks += map(_markdown_table, section_tables(analysis))
+        for view in analysis.by_measure:
+            if reversed_ranks := wording.disagreement(view):
+                blocks.append(f"**{_markdown(reversed_ranks)}**")
+            verdict, sentences = wording.outcome(view)
+            details = _markdown(" ".join([*sentences, wording.scope(view)]))
+            blocks.append(f"**{_markdown(verdict)}.** {details}")
+        errors = [table for table in [errors_table(analysis)] if table.rows]
+        blocks += map(_markdown_table, [*errors, *section_tables(analysis)])
     return "\n\n".join([*blocks, "## Methods", *map(_markdown, wording.methods(report))]) + "\n"
 
 
@@ -66,8 +70,12 @@ def _markdown(text: str) -> str:
 
 
 def latex(report: Comparison) -> str:
-    """One table for each section, to be input into a paper. It needs no package."""
-    return "\n\n".join(map(_latex_table, report.analyses)) + "\n"
+    """A table for each section, and one before it for clinical errors. It needs no package."""
+    tables: list[str] = []
+    for views in (analysis.by_measure for analysis in report.analyses):
+        firsts = {view.headline.clinical: view for view in reversed(views)}
+        tables += map(_latex_table, reversed(firsts.values()))
+    return "\n\n".join(tables) + "\n"
 
 
 def _latex_table(analysis: Analysis) -> str:
@@ -75,7 +83,8 @@ def _latex_table(analysis: Analysis) -> str:
     won = [pair for pair in analysis.differences if pair.winner is leader]
     beaten = {(pair.measure.name, pair.b if pair.a is leader else pair.a) for pair in won}
     # One block for each measure, since seven intervals do not fit across a page.
-    for name in (measure.name for measure in analysis.section.answer.measures):
+    measures, is_clinical = analysis.section.answer.measures, analysis.headline.clinical
+    for name in (x.name for x in measures if x.clinical == is_clinical and not x.minor):
         lines += [r"\hline", _line(rf"\multicolumn{{4}}{{l}}{{\textit{{{_latex(name)}}}}}")]
         for summary in analysis.ranked:
             figure, answered = summary.figures.get(name), wording.share(summary.shares["answered"])
@@ -87,6 +96,8 @@ def _latex_table(analysis: Analysis) -> str:
         f"{analysis.title}. {wording.scope(analysis)}",
         *([SYNTHETIC] if analysis.section.synthetic else []),
         *(f"{s.arm.label} {note}." for s in analysis.ranked for note in s.arm.notes),
+        *(wording.validity(analysis) if is_clinical else []),
+        *filter(None, [wording.disagreement(analysis)]),
         f"{analysis.headline.missing.sentence} Intervals are unadjusted.",
     ]
     mark = rf" $\dagger$: worse than {_latex(leader.label)} (paired, Holm $p<0.05$)."

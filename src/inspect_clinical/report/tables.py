@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.compare.analysis import Analysis
+from inspect_clinical.compare.errors import Count
 from inspect_clinical.compare.pairs import Difference
 from inspect_clinical.compare.summary import SMALLEST_GROUP, Breakdown, count_text
+from inspect_clinical.judge.prompt import KINDS
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
 from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.scorers.findings import ERRORS, FINDINGS
 from inspect_clinical.scorers.rows import count_clusters
 
 _VERDICTS = {"a_better": "A is better", "b_better": "B is better", "cannot_tell": "cannot tell"}
@@ -17,6 +20,7 @@ _SHARES = {
     "budget_extended": "given more tokens to reason",
     "capped": "reached the token cap",
     "cut": "cut at a blank line",
+    "unwrapped": "unwrapped before overlap",
     "fallback": "read by a fallback",
     "prompt_cut": "prompt cut by the server",
     "filled": "predictions filled in",
@@ -36,7 +40,8 @@ class TextTable:
 def figures_table(analysis: Analysis) -> TextTable:
     """Every figure down the side, and every arm across."""
     summaries, headline = analysis.summaries, analysis.headline
-    names = dict.fromkeys([headline.name, *(name for s in summaries for name in s.figures)])
+    first = [x.name for x in analysis.section.answer.measures if x.clinical and headline.clinical]
+    names = dict.fromkeys([headline.name, *first, *(name for s in summaries for name in s.figures)])
     rows: list[Sequence[str | Figure]] = [
         [name, *(s.figures.get(name, "not computed") for s in summaries)] for name in names
     ]
@@ -66,10 +71,65 @@ def figures_table(analysis: Analysis) -> TextTable:
     add("median latency", [None if x is None else f"{x:.2f} s" for x in seconds])
     costs = [s.usage.cost and s.usage.cost / len(s.arm.rows) * 1000 for s in summaries]
     add("cost per 1,000 samples", [None if x is None else f"${x:,.2f}" for x in costs])
-    note = f"{headline.missing.sentence} A status that is not listed did not occur."
+    judged = [(s.usage.judge_input_tokens, s.usage.judge_output_tokens or 0) for s in summaries]
+    add("judge's tokens in / out", [read and f"{read:,} / {wrote:,}" for read, wrote in judged])
+    costs = [(cost := s.usage.judge_cost) and cost / len(s.arm.rows) * 1000 for s in summaries]
+    add("judge's cost per 1,000 samples", [None if x is None else f"${x:,.2f}" for x in costs])
+    note = f"{wording.missing_rules(analysis)} A status that is not listed did not occur."
     if "auprc" in names:
         note += " auprc is the benchmark's trapezoid, which rewards ties; read average_precision."
     return TextTable("Figures", ["", *(s.arm.label for s in summaries)], rows, note)
+
+
+def errors_table(analysis: Analysis) -> TextTable:
+    """Each arm's share of summaries with each kind of error, if findings lead the section."""
+    names = ["any_error", *ERRORS, "called_normal"]
+    shown = analysis.ranked if FINDINGS.leading[0] in analysis.section.answer.leading else []
+    rows: list[Sequence[str | Figure]] = [
+        [s.arm.label, *(s.figures.get(name, "not computed") for name in names)] for s in shown
+    ]
+    note = "Shares of summaries. Called normal is a share of those whose reference is abnormal."
+    return TextTable("Clinical errors", ["model", *map(_spaced, names)], rows, note)
+
+
+def findings_table(analysis: Analysis) -> TextTable:
+    """Findings down the side, the commonest first, and each arm's errors in them."""
+    arms, rows = analysis.errors, list[Sequence[str | Figure]]()
+    names = {*(x for arm in arms for x in arm.references), *(x for a in arms for x, _ in a.errors)}
+    # The arm that covers the most samples gives the references' counts.
+    due = max(zip(analysis.section.arms, arms, strict=True), key=lambda x: len(x[0].ids))[1]
+    for name in sorted(names, key=lambda name: (-(due.references.get(name) or 0), name)):
+        cells = (
+            [f"{_count(x.errors[name, k])} {_spaced(k)}" for k in ERRORS if (name, k) in x.errors]
+            for x in arms
+        )
+        errors = [", ".join(cell) or "-" for cell in cells]
+        rows.append([name, _count(due.references.get(name, 0)), *errors])
+    if any(arm.unstated != 0 for arm in arms):
+        rows.append(["missed, but not in the source", "", *(_count(x.unstated) for x in arms)])
+    header = ["finding", "references", *(arm.label for arm in analysis.section.arms)]
+    return TextTable("Errors by finding", header, rows, f"Counts of summaries.{_few(analysis)}")
+
+
+def judged_table(analysis: Analysis) -> TextTable:
+    """The judge's kinds of error down the side."""
+    kinds = [kind for kind in KINDS if any(kind in arm.judged for arm in analysis.errors)]
+    rows = [[_spaced(k), *(_count(x.judged.get(k, 0)) for x in analysis.errors)] for k in kinds]
+    header = ["kind", *(arm.label for arm in analysis.section.arms)]
+    note = f"Counts of summaries, by any member of a jury.{_few(analysis)}"
+    return TextTable("Significant errors that the judge found", header, rows, note)
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _count(count: Count) -> str:
+    return "few" if count is None else f"{count:,}"
+
+
+def _few(analysis: Analysis) -> str:
+    return f' "Few" is under {SMALLEST_GROUP} patients.' if analysis.section.restricted else ""
 
 
 def comparisons_table(caption: str, comparisons: Sequence[Difference]) -> TextTable:
@@ -120,8 +180,9 @@ def alerts_table(analysis: Analysis) -> TextTable:
 
 def section_tables(analysis: Analysis) -> list[TextTable]:
     """A section's tables in reading order, without the comparisons on its lesser measures."""
-    pairs = comparisons_table("Paired differences", analysis.headline_pairs)
-    tables = [figures_table(analysis), pairs, alerts_table(analysis)]
+    leading = [pair for view in analysis.by_measure for pair in view.headline_pairs]
+    tables = [findings_table(analysis), judged_table(analysis), figures_table(analysis)]
+    tables += [comparisons_table("Paired differences", leading), alerts_table(analysis)]
     # A breakdown with no rows still says that its groups are withheld.
     by_group = [breakdown_table(analysis, x) for x in analysis.breakdowns if x.groups or x.withheld]
     return [table for table in tables if table.rows] + by_group

@@ -10,6 +10,8 @@ from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.compare.identity import shown
 from inspect_clinical.compare.summary import GROUP_REPLICATES, SMALLEST_GROUP, ArmSummary
 from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.scorers.findings import FINDINGS
+from inspect_clinical.scorers.judged import JUDGED
 from inspect_clinical.solvers.names import model_name
 from inspect_clinical.tasks.index import TASKS
 
@@ -68,6 +70,61 @@ def scope(analysis: Analysis) -> str:
 
 def outcome(analysis: Analysis) -> tuple[str, list[str]]:
     """The verdict in a few words, and the sentences that qualify it."""
+    verdict, sentences = _verdict(analysis)
+    if others := [arm.label for arm in analysis.section.arms if arm not in analysis.measured]:
+        sentences.append(f"Not measured so: {listed(others, 'and')}. `rescore` can add it.")
+    if analysis.headline in JUDGED.measures:
+        sentences += validity(analysis)
+    if len(analysis.by_measure) > 1:
+        verdict = f"By {analysis.headline.title}: {verdict.replace('No single', 'no single')}"
+    return verdict, sentences
+
+
+def validity(analysis: Analysis) -> list[str]:
+    """What is known of each judge's agreement with people."""
+    sentences = []
+    for label, validations in analysis.judges.items():
+        if not validations:
+            sentences.append(
+                f"The judge {label} is unvalidated: `inspect-clinical agreement` measures it "
+                "against people's ratings, and --agreement gives the result to a report."
+            )
+        for x in validations:
+            failed = (
+                f", leaving out {x.left_out:,} that it gave no verdict on" if x.left_out else ""
+            )
+            sentences.append(
+                f"Against {x.ratings}, the judge {label} has a {x.statistic} of "
+                f"{with_span(x.figure)}, and ROUGE-L {with_span(x.rouge)}, on {x.figure.n:,} "
+                f"summaries{failed}."
+            )
+            if not x.figure.low > 0:
+                sentences.append("That does not show that it agrees with people at all.")
+    return sentences
+
+
+def disagreement(analysis: Analysis) -> str:
+    """That the headline's overlap ranks the arms otherwise than their errors do, if it does."""
+    if not (reversals := analysis.reversals):
+        return ""
+    overlap, errors = reversals[0]
+    others = f", and so for {len(reversals) - 1} more of {len(analysis.headline_pairs)} pairs"
+    advice = "Go by the errors." if errors.winner else "The errors' difference may be chance."
+    return (
+        f"Overlap and clinical errors rank the arms differently. {overlap.leader.label} is ahead "
+        f"of {errors.leader.label} by {overlap.measure.title}, but behind it by "
+        f"{errors.measure.title}{others if len(reversals) > 1 else ''}. {advice}"
+    )
+
+
+def missing_rules(analysis: Analysis) -> str:
+    """What a missing answer costs, under each leading measure."""
+    if len(rules := {x.headline.missing: x.headline for x in reversed(analysis.by_measure)}) == 1:
+        return analysis.headline.missing.sentence
+    return " ".join(f"For {x.title}: {rule.sentence}" for rule, x in reversed(rules.items()))
+
+
+def _verdict(analysis: Analysis) -> tuple[str, list[str]]:
     leader = analysis.leader()
     rivals = analysis.rivals(leader)
     if not rivals:
@@ -95,7 +152,7 @@ def outcome(analysis: Analysis) -> tuple[str, list[str]]:
 
 def _baseline(analysis: Analysis) -> list[str]:
     """How the other language models fare against the best baseline."""
-    baselines, leader = [arm for arm in analysis.section.arms if arm.is_baseline], analysis.leader()
+    baselines, leader = [arm for arm in analysis.measured if arm.is_baseline], analysis.leader()
     if not baselines or (best := analysis.leader(baselines)) is leader:
         return []
     found: dict[str, list[str]] = {"Better than": [], "Worse than": [], "Cannot be told from": []}
@@ -179,8 +236,25 @@ def _section(analysis: Analysis) -> str:
     unit = " of rows, which ignores that a patient's rows are alike"
     by_row = facts.get("resample") == "row"
     sentences.append(f"Intervals use {section.answer.draws:,} resamples{unit if by_row else ''}.")
-    sentences.append(analysis.headline.missing.sentence)
+    sentences += [*_clinical(analysis), missing_rules(analysis)]
     return " ".join([*sentences, *(_arm(summary, shared) for summary in analysis.summaries)])
+
+
+def _clinical(analysis: Analysis) -> list[str]:
+    measures, sentences = analysis.section.answer.measures, []
+    if FINDINGS.measures[0] in measures:
+        sentences.append(
+            "Findings were read by rules from the whole reply, the reference and the source. "
+            "Finding F1 is pooled over abnormal findings against the reference, and a finding is "
+            "invented only if the source lacks it too. These figures are not F1-CheXbert."
+        )
+    if analysis.judges:
+        sentences.append(
+            "A model that was not told who wrote a summary listed its errors with quotes. The "
+            "judge's score is matched facts over those and significant errors, and leaves out the "
+            "summaries that the judge failed on."
+        )
+    return [*sentences, *validity(analysis)]
 
 
 def _asked(facts: Mapping[str, Any]) -> dict[str, Any]:

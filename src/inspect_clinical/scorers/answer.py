@@ -55,12 +55,18 @@ class MissingRule:
 
 @dataclass(frozen=True)
 class Measure:
-    """A figure that gets a verdict. A `minor` one is left out of the paper's table."""
+    """A figure that gets a verdict.
+
+    Attributes:
+        clinical: Whether it goes by a summary's errors, and not by its overlap with the reference.
+        minor: Whether a paper's table leaves it out.
+    """
 
     name: str
     title: str
     missing: MissingRule
     lower_is_better: bool = False
+    clinical: bool = False
     minor: bool = False
 
 

@@ -1,6 +1,7 @@
 """A summary's clinical errors, by the findings that rules read in it."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from inspect_clinical.metrics import Indices, Statistic
@@ -12,11 +13,11 @@ NAME = "findings"
 """What `-T metrics=` calls these figures."""
 
 ERRORS = {
-    "missed": "missed finding",
-    "invented": "invented finding",
-    "contradicted": "contradicted finding",
-    "wrong_side": "wrong side",
-    "wrong_severity": "wrong severity",
+    "missed": "a missed finding",
+    "invented": "an invented finding",
+    "contradicted": "a contradicted finding",
+    "wrong_side": "a wrong side",
+    "wrong_severity": "a wrong severity",
 }
 NOT_CHEST = "the references are not English chest reports"
 # The rules know 20 findings of the chest, and would take any other report for a normal one.
@@ -53,20 +54,19 @@ class Findings(Check):
 
     def __init__(self) -> None:
         sentence = "A missing answer misses every finding, and counts as a summary with an error."
-        rule = MissingRule(sentence, worst=self._at_worst)
+        score = partial(Measure, missing=MissingRule(sentence, worst=self._at_worst), clinical=True)
+        share = partial(score, lower_is_better=True)
         self.leading = [
-            Measure("finding_f1", "finding F1", rule),
-            Measure("any_error", "share with a clinical error", rule, lower_is_better=True),
+            score("finding_f1", "finding F1"),
+            share("any_error", "the share with a clinical error"),
         ]
-        shares = {name: f"share with a {words}" for name, words in ERRORS.items()}
-        shares |= {"invented": "share with an invented finding"}
-        shares |= {"called_normal": "share of abnormal studies called normal"}
         self.measures = [
             *self.leading,
-            Measure("finding_score", "finding score", rule),
-            Measure("finding_precision", "finding precision", rule, minor=True),
-            Measure("finding_recall", "finding recall", rule, minor=True),
-            *(Measure(x, shares[x], rule, lower_is_better=True, minor=True) for x in shares),
+            score("finding_score", "finding score"),
+            score("finding_precision", "finding precision", minor=True),
+            score("finding_recall", "finding recall", minor=True),
+            *(share(x, f"the share with {words}", minor=True) for x, words in ERRORS.items()),
+            share("called_normal", "the share of abnormal studies called normal", minor=True),
         ]
 
     def covers(self, row: Row) -> bool:

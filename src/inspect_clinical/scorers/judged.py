@@ -78,9 +78,11 @@ class Judged(Check):
 
     def __init__(self) -> None:
         rule = MissingRule("A missing answer scores zero, and counts as a significant error.")
-        self.leading = [Measure("judged_score", "the judge's score", rule)]
-        title = "share that the judge finds a significant error in"
-        error = Measure("judged_significant_error", title, rule, lower_is_better=True)
+        self.leading = [Measure("judged_score", "the judge's score", rule, clinical=True)]
+        title = "the share in which the judge finds a significant error"
+        error = Measure(
+            "judged_significant_error", title, rule, lower_is_better=True, clinical=True
+        )
         self.measures = [*self.leading, error]
 
     def covers(self, row: Row) -> bool:

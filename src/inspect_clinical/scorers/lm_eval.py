@@ -40,7 +40,7 @@ class LmEvalSummary(Summary):
     """
 
     run_options = ("protocol", "metrics", "models", "metric_models", "metrics_left_out", "findings")
-    adjustable = ("metrics", *ModelChoice._fields)
+    adjustable = ("protocol", "metrics", *ModelChoice._fields)
     flags = ("cut", "capped", "unwrapped")
 
     findings: bool = True
@@ -161,7 +161,7 @@ class LmEvalSummary(Summary):
         return result | {"metric_failures": sum(len(row.stats["failures"]) for row in rows)}
 
     def objection(self, measure: Measure, ahead: Sequence[Row], behind: Sequence[Row]) -> str:
-        if not self.is_clinical(measure) and _cut_share(behind) >= _LARGE_CUT_SHARE:
+        if not measure.clinical and _cut_share(behind) >= _LARGE_CUT_SHARE:
             return "the cut at a blank line shortened many replies of the one that trails"
         return super().objection(measure, ahead, behind)
 
@@ -206,7 +206,8 @@ class LmEvalSummary(Summary):
         plan["findings"] = not asked or not {findings.NAME, "all"}.isdisjoint(asked)
         for name, reason in {} if asked else plan["metrics_left_out"].items():
             notice_once(f"{name} is left out: {reason}")
-        return replace(self, models=models, **plan)
+        protocol = arguments.get("protocol", self.protocol)
+        return replace(self, protocol=protocol, models=models, **plan)
 
     def facts(self) -> dict[str, Any]:
         own = {"metric_models": self.metric_models, "metrics_left_out": self.metrics_left_out}

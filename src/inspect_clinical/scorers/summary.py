@@ -154,10 +154,6 @@ class Summary(Answer):
         usual = [] if None in self.unfit else self.overlaps[:1]
         return [*(x for check in fit for x in check.leading), *usual] or [self.headline]
 
-    def is_clinical(self, measure: Measure) -> bool:
-        """Whether a measure goes by errors, and not by overlap."""
-        return _CHECK_OF.get(measure.name) in (FINDINGS, JUDGED)
-
     def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
         parts = [self.overlap(rows, indices, clusters)] if self.overlaps else []
         parts += [check.statistic(rows, indices, clusters) for check in self.checks]

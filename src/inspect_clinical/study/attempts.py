@@ -16,11 +16,13 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     recover_eval_log,
 )
-from inspect_ai.model import ModelOutput
+from inspect_ai.model import ModelOutput, ModelUsage
 
 from inspect_clinical._files import write_errors
 from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.compare.logs import Log, log_errors
+from inspect_clinical.judge.panel import ROLE, Panel
+from inspect_clinical.judge.scoring import JUDGED_BY
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.reply import cap_of, reply_of
 from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
@@ -41,6 +43,18 @@ def finished(log: Log) -> set[Key]:
         spoilt = {(row.id, row.epoch) for row in rows if _is_spoilt(row)}
         return {(str(x.id), x.epoch) for x in ended} - spoilt
     return set()
+
+
+def judged(log: Log, panel: Panel) -> dict[Key, float]:
+    """The samples of a log on which all of a panel has given its verdict, with its reply tokens."""
+    with suppress(ClinicalError), log_errors(log.path):
+        return {
+            (str(x.id), x.epoch): x.role_usage.get(ROLE, ModelUsage()).output_tokens
+            for x in read_eval_log_sample_summaries(log.path)
+            for score in (x.scores or {}).values()
+            if (score.metadata or {}).get(JUDGED_BY) == panel.identity
+        }
+    return {}
 
 
 def with_samples(log: Log, keys: Collection[Key]) -> EvalLog:

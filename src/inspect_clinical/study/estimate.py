@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +11,15 @@ from statistics import fmean
 from inspect_ai.model import Model, ModelUsage, get_model_info
 
 from inspect_clinical._messages import ClinicalError, GuardError, progress
+from inspect_clinical.judge.juror import TOKENS
+from inspect_clinical.judge.panel import ROLE
+from inspect_clinical.judge.prompt import Texts, messages
+from inspect_clinical.judge.scoring import warn_if_own_judge
 from inspect_clinical.scorers.prompt_size import prompt_tokens
 from inspect_clinical.solvers import guard
-from inspect_clinical.solvers.budget import count_tokens, largest_budget
+from inspect_clinical.solvers.budget import count_tokens, largest_budget, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
+from inspect_clinical.study.attempts import judged
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
@@ -49,6 +55,11 @@ class TokenEstimate:
     reachable: int
     cost: tuple[float, float] | None
     likely_cost: float | None
+    is_judge: bool = False  # A judge's samples are the summaries of all models and baselines.
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} ({ROLE})" if self.is_judge else self.model
 
 
 @dataclass
@@ -66,6 +77,8 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
     found = Estimate()
     candidates = {x.name: x for planned in plan.tasks for x in planned.candidates}
     models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
+    judges = [(judge, _light_model(judge, found)) for judge in plan.judges]
+    plan.bind_judges([model for _, model in judges if model])
     for planned in plan.tasks:
         task, sizes, recipients = planned.task, _sizes(planned.task, options), []
         for candidate in planned.candidates:
@@ -80,6 +93,9 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
                     task.check(model)
                 except ClinicalError as error:
                     found.problems.append(str(error))
+        if judges and planned.is_summary:
+            runs = [Run(task, x, m, options) for x in planned.candidates if (m := models[x.name])]
+            found.cells += _judging(task, judges, runs)
         if task.access != "open":
             log = guard.check_log(str(options.log_dir), task.access)
             everyone = [*recipients, *task.other_models().items()]
@@ -175,6 +191,47 @@ def _tokens(
         cost=cost,
         likely_cost=likely,
     )
+
+
+def _judging(
+    task: ClinicalTask, judges: Sequence[tuple[Candidate, Model | None]], runs: Sequence[Run]
+) -> Iterator[TokenEstimate]:
+    """A summary that is not yet written is taken to be as long as its reference."""
+    sizes = {
+        str(x.id): count_tokens(messages(Texts((x.metadata or {})["source"], text, text)))
+        for x in task.dataset
+        for text in ["".join(x.target)]
+    }
+    left: list[int] = []
+    replies: list[float] = []
+    for run in (run for run in runs if run.panel):
+        assert run.panel
+        warn_if_own_judge(run.panel, run.candidate.name)
+        done = {k: v for log in run.earlier() for k, v in judged(log, run.panel).items()}
+        left += [sizes[name] for name, _ in run.wanted - done.keys()]
+        replies += [tokens / len(judges) for tokens in done.values() if tokens]
+    samples = sum(len(run.wanted) for run in runs)
+    for judge, model in judges:
+        budget, cost, likely = starting_budget(model, TOKENS), None, None
+        if price := judge.price:
+            prompts, a_token = sum(left) * price.input / 1e6, len(left) * price.output / 1e6
+            cost = (prompts, prompts + budget * a_token)
+            likely = prompts + fmean(replies) * a_token if replies else None
+        yield TokenEstimate(
+            task=task.declaration.name,
+            model=judge.name,
+            samples=samples,
+            done=samples - len(left),
+            tokens=sum(left),
+            longest=max(left, default=0),
+            all_measured=True,
+            window=_window(judge, model) if model else None,
+            budget=budget,
+            reachable=largest_budget(model, TOKENS),
+            cost=cost,
+            likely_cost=likely,
+            is_judge=True,
+        )
 
 
 def _window(candidate: Candidate, model: Model) -> int | None:

@@ -19,6 +19,8 @@ from inspect_clinical._files import locked, write_errors
 from inspect_clinical._inspect.tasks import eval_from
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.compare.logs import Log, read_header
+from inspect_clinical.judge.journal import journal
+from inspect_clinical.judge.scoring import warn_if_own_judge
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.names import model_name
@@ -75,6 +77,7 @@ class _Runner:
         self._options, self._display = options, display
         self._models: dict[str, Model] = {}
         self._broken: set[str] = set()
+        plan.bind_judges([judge.load() for judge in plan.judges])
         for planned in plan.tasks:
             for model in planned.task.other_models().values():
                 guard.check(model, planned.task.access)
@@ -99,10 +102,12 @@ class _Runner:
                     continue
                 model = candidate.load() if candidate.added else self._models[candidate.name]
                 run = Run(planned.task.for_model(model), candidate, model, self._options)
+                if run.panel:
+                    warn_if_own_judge(run.panel, candidate.name)
                 # One call of Inspect has one set of options.
                 folders[run.folder, bool(candidate.config.batch)].append(run)
             for (folder, _), runs in folders.items():
-                with locked(folder):
+                with locked(folder), journal(folder / ".judgements"):
                     tidy(folder)
                     self._fill(planned.name, runs)
             if self._broken and self._broken >= self._models.keys():

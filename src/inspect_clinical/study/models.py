@@ -19,6 +19,7 @@ from inspect_ai.model import (
 from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.decoding import open_text
+from inspect_clinical.judge.panel import named_graders
 from inspect_clinical.solvers.destinations import IN_PROCESS
 from inspect_clinical.study.batches import BATCHING
 from inspect_clinical.study.choice import parse_value, split_key
@@ -80,14 +81,30 @@ def candidates(
             raise ClinicalError(f"-M {key} is for {scope}, but --model is {','.join(arguments)}.")
         for model in [scope] if scope else arguments:
             arguments[model][name] = parse_value(given[key])
-    costs = _read_prices(prices) if prices else {}
     found = [Candidate(name, own) for name, own in arguments.items()]
-    if prices and (free := [x.name for x in found if x.name not in costs and not x.is_baseline]):
-        notice_once(f"{prices} has no price for {listed(free)}.")
+    costs = _costs(prices, [x.name for x in found if not x.is_baseline])
     return [
         x if x.is_baseline else replace(x, config=_config_for(x, config), price=costs.get(x.name))
         for x in found
     ]
+
+
+def judges(specs: Sequence[str], config: GenerateConfig, prices: Path | None) -> list[Candidate]:
+    """The models of `--model-role` options. Of `config` they take only how a call travels."""
+    travel = config.model_dump(include={"max_retries", "max_connections", "attempt_timeout"})
+    named = named_graders(specs)
+    costs = _costs(prices, [grader.name for grader in named])
+    return [
+        Candidate(name, arguments, GenerateConfig(**travel).merge(own), costs.get(name))
+        for name, arguments, own in named
+    ]
+
+
+def _costs(prices: Path | None, names: Sequence[str]) -> dict[str, ModelCost]:
+    costs = _read_prices(prices) if prices else {}
+    if prices and (free := [name for name in names if name not in costs]):
+        notice_once(f"{prices} has no price for {listed(free)}.")
+    return costs
 
 
 def _config_for(candidate: Candidate, config: GenerateConfig) -> GenerateConfig:

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from inspect_ai.model import Model
+
 from inspect_clinical import _messages
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
+from inspect_clinical.judge.panel import as_role
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.solvers.names import model_name
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.models import Candidate
@@ -27,6 +31,10 @@ class PlannedTask:
     def name(self) -> str:
         return self.task.declaration.name
 
+    @property
+    def is_summary(self) -> bool:
+        return isinstance(self.task.content.answer, Summary)
+
 
 @dataclass
 class Plan:
@@ -35,11 +43,19 @@ class Plan:
     tasks: list[PlannedTask] = field(default_factory=list)
     # Reasons by task, or by `task with model`. They are shared, so they hold no path.
     not_run: dict[str, str] = field(default_factory=dict)
+    judges: Sequence[Candidate] = ()
+
+    def bind_judges(self, models: Sequence[Model]) -> None:
+        """Make the judges, once loaded, the grader of every summary task."""
+        for task in (planned.task for planned in self.tasks if planned.is_summary and models):
+            task.model_roles = {**(task.model_roles or {}), **as_role(models)}
 
 
-def make_plan(chosen: Sequence[ChosenTask], candidates: Sequence[Candidate]) -> Plan:
+def make_plan(
+    chosen: Sequence[ChosenTask], candidates: Sequence[Candidate], judges: Sequence[Candidate] = ()
+) -> Plan:
     """Load each task's data and check its arguments. This loads no model."""
-    plan = Plan()
+    plan = Plan(judges=judges)
     with progress("Checking the data", len(chosen)) as advance:
         # The user's own tasks show their baselines only once they are built.
         built = {index: task.build() for index, task in enumerate(chosen) if not task.declaration}
@@ -60,6 +76,10 @@ def make_plan(chosen: Sequence[ChosenTask], candidates: Sequence[Candidate]) -> 
             elif task := built.get(index) or _build(chosen[index], declaration, plan, len(chosen)):
                 _add(plan, task, candidates)
             advance(1)
+    if judges and plan.tasks and not any(planned.is_summary for planned in plan.tasks):
+        raise ClinicalError(
+            "A judge checks summaries, and these tasks have none. Drop --model-role."
+        )
     return plan
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextvars import copy_context
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from inspect_ai import score
 from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
@@ -11,45 +12,62 @@ from inspect_ai.model import Model
 from inspect_ai.scorer import Scorer
 
 from inspect_clinical._files import atomic_file
+from inspect_clinical._inspect import model_roles_to_model_roles_config
 from inspect_clinical._messages import ClinicalError, listed, progress
 from inspect_clinical.compare.identity import current_version
 from inspect_clinical.compare.logs import Log, log_errors, read_header, scorer_name
+from inspect_clinical.judge.journal import journal
+from inspect_clinical.judge.panel import ROLE, Roles, as_role
+from inspect_clinical.judge.scoring import earlier_scores
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
+from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.supervisor import running_log
+from inspect_clinical.study import protocol
+from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.protocol import PROTOCOL
 from inspect_clinical.tasks.index import TASKS
 from inspect_clinical.tasks.provenance import scored_under
 from inspect_clinical.tasks.scorer import SCORERS, on_score
 
 
-def rescore(path: Path, out: Path | None, overrides: Mapping[str, str]) -> tuple[EvalLog, Path]:
+def rescore(
+    path: Path, out: Path | None, overrides: Mapping[str, str], judges: Sequence[Candidate] = ()
+) -> tuple[EvalLog, Path]:
     """Write a copy of a log that is scored under today's rules. Other scorers' scores are kept.
 
-    `overrides` are new values for the task's arguments that decide only its scoring.
+    `overrides` are new values for the task's arguments that decide only its scoring. Without
+    `judges`, the log's judgements stay as they are.
     """
     out = out or path.with_name(f"{path.stem.removesuffix('-rescored')}-rescored{path.suffix}")
     if out.suffix not in (".eval", ".json"):
         raise ClinicalError(f"--out {out} must be a file whose name ends in .eval or .json.")
     before = read_header(path)
     answer, spec = _adjusted(before, overrides), before.scorer
+    roles = _judging(before, judges)
     with log_errors(path):
         log = read_eval_log(path)
     # A cancelled sample has an error but was never answered, and must not count as a failure.
     log.samples = [x for x in log.samples or () if not (x.error and is_cancelled(x.error.message))]
     if not log.samples:
         raise ClinicalError(f"{path} holds no samples, so it has no replies to score.")
+    if _moves(before, overrides):
+        protocol.move(log, TASKS[before.metadata["task"]], overrides)
     task_version = current_version(before.metadata)
     log.eval.task_args = {**log.eval.task_args, **overrides}
     log.eval.task_version = task_version
-    log.eval.metadata = scored_under(before.metadata, answer, task_version) | {
+    log.eval.metadata = scored_under(log.eval.metadata or {}, answer, task_version) | {
         "rescored_by": version("inspect_clinical"),
         "rescored_from": {key: before.metadata[key] for key in ("task_version", "signature")},
     }
-    options = {**(spec.options or {}), **answer.dump(), "excluded": before.metadata.get("excluded")}
-    _score_beside_others(log, SCORERS[scorer_name(spec)](**options))
-    log.recompute_tags_and_metadata()
-    with atomic_file(out) as scratch:
-        write_eval_log(log, scratch)
+    excluded = log.eval.metadata.get("excluded")
+    options = {**(spec.options or {}), **answer.dump(), "excluded": excluded}
+    with journal(out.with_name(f".{out.name}.judgements")):
+        _score_beside_others(log, SCORERS[scorer_name(spec)](**options), roles)
+        log.recompute_tags_and_metadata()
+        with atomic_file(out) as scratch:
+            write_eval_log(log, scratch)
     return log, out
 
 
@@ -58,23 +76,38 @@ def is_cancelled(error: str) -> bool:
     return "Cancelled" in error[:20]
 
 
-def score_again(log: EvalLog, scorers: Sequence[Scorer], model: Model | str) -> EvalLog:
-    """Replace a log's scores in place, and show progress."""
-    with progress("Scoring again", len(log.samples or ())) as advance:
+def score_again(log: EvalLog, scorers: Sequence[Scorer], model: Model | str, roles: Roles) -> None:
+    """Replace a log's scores in place, with these model roles alone, and show progress."""
+    earlier = {
+        (str(sample.id), sample.epoch): each.metadata or {}
+        for sample in log.samples or ()
+        for each in filter(is_ours, (sample.scores or {}).values())
+    }
+    # Inspect would load the logged roles' models, and so ask for their keys.
+    logged, log.eval.model_roles = log.eval.model_roles or {}, None
+    # A metric that is set on the whole log would replace each scorer's own.
+    log.eval.metrics = None
+    label = "Judging and scoring" if ROLE in roles else "Scoring again"
+    with progress(label, len(log.samples or ())) as advance:
         context = copy_context()
         context.run(on_score.set, lambda: advance(1))
         context.run(running_log.set, log.eval)
-        # A metric that is set on the whole log would replace each scorer's own.
-        log.eval.metrics = None
-        return context.run(
-            score, log, list(scorers), model=model, action="overwrite", copy=False, display="none"
-        )
+        context.run(earlier_scores.set, earlier)
+        options: dict[str, Any] = {"action": "overwrite", "copy": False, "display": "none"}
+        context.run(score, log, list(scorers), model=model, model_roles=roles, **options)
+    log.eval.model_roles = {**logged, **(model_roles_to_model_roles_config(roles) or {})} or None
+
+
+def _moves(log: Log, overrides: Mapping[str, str]) -> bool:
+    logged = log.metadata["settings"].get(PROTOCOL)
+    return PROTOCOL in overrides and overrides[PROTOCOL].lower() != logged
 
 
 def _adjusted(log: Log, overrides: Mapping[str, str]) -> Answer:
     declaration = TASKS.get(log.metadata["task"])
     allowed = log.answer.adjustable if declaration else ()
-    if unknown := [name for name in overrides if name not in allowed]:
+    files = protocol.FILES if PROTOCOL in allowed and _moves(log, overrides) else ()
+    if unknown := [name for name in overrides if name not in (*allowed, *files)]:
         raise ClinicalError(
             f"-T {unknown[0]} cannot change without asking the model again. "
             f"For {log.metadata['task']}, these can: {listed(allowed, 'and')}."
@@ -86,14 +119,25 @@ def _adjusted(log: Log, overrides: Mapping[str, str]) -> Answer:
     return log.answer.adjusted(dict(arguments))
 
 
-def _score_beside_others(log: EvalLog, scorer: Scorer) -> None:
+def _judging(log: Log, judges: Sequence[Candidate]) -> Roles:
+    if judges and not isinstance(log.answer, Summary):
+        raise ClinicalError(
+            f"A judge checks summaries, and {log.metadata['task']} has none. Drop --model-role."
+        )
+    models = [judge.load() for judge in judges]
+    for model in models:
+        guard.check(model, log.metadata["data"]["access"])
+    return as_role(models)
+
+
+def _score_beside_others(log: EvalLog, scorer: Scorer, roles: Roles) -> None:
     """Inspect can replace all scores or add to them, but cannot replace one scorer's."""
     samples, results = log.samples or [], log.results
     theirs = [{k: v for k, v in (x.scores or {}).items() if not is_ours(v)} for x in samples]
     names = {name for scores in theirs for name in scores}
     specs = [spec for spec in log.eval.scorers or () if scorer_name(spec) not in SCORERS]
     reductions = [each for each in log.reductions or () if each.scorer in names]
-    score_again(log, [scorer], "none/none")
+    score_again(log, [scorer], "none/none", roles)
     for sample, scores in zip(samples, theirs, strict=True):
         sample.scores = {**(sample.scores or {}), **scores}
     log.eval.scorers = [*(log.eval.scorers or ()), *specs]

@@ -10,6 +10,7 @@ from typing import Any
 from inspect_ai.log import (
     EvalLog,
     EvalSample,
+    EvalSampleSummary,
     read_eval_log_sample_summaries,
 )
 from inspect_ai.model import Model, ModelUsage
@@ -20,9 +21,12 @@ from inspect_clinical._inspect.tasks import logged_plan, scorer_options
 from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.compare.identity import Identity, identity
 from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
+from inspect_clinical.judge.panel import Panel, panel_in
+from inspect_clinical.scorers.prompt_size import prompt_tokens
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.destinations import endpoint
-from inspect_clinical.study.attempts import Key, finished, is_complete, with_samples
+from inspect_clinical.study.attempts import Key, finished, is_complete, judged, with_samples
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.rescore import score_again
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -81,12 +85,20 @@ class Run:
         return identity(metadata, answer, name, logged, self.candidate.config, plan, self.epochs)
 
     @cached_property
+    def panel(self) -> Panel | None:
+        """The judges of its summaries."""
+        is_summary = isinstance(self.task.content.answer, Summary)
+        return panel_in(self.task.model_roles) if is_summary else None
+
+    @cached_property
     def folder(self) -> Path:
         """Models that are asked alike share one. A log is found by its header, not by this name."""
         facts = {key: (self.task.metadata or {})[key] for key in _REPORTED}
         asked = self.candidate.config.model_dump(include={"max_tokens", "reasoning_effort"})
         if self.candidate.config.temperature:
             asked["temperature"] = self.candidate.config.temperature
+        if self.panel:  # Or one judge's log would replace another's.
+            asked["judge"] = self.panel.identity
         arguments = {k: str(v) for k, v in self.candidate.arguments.items() if k != "api_key"}
         code = digest([facts, self.identity.scoring, asked, arguments, self.epochs])[:8]
         pilot = f"-first{self.limit}" if self.limit else ""
@@ -131,6 +143,7 @@ class Run:
             and log.planned == self.wanted
             and self._is_scored_alike(log)
             and finished(log) == self.wanted
+            and not self._unjudged(log)
             and all(log.metadata[key] == metadata[key] for key in _REPORTED)
             # A log that names no endpoint is taken into one that does.
             and bool(log.identity.generation.server or not server["endpoint"])
@@ -140,6 +153,9 @@ class Run:
         names = [scorer.name.rpartition("/")[2] for scorer in log.header.eval.scorers or ()]
         same_scorers = {*names} >= {*scorer_options(self.task)}
         return same_scorers and log.identity.scoring == self.identity.scoring
+
+    def _unjudged(self, log: Log) -> set[Key]:
+        return self.wanted - judged(log, self.panel).keys() if self.panel else set()
 
     def answered(self, logs: list[Log]) -> set[Key]:
         """The wanted samples that need no further call."""
@@ -153,30 +169,44 @@ class Run:
             with log_errors(log.path):
                 for x in read_eval_log_sample_summaries(log.path) if keys else ():
                     if (key := (str(x.id), x.epoch)) in keys:
-                        found[key] = x.model_usage.get(log.header.eval.model, ModelUsage())
+                        found[key] = _own_usage(x, log.header.eval.model)
         return found
 
     def carried_over(self, logs: list[Log]) -> EvalLog | None:
         """Those samples, under this run's scoring, as a log for Inspect to carry on from."""
         start, samples = None, dict[Key, EvalSample]()
-        for log in logs:
+        for log in sorted(logs, key=lambda log: len(self._unjudged(log))):
             if not (keys := (finished(log) & self.wanted) - samples.keys()):
                 continue
             whole = with_samples(log, keys)
-            if not self._is_scored_alike(log) or not all(x.scores for x in whole.samples or ()):
-                whole = score_again(whole, self.task.scorer or [], self.model)
+            kept = whole.samples or []
+            stale = self._unjudged(log) if self._is_scored_alike(log) else keys
+            whole.samples = [x for x in kept if not x.scores or (str(x.id), x.epoch) in stale]
+            if whole.samples:
+                score_again(whole, self.task.scorer or [], self.model, self.task.model_roles or {})
             if not log.identity.generation.server and endpoint(self.model):
                 notice_once(
                     "Logs of format 1 name only their server's host, so their replies are taken "
                     "to be from today's address there. If they are not, use a new --log-dir."
                 )
-            samples |= {(str(x.id), x.epoch): x for x in whole.samples or ()}
+            samples |= {(str(x.id), x.epoch): x for x in kept}
             start = start or whole
         if start:
             start.samples, start.eval.dataset.samples = [*samples.values()], len(self.task.dataset)
             start.stats.model_usage = _total([x.model_usage for x in start.samples])
             start.stats.role_usage = _total([x.role_usage for x in start.samples])
         return start
+
+
+def _own_usage(sample: EvalSampleSummary, model: str) -> ModelUsage:
+    """A model that judges itself has its roles' tokens under its name too."""
+    if not sample.role_usage:
+        return sample.model_usage.get(model, ModelUsage())
+    every, roles = (sum(x.values(), ModelUsage()) for x in (sample.model_usage, sample.role_usage))
+    return ModelUsage(
+        input_tokens=prompt_tokens(every) - prompt_tokens(roles),
+        output_tokens=every.output_tokens - roles.output_tokens,
+    )
 
 
 def _total(usages: list[dict[str, ModelUsage]]) -> dict[str, ModelUsage]:
