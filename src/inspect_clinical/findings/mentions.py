@@ -1,121 +1,126 @@
-"""Each mention of a finding in a text, with its status, side and grade.
-
-A sentence is cut into clauses, and a clause into phrases at commas and joining words. Every step
-is one pass over those, so the time is linear in the text's length.
-"""
+"""Each mention of a finding in a text, with its status, side and grade."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from inspect_clinical.findings.details import link, set_details
+from inspect_clinical.findings.phrases import ABSENT, PRESENT, Mention, Phrase, phrases_of
 from inspect_clinical.findings.sentences import sentences
-from inspect_clinical.findings.vocabulary import UNKNOWN, Term, vocabulary
+from inspect_clinical.findings.status import NOT_A_FINDING, set_statuses
+from inspect_clinical.findings.subjects import add_predicate
+from inspect_clinical.findings.vocabulary import Term, vocabulary
 
-PRESENT, UNCERTAIN, ABSENT = "present", "uncertain", "absent"
-_NO_FINDING = "no finding"
-_JOINS = {"comma", "and", "alternatives", "with", "explains", "bracket", "colon"}
-_LISTS = {"comma", "and", "alternatives"}
-_NOUNS = {"finding", "subject", "others"}
-# How far a word reaches within a phrase. It also bounds the work for each mention.
-_REACH = 12
-
-
-@dataclass(slots=True)
-class Mention:
-    """One place where a text speaks of a finding."""
-
-    name: str
-    kind: str  # The name again, unless the vocabulary has a narrower kind.
-    status: str
-    words: frozenset[str]  # The vocabulary's terms around it.
-    sides: frozenset[str] = frozenset()
-    grades: frozenset[str] = frozenset()
-    sentence: int = 0
-
-
-@dataclass(slots=True)
-class _Phrase:
-    join: str  # The role of the term that began it.
-    terms: list[Term] = field(default_factory=list)
-    roles: set[str] = field(default_factory=set)
-    mentions: list[Mention] = field(default_factory=list)
+_DENIALS = ("denies_next", "denies_either", "denies_last", "ends_next")
 
 
 def mentions(text: str) -> list[Mention]:
     """Every mention of a finding, in order."""
     found: list[Mention] = []
-    lead_in = PRESENT
-    for number, sentence in enumerate(sentences(text)):
-        terms = vocabulary().terms(sentence.text)
-        status = lead_in if sentence.is_listed else PRESENT
-        if terms and not sentence.is_listed:
-            lead_in = _lead_in(terms)
-        if not any(term.names for term in terms):
-            continue
-        for clause in _clauses(terms):
-            for mention in _read_clause(clause, status):
-                mention.sentence = number
-                found.append(mention)
+    last = None
+    for terms, status in _statements(text):
+        phrases = phrases_of(terms)
+        _add_mentions(phrases)
+        set_statuses(phrases, status)
+        set_details(phrases)
+        link(phrases, last, refers_back="refers_back" in terms[0].traits)
+        _drop_headings(phrases)
+        for phrase in phrases:
+            for last in phrase.mentions:
+                if _is_finding(last):
+                    found.append(_finished(last))
     return found
 
 
-def _lead_in(terms: list[Term]) -> str:
-    if len(terms) > 1 and terms[-1].role == "colon":
-        if terms[-2].role in ("denies_next", "denies_either", "denies_last"):
-            return ABSENT
-        if "other_sections" in terms[-2].traits:
-            return _NO_FINDING
-    return PRESENT
+def _statements(text: str) -> Iterator[tuple[list[Term], str]]:
+    """The sentences that name something, each with the status that its lead-in implies."""
+    lead_in, is_next, is_other_section = PRESENT, False, False
+    heading: list[Term] = []
+    for sentence in sentences(text):
+        terms = vocabulary().terms(sentence.text)
+        if not terms:
+            continue
+        if not (sentence.is_listed or is_next):
+            lead_in = PRESENT
+        is_other_section = is_other_section and not sentence.is_first
+        if is_other_section or any(term.role == "colon" for term in terms):
+            terms, is_other_section = _without_other_sections(terms, is_other_section)
+        is_next = not terms or terms[-1].role == "colon"
+        if is_next:
+            if heading and _is_sentence(heading):
+                yield heading, lead_in
+            if terms or sentence.text.rstrip("*_ ").endswith(":"):
+                lead_in = _implied(terms, is_other_section)
+            else:
+                is_next = False
+            heading = terms if any(term.names for term in terms) else []
+            continue
+        terms, heading = heading + terms, []
+        if any(term.names or term.role == "others" for term in terms):
+            yield terms, lead_in
+    if heading and _is_sentence(heading):
+        yield heading, PRESENT
 
 
-def _clauses(terms: list[Term]) -> Iterator[list[_Phrase]]:
-    clause = [_Phrase("")]
-    for term in terms:
-        if term.role == "breaks":
-            yield clause
-            clause = [_Phrase("")]
-        elif term.role in _JOINS:
-            clause.append(_Phrase(term.role))
-        else:
-            clause[-1].terms.append(term)
-            clause[-1].roles.add(term.role)
-    yield clause
+def _is_sentence(heading: list[Term]) -> bool:
+    """Whether words before a colon say something themselves, unlike "Support devices:"."""
+    return len(heading) > 2
 
 
-def _read_clause(clause: list[_Phrase], status: str) -> list[Mention]:
-    found: list[Mention] = []
-    for phrase in clause:
+def _implied(lead_in: list[Term], is_other_section: bool) -> str:
+    """What a line that ends in a colon makes of the list under it."""
+    if is_other_section:
+        return NOT_A_FINDING
+    cue = next((term for term in lead_in[-2::-1] if term.role != "seen"), None)
+    return ABSENT if cue and cue.role in _DENIALS else PRESENT
+
+
+def _without_other_sections(terms: list[Term], is_other: bool) -> tuple[list[Term], bool]:
+    """Leave out what follows a heading such as "History:", up to the next heading."""
+    kept: list[Term] = []
+    for term, following in zip(terms, [*terms[1:], None], strict=True):
+        if following and following.role == "colon":
+            is_heading = "finding_sections" in term.traits or term is terms[0]
+            is_other = "other_sections" in term.traits or (is_other and not is_heading)
+        if not is_other:
+            kept.append(term)
+    return kept, is_other
+
+
+def _add_mentions(phrases: list[Phrase]) -> None:
+    for number, phrase in enumerate(phrases):
         for index, term in enumerate(phrase.terms):
-            role = term.role
-            if role == "denies_next":
-                status = ABSENT
-            elif role in ("hedges_next", "hedges_either") and status == PRESENT:
-                status = UNCERTAIN
-            elif role == "not_findings":
-                status = _NO_FINDING
-            elif role == "affirms":
-                status = PRESENT
-            elif role in ("denies_last", "denies_either", "hedges_last"):
-                for mention in phrase.mentions:
-                    mention.status = UNCERTAIN if role == "hedges_last" else ABSENT
-            elif term.names:
-                near = phrase.terms[max(0, index - _REACH) : index + _REACH]
-                words = frozenset(x.text for x in near if x is not UNKNOWN)
+            if term.role == "finding":
+                phrase.mentions += [Mention(x, index, index, term.kind) for x in term.names]
+            elif term.role == "others":
+                phrase.mentions.append(Mention("", index, index))
+            elif term.role == "subject":
                 for name in term.names:
-                    entry = vocabulary().findings[name]
-                    own = status
-                    if words & entry.not_with:
-                        continue
-                    if role == "subject":
-                        if words & entry.abnormal:
-                            own = ABSENT if "denies_next" in phrase.roles else status
-                        elif "normal" in phrase.roles:
-                            own = ABSENT
-                        else:
-                            continue
-                    mention = Mention(name, term.kind or name, own, words)
-                    if entry.side != "none":
-                        mention.sides = frozenset(s for x in near for s in x.sides)
-                    mention.grades = frozenset(x.grade for x in near if x.grade)
-                    phrase.mentions.append(mention)
-        found += phrase.mentions
-    return [mention for mention in found if mention.status != _NO_FINDING]
+                    add_predicate(phrases, number, index, name)
+    for phrase in phrases:
+        if len(phrase.mentions) > 1:
+            phrase.mentions.sort(key=lambda mention: mention.end)
+
+
+def _drop_headings(phrases: list[Phrase]) -> None:
+    """In "Pneumothorax: there is no pneumothorax" the first word claims nothing."""
+    colon = next((n for n, phrase in enumerate(phrases) if phrase.join == "colon"), 0)
+    below = {mention.name for phrase in phrases[colon:] for mention in phrase.mentions}
+    for phrase in phrases[:colon]:
+        if phrase.roles == {"finding"}:
+            phrase.mentions = [x for x in phrase.mentions if x.name not in below]
+
+
+def _is_finding(mention: Mention) -> bool:
+    if not mention.name or mention.status == NOT_A_FINDING:
+        return False
+    return vocabulary().findings[mention.name].not_with.isdisjoint(mention.words)
+
+
+def _finished(mention: Mention) -> Mention:
+    entry = vocabulary().findings[mention.name]
+    by_word = (kind for word, kind in entry.kind_by_word.items() if word in mention.words)
+    mention.kind = next(by_word, mention.kind or mention.name)
+    if entry.side == "none":
+        mention.sides = frozenset()
+    if not entry.is_abnormality:
+        mention.grades = frozenset()
+    return mention

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.findings.mentions import ABSENT, PRESENT, UNCERTAIN, Mention, mentions
+from inspect_clinical.findings.mentions import mentions
+from inspect_clinical.findings.phrases import ABSENT, PRESENT, UNCERTAIN, Mention
 
 _GRADES = ("mild", "moderate", "severe")
 

@@ -16,18 +16,19 @@ _WRAPPED = 40
 
 
 class Sentence(NamedTuple):
-    """A sentence, and whether it is in a list's item."""
+    """A sentence, whether it is in a list's item, and whether it begins a line of its own."""
 
     text: str
     is_listed: bool
+    is_first: bool
 
 
 def sentences(text: str) -> Iterator[Sentence]:
     """A text's sentences. A table's bars and a dash between words become colons."""
     for lines, is_listed in _paragraphs(text):
-        for part in _STOP.split(_DASH.sub(":", " ".join(lines).strip("|"))):
-            if part:
-                yield Sentence(part, is_listed)
+        parts = _STOP.split(_DASH.sub(":", " ".join(lines).strip("|")))
+        for number, part in enumerate(filter(None, parts)):
+            yield Sentence(part, is_listed, number == 0)
 
 
 def _paragraphs(text: str) -> Iterator[tuple[list[str], bool]]:
@@ -58,8 +59,4 @@ def _continues(lines: list[str], line: str) -> bool:
         return True
     if line[0].islower():
         return len(above) >= _WRAPPED or not lines[0][0].islower()
-    return (len(above) >= _WRAPPED and not line[:2].istitle()) or _is_shouted(above, line)
-
-
-def _is_shouted(above: str, line: str) -> bool:
-    return len(above) >= _WRAPPED and line.isupper()
+    return len(above) >= _WRAPPED and (line.isupper() or not line[0].isalpha())

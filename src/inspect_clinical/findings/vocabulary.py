@@ -12,7 +12,7 @@ SIDES = {"left": {"left"}, "right": {"right"}, "bilateral": {"left", "right"}}
 _TOKEN = re.compile(r"[^\W\d_]+(?:'[a-z]+)?|\d+|[,:;?()/<>]")
 _MARKS = {",": "comma", "(": "bracket", ")": "bracket", ":": "colon", "and": "and", "with": "with"}
 # These cue lists describe a word, and leave it free to have a role as well.
-_TRAITS = ("persists", "changes", "other_sections", "finding_sections")
+_TRAITS = ("persists", "changes", "refers_back", "other_sections", "finding_sections")
 
 
 @dataclass(slots=True)
@@ -86,19 +86,24 @@ class Vocabulary:
         self._phrases = _Node()
         self.findings: dict[str, Entry] = {}
         self.said_by: dict[str, frozenset[str]] = {}
+        self.implied_by: dict[str, frozenset[str]] = {}
         for name, finding in table["findings"].items():
             self._add_finding(name, finding)
+        described = cues["persists"] + cues["changes"] + cues.pop("describes")
         self._add_cues(cues)
         for side, phrases in table["sides"].items():
             for term in self._terms(phrases):
-                term.sides = frozenset(SIDES[side])
+                term.sides, term.role = frozenset(SIDES[side]), term.role or "described"
         for grade, phrases in table["grades"].items():
             for term in self._terms(phrases):
-                term.grade = grade
+                term.grade, term.role = grade, term.role or "described"
         self.limits = [
             (self._texts(limit["words"]), self._texts(limit.get("spares", [])))
             for limit in table["limits"]
         ]
+        # These may stand alone in a phrase, as in "effusion, left, unchanged".
+        for term in self._terms(described):
+            term.role = term.role or "described"
         self.scope = {
             name: frozenset(word for text in texts for word in self.words(text))
             for name, texts in table["scope"].items()
@@ -141,15 +146,25 @@ class Vocabulary:
             term.role = role
             yield term
 
+    def _named(self, role: str, phrases: list[str]) -> Iterator[Term]:
+        """The terms of some phrases. One that ends in "lung" may have a side before that word."""
+        yield from self._with_role(role, phrases)
+        for stem in (x.removesuffix("lung") for x in phrases if x.endswith(" lung")):
+            for word, side in (("left", "left"), ("right", "right"), ("both", "bilateral")):
+                for term in self._with_role(role, [f"{stem}{word} lung"]):
+                    term.sides = frozenset(SIDES[side])
+                    yield term
+
     def _add_finding(self, name: str, finding: dict[str, Any]) -> None:
         kinds = finding.get("kinds", {})
         for kind, about in {name: finding, **kinds}.items():
             self.said_by[kind] = frozenset(finding.get("said_by", []) + about.get("said_by", []))
-            for term in self._with_role("finding", about.get("phrases", [])):
+            self.implied_by[kind] = frozenset(finding.get("implied_by", []))
+            for term in self._named("finding", about.get("phrases", [])):
                 term.names += (name,) * (name not in term.names)
                 term.kind = "" if kind == name else kind
-        for term in self._with_role("subject", finding.get("subjects", [])):
-            term.names += (name,)
+        for term in self._named("subject", finding.get("subjects", [])):
+            term.names += (name,) * (name not in term.names)
         self.findings[name] = Entry(
             side=finding.get("side", "shared"),
             is_abnormality=finding.get("abnormality", True),
@@ -167,7 +182,7 @@ class Vocabulary:
                 term.traits |= {trait}
         for role, phrases in cues.items():
             list(self._with_role(role, phrases))
-        for mark, role in (_MARKS | {";": "breaks", "?": "query"}).items():
+        for mark, role in (_MARKS | {";": "breaks", "?": "hedges_either"}).items():
             list(self._with_role(role, [mark]))
 
 

@@ -1,0 +1,70 @@
+"""A sentence as phrases, cut at commas and joining words, and the things that each one names."""
+
+from dataclasses import dataclass, field
+
+from inspect_clinical.findings.vocabulary import Term
+
+PRESENT, UNCERTAIN, ABSENT = "present", "uncertain", "absent"
+NOUNS = frozenset({"finding", "subject", "others"})
+LIST_JOINS = frozenset({"comma", "and", "alternatives"})
+_JOINS = LIST_JOINS | {"with", "explains", "bracket", "colon", "breaks"}
+# No rule looks further than this many terms or phrases, which keeps the time linear.
+REACH = 14
+
+
+@dataclass(slots=True)
+class Mention:
+    """One place where a text speaks of a finding."""
+
+    name: str  # Empty for a thing that is no finding, but whose side a finding may share.
+    start: int  # Its first and last terms, within its phrase.
+    end: int
+    kind: str = ""  # The name again, unless the vocabulary has a narrower kind.
+    status: str = PRESENT
+    is_normal: bool = False  # As in "the heart is normal", which no cue can alter.
+    words: frozenset[str] = frozenset()  # The terms that describe it.
+    sides: frozenset[str] = frozenset()
+    grades: frozenset[str] = frozenset()
+    group: int = 0  # The same for a finding and what explains it: "opacity, likely atelectasis".
+
+
+@dataclass(slots=True)
+class Phrase:
+    """The terms between two joins."""
+
+    join: str  # The role of the term before it, or "breaks" at the sentence's start.
+    terms: list[Term] = field(default_factory=list)
+    roles: set[str] = field(default_factory=set)
+    mentions: list[Mention] = field(default_factory=list)
+
+    def has(self, trait: str) -> bool:
+        """Whether any of its terms has a trait."""
+        return any(trait in term.traits for term in self.terms)
+
+    def role_at(self, index: int) -> str:
+        """The role of a term, or "edge" outside the phrase."""
+        return self.terms[index].role if 0 <= index < len(self.terms) else "edge"
+
+    def before(self, index: int) -> list[Term]:
+        """The terms within reach before one, nearest first."""
+        return self.terms[max(0, index - REACH) : index][::-1]
+
+    def after(self, index: int) -> list[Term]:
+        """The terms within reach after one."""
+        return self.terms[index + 1 : index + 1 + REACH]
+
+
+def phrases_of(terms: list[Term]) -> list[Phrase]:
+    """Cut a sentence. Of two joins together, as in ", or", the one that says more is kept."""
+    phrases = [Phrase("breaks")]
+    last = phrases[0]
+    for term in terms:
+        if term.role not in _JOINS:
+            last.terms.append(term)
+            last.roles.add(term.role)
+        elif last.terms:
+            last = Phrase(term.role)
+            phrases.append(last)
+        elif last.join != "breaks" and term.role not in ("comma", "bracket"):
+            last.join = term.role
+    return phrases
