@@ -1,10 +1,10 @@
 """The side, grade and describing words of each mention, and which mentions explain each other."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 from inspect_clinical.findings.phrases import NOUNS, REACH, Mention, Phrase
-from inspect_clinical.findings.vocabulary import Term, vocabulary
+from inspect_clinical.findings.vocabulary import SIDES, Term, vocabulary
 
 _HEDGES = frozenset({"hedges_next", "hedges_either"})
 _DESCRIBING = frozenset({"sites", "places", "seen", "verbs", "described"})
@@ -16,6 +16,10 @@ def set_details(phrases: list[Phrase]) -> None:
         for mention in phrase.mentions:
             _describe(mention, phrase)
     _attach_loose_phrases(phrases)
+    for phrase in phrases:
+        for mention in phrase.mentions:
+            if not mention.sides and not vocabulary().paired_sites.isdisjoint(mention.words):
+                mention.sides = frozenset(SIDES["bilateral"])
 
 
 def link(phrases: list[Phrase], last: Mention | None, *, refers_back: bool) -> None:
@@ -31,13 +35,16 @@ def link(phrases: list[Phrase], last: Mention | None, *, refers_back: bool) -> N
     for (first, above, _), (second, phrase, joins) in pairwise(placed):
         is_same = _is_same_thing(first, second, phrase, joins)
         second.group = first.group + (not is_same)
-        is_beside = joins in (["and"], ["with"]) and "sites" not in phrase.roles
-        if is_same or (is_beside and "sites" in above.roles and _is_bare(second, phrase)):
+        if is_same:
             _share(first, second)
+        elif _is_beside(above, phrase, joins):
+            _share(first, second, is_guess=True)
+        if joins == ["alternatives"] and second.start == 0 and second.name:
+            second.grades = second.grades or first.grades
     for (second, phrase, joins), (first, above, _) in pairwise(reversed(placed)):
         is_listed = joins in (["alternatives"], ["and"]) and "sites" not in above.roles
         if is_listed and not any(x.sides for x in phrase.before(second.start)):
-            _share(second, first)
+            _share(second, first, is_guess=joins == ["and"])
 
 
 def _placed(phrases: list[Phrase]) -> Iterator[tuple[Mention, Phrase, list[str]]]:
@@ -52,20 +59,29 @@ def _placed(phrases: list[Phrase]) -> Iterator[tuple[Mention, Phrase, list[str]]
 
 def _is_same_thing(first: Mention, second: Mention, phrase: Phrase, joins: list[str]) -> bool:
     is_hedged = any(term.role in _HEDGES for term in phrase.before(second.start))
-    if not joins:
-        return is_hedged or second.start - first.end < 2
-    if "explains" in joins or joins[-1] in ("alternatives", "bracket", "colon"):
+    if joins and ("explains" in joins or joins[-1] in ("alternatives", "bracket", "colon")):
         return True
-    return is_hedged and joins[-1] not in ("and", "with") and not (second.sides or second.grades)
+    if joins and (joins[-1] in ("and", "with") or second.sides):
+        return False
+    if is_hedged and not (joins and second.grades):
+        return True
+    if not joins and second.start - first.end < 2:
+        return True
+    # As in "left basilar opacity, atelectasis or pneumonia".
+    is_explained = first.name and second.name in vocabulary().said_by[first.name]
+    is_sign = not first.name and first.kinds
+    return bool(is_explained or is_sign) and not second.sides and "breaks" not in joins
 
 
-def _is_bare(mention: Mention, phrase: Phrase) -> bool:
-    return mention.start == 0 and "verbs" not in phrase.roles
+def _is_beside(above: Phrase, phrase: Phrase, joins: list[str]) -> bool:
+    """As in "left lower lobe pneumonia and a small effusion", where one place may be for both."""
+    is_listed = joins in (["and"], ["with"]) and "verbs" not in phrase.roles
+    return is_listed and "sites" in above.roles and "sites" not in phrase.roles
 
 
-def _share(giver: Mention, taker: Mention) -> None:
+def _share(giver: Mention, taker: Mention, *, is_guess: bool = False) -> None:
     if not taker.sides and (not taker.name or vocabulary().findings[taker.name].side == "shared"):
-        taker.sides = giver.sides
+        taker.sides, taker.is_side_guessed = giver.sides, is_guess or giver.is_side_guessed
 
 
 def _describe(mention: Mention, phrase: Phrase) -> None:
@@ -73,18 +89,22 @@ def _describe(mention: Mention, phrase: Phrase) -> None:
     own = phrase.terms[mention.start : mention.end + 1]
     mention.words |= {term.text for term in (*before, *own, *after) if term.text}
     mention.sides = _sides(before + own)
-    if not mention.sides and not _is_sided_before(mention):
+    if not mention.sides and not _is_where_it_ends(mention, after):
         mention.sides = _sides(after)
-    stop = next((n for n, x in enumerate(before) if _ends_grades(before, n)), len(before))
-    mention.grades = _grades(phrase, mention.start - stop, mention.end + 1, mention.end)
-    if not mention.grades and phrase.role_at(mention.end + len(after) + 1) not in NOUNS:
-        stop = mention.end + len(after) + 1
-        is_predicate = "" not in {term.role for term in after[-1:]}
-        mention.grades = _grades(phrase, mention.end + 1, stop, -1) if is_predicate else frozenset()
+    count = next((n for n in range(len(before)) if _ends_grades(before, n)), len(before))
+    mention.grades = _grades(phrase, mention.start - count, mention.end + 1, mention)
+    stop = mention.end + len(after) + 1
+    is_said_after = after and after[-1].role and phrase.role_at(stop) not in NOUNS
+    if is_said_after and not mention.grades:
+        mention.grades = _grades(phrase, mention.end + 1, stop, mention)
+    mention.graded_sides = frozenset(product(mention.sides, mention.grades))
 
 
-def _is_sided_before(mention: Mention) -> bool:
-    return bool(mention.name) and vocabulary().findings[mention.name].side == "before"
+def _is_where_it_ends(mention: Mention, after: list[Term]) -> bool:
+    """Whether a side after a name is not the thing's own, as in "tube in the right bronchus"."""
+    if not mention.name or vocabulary().findings[mention.name].side != "before":
+        return False
+    return not any(term.text in ("on", "via") for term in after[:2])
 
 
 def _leading(phrase: Phrase, start: int) -> list[Term]:
@@ -118,14 +138,20 @@ def _sides(terms: list[Term]) -> frozenset[str]:
     return frozenset(side for term in terms for side in term.sides)
 
 
-def _grades(phrase: Phrase, start: int, stop: int, predicate: int) -> frozenset[str]:
+def _grades(phrase: Phrase, start: int, stop: int, mention: Mention | None) -> frozenset[str]:
     """The grades among some terms, but not that of a change, as in "slightly larger"."""
+    own = (mention.start, mention.end) if mention else ()
     grades = set()
     for at in range(start, min(stop, start + 2 * REACH)):
-        if grade := phrase.terms[at].grade:
-            following = phrase.terms[at + 1 : at + 2]
-            if at + 1 == predicate or not any("changes" in x.traits for x in following):
-                grades.add(grade)
+        term = phrase.terms[at]
+        if not term.grade or (at and "formerly" in phrase.terms[at - 1].traits):
+            continue
+        if not (at in own and "sizes" in term.traits):
+            is_of_change = any("changes" in x.traits for x in phrase.terms[at + 1 : at + 2])
+            # "Is mildly increased" is a size, and "has mildly increased" a change.
+            is_size = at + 1 in own and phrase.terms[at - 1].text not in ("has", "have")
+            if is_size or not is_of_change:
+                grades.add(term.grade)
     return frozenset(grades)
 
 
@@ -134,12 +160,17 @@ def _attach_loose_phrases(phrases: list[Phrase]) -> None:
     last: Mention | None = None
     is_placed_after = False  # As in "opacity in the right upper lobe", which a list may go on from.
     loose: list[Phrase] = []
-    for phrase in phrases:
+    for phrase, following in pairwise([*phrases, Phrase("breaks")]):
         if phrase.mentions:
             _add(phrase.mentions[0] if _takes_loose(phrase, loose) else last, loose)
             last, loose = phrase.mentions[-1], []
             is_placed_after = any(x.role == "places" for x in phrase.after(last.end))
+        elif not phrase.roles <= _DESCRIBING and _dangles(phrase, following):
+            _add(last, loose)
+            last, loose = None, [phrase]
         elif not phrase.roles <= _DESCRIBING:
+            if last and not last.sides and _places_something(phrase):
+                last.sides, last.is_side_guessed = _sides(phrase.terms), True
             _add(last, loose if phrase.join not in ("and", "alternatives") else [])
             last, loose = None, []
         elif phrase.join == "breaks":
@@ -150,6 +181,19 @@ def _attach_loose_phrases(phrases: list[Phrase]) -> None:
         else:
             loose.append(phrase)
     _add(last, loose)
+
+
+def _dangles(phrase: Phrase, following: Phrase) -> bool:
+    """As the first half of "healed right sixth and left ninth rib fractures" does."""
+    ends = ("sites", "described")
+    is_parallel = phrase.role_at(len(phrase.terms) - 1) in ends and following.role_at(0) in ends
+    return is_parallel and following.join == "and" and phrase.roles.isdisjoint(("normal", *NOUNS))
+
+
+def _places_something(phrase: Phrase) -> bool:
+    """As the end of "atelectasis, platelike in the right upper lobe" does."""
+    is_place = "places" in phrase.roles and phrase.role_at(len(phrase.terms) - 1) == "sites"
+    return is_place and phrase.join == "comma" and phrase.roles.isdisjoint(("verbs", "normal"))
 
 
 def _looks_back(phrase: Phrase, is_placed_after: bool) -> bool:
@@ -168,5 +212,7 @@ def _add(mention: Mention | None, phrases: list[Phrase]) -> None:
     if mention:
         for phrase in phrases:
             mention.words |= {term.text for term in phrase.terms}
-            mention.sides |= _sides(phrase.terms)
-            mention.grades |= _grades(phrase, 0, len(phrase.terms), -1)
+            sides, grades = _sides(phrase.terms), _grades(phrase, 0, len(phrase.terms), None)
+            mention.sides |= sides
+            mention.grades |= grades
+            mention.graded_sides |= set(product(sides, grades))

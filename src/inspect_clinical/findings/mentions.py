@@ -6,14 +6,14 @@ from inspect_clinical.findings.details import link, set_details
 from inspect_clinical.findings.phrases import ABSENT, PRESENT, Mention, Phrase, phrases_of
 from inspect_clinical.findings.sentences import sentences
 from inspect_clinical.findings.status import NOT_A_FINDING, set_statuses
-from inspect_clinical.findings.subjects import add_predicate
+from inspect_clinical.findings.subjects import add_predicate, is_called_normal
 from inspect_clinical.findings.vocabulary import Term, vocabulary
 
 _DENIALS = ("denies_next", "denies_either", "denies_last", "ends_next")
 
 
 def mentions(text: str) -> list[Mention]:
-    """Every mention of a finding, in order."""
+    """Every mention of a finding or a sign, in order."""
     found: list[Mention] = []
     last = None
     for terms, status in _statements(text):
@@ -25,7 +25,7 @@ def mentions(text: str) -> list[Mention]:
         _drop_headings(phrases)
         for phrase in phrases:
             for last in phrase.mentions:
-                if _is_finding(last):
+                if _is_kept(last):
                     found.append(_finished(last))
     return found
 
@@ -38,8 +38,11 @@ def _statements(text: str) -> Iterator[tuple[list[Term], str]]:
         terms = vocabulary().terms(sentence.text)
         if not terms:
             continue
+        if len(terms) == 1 and not heading and _leads_in(terms[0]):
+            terms += vocabulary().terms(":")
         if not (sentence.is_listed or is_next):
             lead_in = PRESENT
+        has_colon = terms[-1].role == "colon"
         is_other_section = is_other_section and not sentence.is_first
         if is_other_section or any(term.role == "colon" for term in terms):
             terms, is_other_section = _without_other_sections(terms, is_other_section)
@@ -47,17 +50,24 @@ def _statements(text: str) -> Iterator[tuple[list[Term], str]]:
         if is_next:
             if heading and _is_sentence(heading):
                 yield heading, lead_in
-            if terms or sentence.text.rstrip("*_ ").endswith(":"):
+            if terms or has_colon:
                 lead_in = _implied(terms, is_other_section)
             else:
                 is_next = False
             heading = terms if any(term.names for term in terms) else []
             continue
+        if heading and not sentence.is_listed and any(x.role == "colon" for x in terms[:4]):
+            heading = heading if _is_sentence(heading) else []
         terms, heading = heading + terms, []
         if any(term.names or term.role == "others" for term in terms):
             yield terms, lead_in
     if heading and _is_sentence(heading):
         yield heading, PRESENT
+
+
+def _leads_in(term: Term) -> bool:
+    """Whether a line of one term, such as "Pertinent negatives", heads a list without a colon."""
+    return term.role == "denies_next" or "other_sections" in term.traits
 
 
 def _is_sentence(heading: list[Term]) -> bool:
@@ -89,9 +99,13 @@ def _add_mentions(phrases: list[Phrase]) -> None:
     for number, phrase in enumerate(phrases):
         for index, term in enumerate(phrase.terms):
             if term.role == "finding":
-                phrase.mentions += [Mention(x, index, index, term.kind) for x in term.names]
+                is_normal = is_called_normal(phrase, index)
+                for name in term.names:
+                    phrase.mentions.append(
+                        Mention(name, index, index, term.kinds, is_normal=is_normal)
+                    )
             elif term.role == "others":
-                phrase.mentions.append(Mention("", index, index))
+                phrase.mentions.append(Mention("", index, index, term.kinds))
             elif term.role == "subject":
                 for name in term.names:
                     add_predicate(phrases, number, index, name)
@@ -109,16 +123,20 @@ def _drop_headings(phrases: list[Phrase]) -> None:
             phrase.mentions = [x for x in phrase.mentions if x.name not in below]
 
 
-def _is_finding(mention: Mention) -> bool:
-    if not mention.name or mention.status == NOT_A_FINDING:
+def _is_kept(mention: Mention) -> bool:
+    if mention.status == NOT_A_FINDING:
         return False
+    if not mention.name:
+        return bool(mention.kinds)
     return vocabulary().findings[mention.name].not_with.isdisjoint(mention.words)
 
 
 def _finished(mention: Mention) -> Mention:
+    if not mention.name:
+        return mention
     entry = vocabulary().findings[mention.name]
-    by_word = (kind for word, kind in entry.kind_by_word.items() if word in mention.words)
-    mention.kind = next(by_word, mention.kind or mention.name)
+    mention.kinds |= {entry.kind_by_word[x] for x in mention.words if x in entry.kind_by_word}
+    mention.kinds = mention.kinds or frozenset({mention.name})
     if entry.side == "none":
         mention.sides = frozenset()
     if not entry.is_abnormality:

@@ -16,15 +16,17 @@ REACH = 14
 class Mention:
     """One place where a text speaks of a finding."""
 
-    name: str  # Empty for a thing that is no finding, but whose side a finding may share.
+    name: str  # Empty for a thing that is no finding. If it is a sign, `kinds` says which.
     start: int  # Its first and last terms, within its phrase.
     end: int
-    kind: str = ""  # The name again, unless the vocabulary has a narrower kind.
+    kinds: frozenset[str] = frozenset()  # The name again, unless it has narrower kinds.
     status: str = PRESENT
     is_normal: bool = False  # As in "the heart is normal", which no cue can alter.
     words: frozenset[str] = frozenset()  # The terms that describe it.
     sides: frozenset[str] = frozenset()
     grades: frozenset[str] = frozenset()
+    graded_sides: frozenset[tuple[str, str]] = frozenset()  # "Small left and large right".
+    is_side_guessed: bool = False  # As the effusion's in "left lower lobe pneumonia and effusion".
     group: int = 0  # The same for a finding and what explains it: "opacity, likely atelectasis".
 
 
@@ -65,6 +67,6 @@ def phrases_of(terms: list[Term]) -> list[Phrase]:
         elif last.terms:
             last = Phrase(term.role)
             phrases.append(last)
-        elif last.join != "breaks" and term.role not in ("comma", "bracket"):
+        elif last.join not in ("breaks", "colon") and term.role not in ("comma", "bracket"):
             last.join = term.role
     return phrases

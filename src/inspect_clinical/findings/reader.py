@@ -36,11 +36,11 @@ def read_findings(text: str) -> list[Finding]:
     Raises:
         ClinicalError: If `text` is not a string.
     """
-    return [merged(group) for group in by_name(text).values()]
+    return [_merged(group) for group in by_name(text).values() if group[0].name]
 
 
 def by_name(text: str) -> dict[str, list[Mention]]:
-    """A text's mentions, under each finding's name."""
+    """A text's mentions, under each finding's name. Signs are under the empty name."""
     if not isinstance(text, str):
         raise ClinicalError(
             f"Findings are read from a report's text, not from {type(text).__name__}. "
@@ -52,15 +52,21 @@ def by_name(text: str) -> dict[str, list[Mention]]:
     return groups
 
 
-def merged(group: list[Mention]) -> Finding:
-    """One finding from its mentions."""
+def _merged(group: list[Mention]) -> Finding:
     statuses = {mention.status for mention in group}
     status = next(x for x in (PRESENT, UNCERTAIN, ABSENT) if x in statuses)
     claims = [mention for mention in group if mention.status != ABSENT]
-    sides = sides_of(claims)
-    side = "bilateral" if len(sides) > 1 else min(sides, default=None)
-    severity = max(grades_of(claims), key=_GRADES.index, default=None)
-    return Finding(group[0].name, status, side, severity)
+    return Finding(group[0].name, status, side_name(sides_of(claims)), highest(grades_of(claims)))
+
+
+def side_name(sides: set[str]) -> str | None:
+    """One word for some of "left" and "right"."""
+    return "bilateral" if len(sides) > 1 else min(sides, default=None)
+
+
+def highest(grades: set[str]) -> str | None:
+    """The most severe of some grades."""
+    return max(grades, key=_GRADES.index, default=None)
 
 
 def sides_of(group: Iterable[Mention]) -> set[str]:

@@ -6,9 +6,15 @@ from typing import NamedTuple
 
 _BULLET = re.compile(r"[-*+\u2022\u2013\u00b7]+\s+|[-\u2022](?=[A-Za-z])|\(?\d\d?[.)](?!\d)\s*")
 _HEADING = re.compile(r"[#|]|\*\*|[A-Za-z][A-Za-z /&]{0,30}:")
-_STOP = re.compile(r"\.(?<!\bvs\.)(?<!\b[egi]\.)(?!(?<=\d\.)\d)|!|(?<=\w\?)\s", re.I)
+_STOP = re.compile(
+    r"\.(?<!\bvs\.)(?<!\b[egi]\.)(?!(?<=\d\.)\d)|!|(?<=\w\?)\s| \d\d?\) (?-i:(?=[A-Z]))", re.I
+)
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:no|not|or|and|of|the|a|an|is|are|with|without|for|in|to|be|may))\Z", re.I
+)
+_ADJECTIVE = re.compile(
+    r"(?:(?<!norm)al|ar|ary|ic|ous|ant|\b(?:acute|definite|large|small|mild|left|right|new|overt))\Z",
+    re.I,
 )
 _DASH = re.compile(r" [-\u2013] |\u2014|\||=")
 # A line this long may have been ended by a margin.
@@ -56,6 +62,8 @@ def _continues(lines: list[str], line: str) -> bool:
     if above.endswith(":"):
         return line[0].islower()
     if _UNFINISHED.search(above[-10:]) and not above.lower().endswith(": no"):
+        return True
+    if _ADJECTIVE.search(above[-10:]) and not line[:2].istitle() and ":" not in above:
         return True
     if line[0].islower():
         return len(above) >= _WRAPPED or not lines[0][0].islower()

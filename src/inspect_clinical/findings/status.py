@@ -65,7 +65,7 @@ def _apply_cues(phrases: list[Phrase], number: int, status: str) -> str:
         role = term.role
         if role in _BACKWARD and not (role in _FORWARD and _looks_forward(phrases, number, index)):
             is_bare = all(x.role in ("verbs", "seen", "described") for x in phrase.before(index))
-            if passed or role not in _FORWARD or phrase.role_at(index + 1) not in ("", "sites"):
+            if passed or role not in _FORWARD or not _has_own_subject(phrase, index):
                 _reach_back(phrases, number, passed[-REACH:], _BACKWARD[role], is_bare=is_bare)
         elif role in _FORWARD and (role not in _HEDGES or status == PRESENT):
             status = _FORWARD[role]
@@ -75,12 +75,21 @@ def _apply_cues(phrases: list[Phrase], number: int, status: str) -> str:
     return status
 
 
+def _has_own_subject(phrase: Phrase, index: int) -> bool:
+    """As in "negative chest" and "none on the left", which deny nothing in the phrase before."""
+    is_adjective = not phrase.terms[index].text.endswith("ed")
+    is_sided = any(term.sides for term in phrase.after(index))
+    return is_sided or (is_adjective and phrase.role_at(index + 1) in ("", "sites"))
+
+
 def _looks_forward(phrases: list[Phrase], number: int, index: int) -> bool:
     """Whether a cue such as "resolved" or "likely" is about what follows it."""
     phrase = phrases[number]
     if phrase.terms[index].role == "hedges_either":
         is_explained = any(x.join == "explains" for x in phrases[number + 1 : number + 2])
         return phrase.role_at(index + 1) not in ("edge", "seen") or is_explained
+    if index == 0 and [x.join for x in phrases[number : number + 2]] == ["colon", "colon"]:
+        return False  # A form on one line: "Pneumothorax: None Effusion: Small".
     for term in phrase.after(index):
         if term.role in ("finding", "places") or term.role in _CUES:
             return term.role == "finding" and phrase.role_at(index - 1) != "finding"
@@ -138,7 +147,8 @@ def _is_statement(phrases: list[Phrase], number: int) -> bool:
             return False
         if later.join != "comma" or not _CUES.isdisjoint(later.roles):
             break
-    if _is_about_its_subject(above):
+    is_general = "generalities" in above.terms[-1].traits and not phrase.has("examples")
+    if is_general or _is_about_its_subject(above):
         return True
     if "verbs" in phrase.roles and ("verbs" in above.roles or "subject" in phrase.roles):
         return True

@@ -20,14 +20,26 @@ def add_predicate(phrases: list[Phrase], number: int, index: int, name: str) -> 
     )
     if not found:
         return
-    home, at = found
+    (home, at), subject = found, phrase.terms[index].text
     start, end = sorted((index, at)) if home is phrase else (at, at)
+    is_taken = any(
+        (x.start, x.end) == (start, end) and x.words == {subject} for x in home.mentions[-2:]
+    )
+    if is_taken and not _is_normal(home.terms[at], entry):
+        return  # An "enlarged cardiomediastinal silhouette" is one finding, the first that it fits.
     mention = Mention(name, start, end, is_normal=_is_normal(home.terms[at], entry))
-    mention.words = frozenset({phrase.terms[index].text})
+    mention.words = frozenset({subject})
     if mention.is_normal and (further := _range_end(phrases, number, found, entry)):
         home, mention.start = further
         mention.end, mention.is_normal, mention.status = mention.start, False, UNCERTAIN
     home.mentions.append(mention)
+
+
+def is_called_normal(phrase: Phrase, index: int) -> bool:
+    """As in "vascular engorgement is within normal limits"."""
+    if "normal" not in phrase.roles or phrase.role_at(index + 1) != "verbs":
+        return False
+    return "normal" in (phrase.role_at(index + 2), phrase.role_at(index + 3))
 
 
 def _is_normal(term: Term, entry: Entry) -> bool:

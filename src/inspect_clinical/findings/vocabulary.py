@@ -9,10 +9,22 @@ from importlib.resources import files
 from typing import Any
 
 SIDES = {"left": {"left"}, "right": {"right"}, "bilateral": {"left", "right"}}
-_TOKEN = re.compile(r"[^\W\d_]+(?:'[a-z]+)?|\d+|[,:;?()/<>]")
-_MARKS = {",": "comma", "(": "bracket", ")": "bracket", ":": "colon", "and": "and", "with": "with"}
+# Numbers are passed over, but not that of a vertebra: "L1" is not "L" for left.
+_TOKEN = re.compile(r"[lr]\d+|[^\W\d_]+(?:'[a-z]+)?|[,:;?()/<>]")
+_MARKS = {
+    ",": "comma",
+    "(": "bracket",
+    ")": "bracket",
+    ":": "colon",
+    "and": "and",
+    "with": "with",
+    "w/": "with",
+}
 # These cue lists describe a word, and leave it free to have a role as well.
-_TRAITS = ("persists", "changes", "refers_back", "other_sections", "finding_sections")
+_TRAITS = (
+    *("persists", "changes", "formerly", "sizes", "generalities", "examples", "refers_back"),
+    *("other_sections", "finding_sections"),
+)
 
 
 @dataclass(slots=True)
@@ -22,7 +34,7 @@ class Term:
     text: str
     role: str = ""  # The name of a cue list, "finding", "subject" or one of `_MARKS`.
     names: tuple[str, ...] = ()  # The findings that it names, or is the subject of.
-    kind: str = ""
+    kinds: frozenset[str] = frozenset()  # The narrower kind of finding, or the sign, that it names.
     sides: frozenset[str] = frozenset()
     grade: str = ""
     traits: frozenset[str] = frozenset()
@@ -83,12 +95,20 @@ class Vocabulary:
         self._singular: dict[str, str] = {}
         for word in {x for text in _strings(table) for x in _TOKEN.findall(text) if len(x) > 2}:
             self._singular[_plural(word)] = word
+        self.paired_sites = frozenset(cues.pop("paired_sites"))
+        for word in self.paired_sites:
+            self._singular.pop(word, None)
+        cues["sites"] = [*cues["sites"], *self.paired_sites]
         self._phrases = _Node()
         self.findings: dict[str, Entry] = {}
         self.said_by: dict[str, frozenset[str]] = {}
         self.implied_by: dict[str, frozenset[str]] = {}
         for name, finding in table["findings"].items():
             self._add_finding(name, finding)
+        for sign, phrases in table["signs"].items():
+            for term in self._with_role("others", phrases):
+                term.kinds = frozenset({sign})
+        self.borderline = self._texts(cues.pop("borderline"))
         described = cues["persists"] + cues["changes"] + cues.pop("describes")
         self._add_cues(cues)
         for side, phrases in table["sides"].items():
@@ -108,6 +128,8 @@ class Vocabulary:
             name: frozenset(word for text in texts for word in self.words(text))
             for name, texts in table["scope"].items()
         }
+        known = {word for text in _strings(table) for word in self.words(text)}
+        self.english = known - self.scope["foreign"]
 
     def words(self, text: str) -> list[str]:
         """A text's words and marks: lower case, singular, in one spelling and without fillers."""
@@ -157,12 +179,12 @@ class Vocabulary:
 
     def _add_finding(self, name: str, finding: dict[str, Any]) -> None:
         kinds = finding.get("kinds", {})
+        self.implied_by[name] = frozenset(finding.get("implied_by", []))
         for kind, about in {name: finding, **kinds}.items():
             self.said_by[kind] = frozenset(finding.get("said_by", []) + about.get("said_by", []))
-            self.implied_by[kind] = frozenset(finding.get("implied_by", []))
             for term in self._named("finding", about.get("phrases", [])):
                 term.names += (name,) * (name not in term.names)
-                term.kind = "" if kind == name else kind
+                term.kinds = frozenset({kind} - {name})
         for term in self._named("subject", finding.get("subjects", [])):
             term.names += (name,) * (name not in term.names)
         self.findings[name] = Entry(
