@@ -9,6 +9,7 @@ from inspect_clinical._messages import ClinicalError
 from inspect_clinical.cli.data import fetch, list_tasks
 from inspect_clinical.cli.icu import icu
 from inspect_clinical.cli.report import export, report
+from inspect_clinical.cli.review import agreement, review
 from inspect_clinical.cli.run import demo, rescore, run
 
 
@@ -28,5 +29,5 @@ def main() -> None:
     load_dotenv(find_dotenv(usecwd=True))
 
 
-for command in (demo, list_tasks, fetch, run, report, export, rescore, icu):
+for command in (demo, list_tasks, fetch, run, report, export, rescore, review, agreement, icu):
     main.add_command(command)

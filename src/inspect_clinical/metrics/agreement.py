@@ -28,7 +28,7 @@ def correlations(x: Floats, y: Floats, indices: Indices, clusters: int) -> Stati
         spread = _squares(sxx, sx, n) * _squares(syy, sy, n)
         return {
             "kendall": ratio(concordance, np.sqrt(untied_x * untied_y)),
-            "pearson": ratio(sxy - sx * sy / n, np.sqrt(spread)),
+            "pearson": ratio(sxy - sx * sy / n, np.sqrt(spread)).clip(-1, 1),
         }
 
     return statistic

@@ -1,5 +1,6 @@
 """The score table as CSV, Parquet or XLSX. Unlike a report, it holds patient text."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _SUFFIXES = (".csv", ".parquet", ".xlsx")
 # Excel's own limits.
 _CELL_CHARACTERS = 32_767
 _SHEET_ROWS = 1_048_575
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def export_scores(logs: Sequence[Path], path: Path) -> int:
@@ -39,7 +41,6 @@ def export_scores(logs: Sequence[Path], path: Path) -> int:
 
 def _workbook(table: pl.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     if len(table) > _SHEET_ROWS:
         raise ClinicalError(f"A sheet holds {_SHEET_ROWS:,} rows. Export to .csv or .parquet.")
@@ -54,17 +55,20 @@ def _workbook(table: pl.DataFrame, path: Path) -> None:
     sheet = book.create_sheet("Scores (patient text)")
     sheet.freeze_panes = "A2"
 
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        # XML cannot hold a control character, and Excel reads this form back as one.
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda x: f"_x{ord(x[0]):04X}_", value)
-        made = WriteOnlyCell(sheet, text)
-        made.data_type, made.number_format = "s", "@"
-        return made
-
     with progress("Writing the workbook", len(table)) as advance:
         for row in (table.columns, *table.iter_rows()):
-            sheet.append(list(map(cell, row)))
+            sheet.append([text_cell(sheet, x) if isinstance(x, str) else x for x in row])
             advance(1)
     book.save(path)
+
+
+def text_cell(sheet: Any, value: object) -> Any:
+    """A workbook's cell in which a text stays a text, even if it looks like a formula."""
+    from openpyxl.cell.cell import WriteOnlyCell
+
+    if not isinstance(value, str):
+        return WriteOnlyCell(sheet, value)
+    # XML cannot hold a control character, and Excel reads this form back as one.
+    cell = WriteOnlyCell(sheet, _NOT_XML.sub(lambda x: f"_x{ord(x[0]):04X}_", value))
+    cell.data_type, cell.number_format = "s", "@"
+    return cell

@@ -8,7 +8,7 @@ from inspect_clinical.compare.summary import FEW_UNITS
 from inspect_clinical.compare.validation import STATISTICS
 from inspect_clinical.metrics import Floats, bootstrap
 from inspect_clinical.metrics.agreement import correlations
-from inspect_clinical.review.scorers import NAMES, ROUGE, Scorer, Scores
+from inspect_clinical.review.scorers import ANY_SCRIPT, NAMES, ROUGE, Scorer, Scores
 from inspect_clinical.scorers.figures import Figure, Resampled
 from inspect_clinical.scorers.rows import floats
 
@@ -42,7 +42,7 @@ class Agreement:
 
 def agreements(rated: Sequence[Rated], kinds: Sequence[str]) -> Iterator[Agreement]:
     """Every scorer against each of these kinds of rating that any summary has."""
-    found = {scorer for each in rated for scorer in each.scores}
+    found = {scorer for each in rated for scorer in each.scores} - {ANY_SCRIPT}
     scorers = sorted(found, key=lambda scorer: (NAMES.index(scorer.name), scorer.model))
     for kind in kinds:
         if with_rating := [each for each in rated if kind in each.ratings]:
@@ -60,9 +60,12 @@ def _agreement(rated: Sequence[Rated], kind: str, scorer: Scorer) -> Agreement:
         return Agreement(kind, scorer, n, left_out, figures, note=reason)
     ours = correlated(own, ratings, clusters)
     figures = _figures(ours, n)
-    note = ""
+    notes = []
     if figures["kendall"].lost > _MANY_LOST:
-        note = "so few summaries differ from the rest that the intervals are unreliable"
+        notes.append("so few summaries differ from the rest that the intervals are unreliable")
+    if scorer == ROUGE and (others := sum(ANY_SCRIPT in each.scores for each in kept)):
+        notes.append(f"it is {ANY_SCRIPT.name} for {others} summaries in other scripts")
+    note = "; ".join(notes)
     if scorer == ROUGE:
         return Agreement(kind, scorer, n, left_out, figures, note=note)
     theirs = correlated(overlap, ratings, clusters)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from inspect_clinical._files import digest
+from inspect_clinical.scorers import scripts
 from inspect_clinical.scorers.text_metrics import METRICS
 
 
@@ -18,23 +19,25 @@ Scores = dict[Scorer, float | None]
 """Higher is better. None where the scorer failed."""
 
 ROUGE = Scorer("rougeL")
+# Present where it stands in for ROUGE-L, which reads no other script than the Latin.
+ANY_SCRIPT = Scorer(scripts.NAME)
 JUDGED = "judged_score"
 # In the order in which they are shown.
-NAMES = tuple(
-    dict.fromkeys(("rougeL", "finding_score", JUDGED, "judged_errors", "rougeL_unicode", *METRICS))
-)
+NAMES = tuple(dict.fromkeys((ROUGE.name, "finding_score", JUDGED, "judged_errors", *METRICS)))
 
 
 def scores_in(stats: Mapping[str, Any], metric_models: Mapping[str, str]) -> Scores:
     """Every score that a row stores."""
     scores: Scores = {}
-    for name in filter(stats.__contains__, NAMES):
-        model, value = "", stats[name]
-        if name in (JUDGED, "judged_errors"):
-            model = stats["judge"]
-        elif name in metric_models:
-            model = digest(metric_models[name])[:6]
-        if name == "judged_errors" and value is not None:
-            value = -value
-        scores[Scorer(name, model)] = value
+    for name in ("finding_score", *METRICS):
+        if name in stats:
+            model = digest(metric_models[name])[:6] if name in metric_models else ""
+            scores[Scorer(name, model)] = stats[name]
+    if ANY_SCRIPT.name in stats:
+        scores[ROUGE] = scores[ANY_SCRIPT] = stats[ANY_SCRIPT.name]
+    if "judge" in stats:
+        for name, sign in ((JUDGED, 1), ("judged_errors", -1)):
+            # A jury that lacks a member is another jury.
+            failed = stats["judge_failed"] or stats.get(name) is None
+            scores[Scorer(name, stats["judge"])] = None if failed else sign * stats[name]
     return scores
