@@ -69,7 +69,7 @@ def command(monkeypatch):
     def invoke(words, status=0):
         found = SimpleNamespace(paths=[], not_run=None)
 
-        def capture(logs, out, not_run):
+        def capture(logs, out, not_run, agreements):
             found.paths, found.out, found.not_run = logs, out, not_run
 
         monkeypatch.setattr(import_module("inspect_clinical.cli.run"), "make_report", capture)

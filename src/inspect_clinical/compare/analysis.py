@@ -75,7 +75,7 @@ class Analysis:
         language models'.
         """
         found: dict[tuple[Arm, Arm], tuple[Difference, Difference]] = {}
-        ours = {(x.a, x.b): x for x in self.headline_pairs if x.has_leader and not x.withheld}
+        ours = {(x.a, x.b): x for x in self.headline_pairs if x.has_leader}
         views = [x for x in self.by_measure if x.headline.clinical and not self.headline.clinical]
         theirs = (pair for view in views for pair in view.headline_pairs if pair.has_leader)
         for pair in sorted(theirs, key=lambda pair: not pair.winner):
@@ -167,8 +167,7 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
         logs = (log for arm in section.arms for log in arm.logs)
         of_data = dict.fromkeys(x for log in logs for x in log.metadata.get("cautions", ()))
         cautions += [f"{section.name}: {sentence}" for sentence in of_data]
-        for arm in (*section.arms, *section.empty):
-            cautions += [f"{section.name}: {arm.label} {note}." for note in arm.notes]
+        cautions += [f"{section.name}: {note}" for note in section.notes]
     if passed_over:
         cautions += [f"Files or folders passed over as empty, damaged or foreign: {passed_over}."]
     return cautions

@@ -74,6 +74,14 @@ class Section:
     def synthetic(self) -> bool:
         return bool(self.facts["data"]["synthetic"])
 
+    @property
+    def notes(self) -> list[str]:
+        """The arms' notes as sentences. What holds for all of several is said once."""
+        arms = [*self.arms, *self.empty]
+        shared = [x for x in arms[0].notes if all(x in arm.notes for arm in arms) and len(arms) > 2]
+        own = (f"{arm.label} {note}." for arm in arms for note in arm.notes if note not in shared)
+        return [*(f"Each arm {note}." for note in shared), *own]
+
 
 def sections_of(logs: Iterable[Log]) -> list[Section]:
     """The sections, in the order in which the tasks are listed."""

@@ -205,13 +205,12 @@ def _with_results(log: Log, texts: bool) -> Log:
         # Summaries read ten times faster than samples, and usually hold all that is needed.
         summaries = read_eval_log_sample_summaries(path)
         samples: Iterable[EvalSample | EvalSampleSummary] = summaries
-        others = len(spec.scorers or ()) > 1 or any(
-            len(each.model_usage) > 1 or each.role_usage for each in summaries
+        others = len(spec.scorers or ()) > 1 or not all(
+            _is_usage_clear(each, spec.model) for each in summaries
         )
         if texts or others or not all(map(_is_whole, summaries)):
             samples = read_eval_log_samples(path, all_samples_required=False)
-        model = spec.model if others else None
-        results = [result for each in samples if (result := _result(each, log, model, texts))]
+        results = [result for each in samples if (result := _result(each, log, others, texts))]
     if not results and log.header.status == "success":
         notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
     return replace(log, results=_with_cuts(results))
@@ -220,6 +219,12 @@ def _with_results(log: Log, texts: bool) -> Log:
 def _with_cuts(results: Sequence[Result]) -> list[Result]:
     rows = with_cuts([result.row for result in results])
     return [replace(result, row=row) for result, row in zip(results, rows, strict=True)]
+
+
+def _is_usage_clear(summary: EvalSampleSummary, model: str) -> bool:
+    """Whether the tokens under a model's name are all its own: the rest are just the roles'."""
+    rest = sum(usage.total_tokens for name, usage in summary.model_usage.items() if name != model)
+    return rest == sum(usage.total_tokens for usage in summary.role_usage.values())
 
 
 def _is_whole(summary: EvalSampleSummary) -> bool:
@@ -233,14 +238,15 @@ def _is_whole(summary: EvalSampleSummary) -> bool:
 
 
 def _result(
-    sample: EvalSample | EvalSampleSummary, log: Log, model: str | None, texts: bool
+    sample: EvalSample | EvalSampleSummary, log: Log, others: bool, texts: bool
 ) -> Result | None:
-    """A sample's result. `model` names the evaluated one if others were called too."""
+    """A sample's result. With `others`, its totals do not tell the evaluated model's tokens."""
     score = next(filter(is_ours, reversed((sample.scores or {}).values())), None)
     if score is None:
         return None
-    usages, found = list(sample.model_usage.values()), None
-    if model and isinstance(sample, EvalSample):
+    model = log.header.eval.model
+    usages, found = [sample.model_usage.get(model, ModelUsage())], None
+    if others and isinstance(sample, EvalSample):
         usages = list(_own_usage(sample, model))
     if texts and isinstance(sample, EvalSample):
         reply = reply_in(sample.output, sample.messages, sample.events)

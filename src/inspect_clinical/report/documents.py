@@ -95,7 +95,7 @@ def _latex_table(analysis: Analysis) -> str:
     caption = [
         f"{analysis.title}. {wording.scope(analysis)}",
         *([SYNTHETIC] if analysis.section.synthetic else []),
-        *(f"{s.arm.label} {note}." for s in analysis.ranked for note in s.arm.notes),
+        *analysis.section.notes,
         *(wording.validity(analysis) if is_clinical else []),
         *filter(None, [wording.disagreement(analysis)]),
         f"{analysis.headline.missing.sentence} Intervals are unadjusted.",

@@ -104,9 +104,8 @@ class Judged(Check):
             found.append("is its own judge, and models favour their own text: choose another")
         if causes := Counter(filter(None, (row.stats.get("judge_failure") for row in rows))):
             found.append(
-                f"has {causes.total():,} of {len(rows):,} summaries that the judge failed on. "
-                "They count against no model, and `run` or `rescore` with the same --model-role "
-                f"tries them again. The commonest cause: {causes.most_common(1)[0][0]}"
+                f"has {causes.total():,} of {len(rows):,} summaries left unjudged, at no cost to "
+                f"it, until `run` or `rescore` asks the judge again: {causes.most_common(1)[0][0]}"
             )
         if 0 < (judged := sum(map(self.covers, rows))) < len(rows):
             found.append(f"had only {judged:,} of {len(rows):,} summaries sent to the judge")
