@@ -9,7 +9,7 @@ from scipy import stats
 from inspect_clinical.metrics import bootstrap
 from inspect_clinical.metrics.agreement import correlations, wilson
 from inspect_clinical.review.measure import Rated, agreements
-from inspect_clinical.review.scorers import ROUGE, Scorer
+from inspect_clinical.review.scorers import ROUGE, Scorer, scores_in
 
 JUDGE = Scorer("judged_score", "a judge")
 
@@ -95,6 +95,23 @@ def test_an_undefined_agreement_has_its_reason(place, values, reason):
     assert math.isnan(judge.figures["kendall"].value)
     assert reason in judge.note
     assert not judge.differences
+
+
+def test_a_jury_that_lacks_a_member_has_no_score():
+    stats = {"judge": "a judge", "judged_score": 0.5, "judged_errors": 2}
+    assert [*scores_in(stats | {"judge_failed": 0}, {}).values()] == [0.5, -2]
+    assert [*scores_in(stats | {"judge_failed": 0.5}, {}).values()] == [None, None]
+
+
+def test_other_scripts_are_set_beside_the_rouge_that_reads_them():
+    ratings, good, _, clusters = series()
+    rated = [
+        Rated(cluster, {"errors": x}, scores_in({"rougeL": 0.0, "rougeL_unicode": score}, {}))
+        for cluster, x, score in zip(clusters, ratings, good, strict=True)
+    ]
+    (found,) = agreements(rated, ["errors"])
+    assert found.figures["kendall"].value == pytest.approx(stats.kendalltau(good, ratings)[0])
+    assert "rougeL_unicode for 48 summaries" in found.note
 
 
 def test_an_interval_that_rests_on_one_error_has_a_caution():

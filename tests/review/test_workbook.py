@@ -7,6 +7,7 @@ from collections import Counter
 import openpyxl
 import pytest
 from support.needs import FIXTURES
+from support.runs import run_repsum, scripted
 
 from inspect_clinical.review.cases import Case, Reply, read_pools
 from inspect_clinical.review.layout import uniform
@@ -103,6 +104,14 @@ def test_only_shared_cases_and_the_first_epoch_are_used(site, command, rows_of, 
     assert (len(summaries), summaries.count("As AI, I see no pneumonia")) == (6, 3)
 
 
+def test_a_rater_sees_the_whole_summary_that_the_scorers_of_errors_read(command, rows_of, tmp_path):
+    replies = iter(['{"summary": "Clear lungs."}', "Hm.\n\nLarge pneumothorax."])
+    log = run_repsum(scripted(lambda _: next(replies)), {"limit": 2})
+    command("review", log.location, "--out", tmp_path / "a.xlsx")
+    shown = {row["Summary"] for row in rows_of(tmp_path / "a.xlsx")}
+    assert shown == {"Clear lungs", "Hm\nLarge pneumothorax"}
+
+
 def test_old_logs_of_several_tasks_can_be_reviewed(command, rows_of, tmp_path):
     logs = FIXTURES / "stored/logs_v1", FIXTURES / "stored/logs_v2/own_summary.eval"
     options = "--out", tmp_path / "a.xlsx", "--baselines", "--random", 1, "--worst", 1
@@ -147,7 +156,7 @@ def test_texts_stay_texts_and_none_is_cut(rows_of, tmp_path):
 @pytest.mark.parametrize(
     "reply",
     [
-        "Left effusion, 3*4 cm. Fracture of rib no. 5. Heart's size is normal.",
+        "Left effusion, 3*4 cm. Fracture of rib no. 5. Heart's size is normal..",
         "**Impression:**\n1. Left effusion, 3*4 cm\n2. Fracture of rib no. 5. "
         "Heart’s size is normal",
         "Here is a summary:\n\n- Left  effusion, 3*4 cm.\n- *Fracture* of rib no. 5. Heart's size "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspect_clinical._files import digest
-from inspect_clinical._messages import ClinicalError
+from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.cli.output import FILE, PATH, print_table, role_option
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _COUNT = click.IntRange(0)
 _SUBSETS = {
     "random": "the random sample",
     "all": "all rated summaries",
+    "slice": "a slice",
     "worst": "without a random sample",
 }
 
@@ -138,8 +139,11 @@ def _on_sheets(sheet: Path, rest: Sequence[Path], out: Path) -> list["Subset"]:
 def _print(subset: "Subset") -> None:
     from inspect_clinical.report.wording import capitalised, one_line, with_span
 
-    click.secho(one_line(f"\n{capitalised(subset.ratings)}: {_SUBSETS[subset.name]}"), bold=True)
-    notes = [f"{_name(x)} against {x.rating}: {x.note}" for x in subset.agreements if x.note]
+    click.secho(f"\n{one_line(capitalised(subset.ratings))}: {_SUBSETS[subset.name]}", bold=True)
+    noted: dict[str, list[str]] = {}
+    for each in (x for x in subset.agreements if x.note):
+        noted.setdefault(f"against {each.rating}: {each.note}", []).append(_name(each))
+    notes = [f"{listed(names, 'and')} {note}" for note, names in noted.items()]
     rows = [
         (
             *(x.rating, _name(x), str(x.n), str(x.left_out), with_span(x.figures["kendall"])),

@@ -18,5 +18,5 @@ def uniform(summary: str) -> str:
     """One sentence or item a line, so that a list and a paragraph look alike."""
     # Not as an impression, which would drop whole sections that the scorers may have read.
     text = unwrap(summary, impression=False).text.translate(_TYPOGRAPHY)
-    lines = (" ".join(line.split()).removesuffix(".") for line in _BREAK.split(text))
+    lines = (" ".join(line.split()).rstrip(". ") for line in _BREAK.split(text))
     return "\n".join(filter(None, lines)) or summary

@@ -50,7 +50,7 @@ def measure_judge(panel: Panel | None, limit: int | None, out: Path) -> list[Sub
     with suppress(_FailedJudgementsError), journal(out.with_name(f".{out.name}.journal")):
         failures = asyncio.run(_judge(panel, notes)) if panel else Counter()
         found = list(agreements([note.rated for note in notes], list(_RATINGS)))
-        subsets = [Subset(ratings, "all", found, decides="FactualF1")]
+        subsets = [Subset(ratings, "slice" if limit else "all", found, decides="FactualF1")]
         write_results(subsets, out)
         if failures:
             causes = "; ".join(f"{cause} ({count})" for cause, count in failures.most_common())

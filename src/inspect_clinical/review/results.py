@@ -42,7 +42,7 @@ class Subset:
 
     Attributes:
         ratings: Whose ratings, as part of a sentence.
-        name: `random`, `worst` or `all`.
+        name: `random`, `worst`, `slice` or `all`.
         decides: The kind of rating that a report quotes for a judge; None if it quotes another
             subset's.
     """

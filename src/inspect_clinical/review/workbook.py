@@ -20,7 +20,7 @@ from inspect_clinical.review.selection import Entry
 PATIENT_TEXT = "This workbook holds patient text. Keep and send it as you would the records."
 
 _WIDTHS = {
-    **{CODE: 18, "Case": 7, "Source": 58, "Reference": 32, SUMMARY: 42},
+    **{CODE: 21, "Case": 7, "Source": 58, "Reference": 32, SUMMARY: 42},
     **{SIGNIFICANT: 13, MINOR: 10, "Comment": 24},
 }
 _TO_FILL = (SIGNIFICANT, MINOR, "Comment")
