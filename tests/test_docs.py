@@ -13,7 +13,7 @@ from inspect_ai._cli.main import inspect
 from inspect_ai.log import list_eval_logs, read_eval_log
 from support import manual
 from support.manual import PAGES, ROOT, SHELLS
-from support.needs import hub_model, missing
+from support.needs import FIXTURES, hub_model, missing
 from support.runs import run_repsum
 from support.server import Turn, model_server
 
@@ -62,6 +62,7 @@ def folder(tmp_path, monkeypatch):
     for language, text in (block for page in PAGES for block in manual.blocks(page)):
         if language == "python" and (named := re.match(r"# (\w+\.py)\n", text)):
             Path(named[1]).write_text(text)
+    shutil.copy(FIXTURES / "stored/review_v1/agreement.csv", tmp_path)
     Path("logs").mkdir()
     Path("logs/RUN.eval").touch()
     return tmp_path
@@ -126,6 +127,8 @@ def execute(words):
     if result.exit_code and not DATA and "not on this machine" in said:
         missing("real data: set INSPECT_CLINICAL_DATA")
     assert result.exit_code == 0, said
+    if words[1] == "review":
+        rate(words[words.index("--out") + 1])
     if words[:2] == ["inspect", "eval"]:
         # Inspect exits with 0 from a run that failed.
         made = [log for log in list_eval_logs("logs") if log.name not in before]
@@ -133,6 +136,14 @@ def execute(words):
         for log in map(read_eval_log, made):
             assert log.status == "success", log.error
             assert not [sample.error for sample in log.samples if sample.error], said
+
+
+def rate(path):
+    """Stand in for the clinician who fills in a workbook."""
+    book = openpyxl.load_workbook(path)
+    for cell in book["Ratings"]["F"][1:]:
+        cell.value = cell.row % 2
+    book.save(path)
 
 
 def own_blocks(page):
