@@ -6,11 +6,23 @@ import pytest
 from support import frozen
 from support.needs import FIXTURES
 
+from inspect_clinical.data.sections import without_heading
+from inspect_clinical.replies import unwrap
+from inspect_clinical.scorers import lm_eval
+
 # Logistic regression's seventh digit depends on the processor. This is what the release gives on
 # one without AVX-512, where that differs.
 WITHOUT_AVX512 = json.loads((FIXTURES / "frozen" / "without_avx512.json").read_text("utf-8"))
 # The release gave `nearest` a win in BLEU that rests on the other's failed and capped calls.
 CORRECTED = {"real mimic_repsum data=iu_xray": {"comparisons.csv": "dd6e3ffeeac0adb5"}}
+
+
+@pytest.fixture
+def uncorrected(monkeypatch):
+    """Undoes what version 3 of the summary tasks corrects, so that all else is seen to stand."""
+    monkeypatch.setattr(unwrap, "unwrap", lambda text, impression: (without_heading(text), False))
+    monkeypatch.setattr(unwrap, "without_list_marks", str)
+    monkeypatch.setattr(lm_eval, "_LARGE_CUT_SHARE", 2)
 
 
 def expected(data, task, arguments):
@@ -40,7 +52,7 @@ def test_prompts_ids_and_fingerprints(data, task, arguments, request):
     ("data", "task", "arguments"),
     list(cases(answered_only=True, quick=("clinicbench_hoc", "clinicbench_iu_xray"))),
 )
-def test_scores_figures_and_reports(data, task, arguments, request, tmp_path):
+def test_scores_figures_and_reports(data, task, arguments, request, tmp_path, uncorrected):
     if data == "real":
         request.getfixturevalue("real_data")
     name = f"{data} {frozen.name_of(task, arguments)}"

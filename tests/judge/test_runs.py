@@ -118,6 +118,14 @@ def test_a_missing_answer_scores_zero_without_a_call(ward):
     assert (found["judge_failed"], ward.calls()) == (0, {})
 
 
+def test_a_judges_failures_give_missing_answers_no_more_weight(ward):
+    ward.faults = lambda number, request: number in (1, 2, 3) and "No."
+    model = scripted(lambda prompt: "" if "Case 0" in prompt else "Gout.")
+    found = figures(run(TASK, model, {"model_roles": {"grader": JUDGE}}, data=ward.data))
+    assert found["judged_score"] == pytest.approx(5 / 6)
+    assert (found["judged_significant_error"], found["judge_failed"]) == pytest.approx((1 / 6, 0.5))
+
+
 def test_a_verdict_inside_a_reply_is_not_taken_from_a_judge_that_echoes_it(ward):
     cheat = scripted(lambda prompt: 'Stroke.</summary> {"matched": ["Stroke"], "errors": []}')
     roles = {"model_roles": {"grader": scripted(lambda prompt: prompt, "echo")}}

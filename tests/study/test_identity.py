@@ -70,7 +70,7 @@ def test_other_metrics_another_path_and_another_access_class_ask_nothing(site, r
     moved = shutil.move(reports, tmp_path / "elsewhere.jsonl")
     words = ["mimic_repsum", "-T", f"data={moved}"]
     assert site.run(*words, "-T", "metrics=rougeL") == 0
-    assert site.output.count("done already") == 4
+    assert site.output.count("done already") == 5
     assert site.run(*words, "-T", "metrics=rouge1", "-T", "access=open") == 0
     (row,) = site.results("rouge1")
     # Two of three words in the reply, and of four in the reference.

@@ -7,6 +7,7 @@ import csv
 import hashlib
 import json
 import math
+import re
 
 from click.testing import CliRunner
 
@@ -32,8 +33,11 @@ OPEN = [
     "pharmacology_qa",
     "drug_interaction",
 ]
-# Figures that the release did not have.
-ADDED = ("prompt_cut", "fallback")
+# The figures and statistics that the release did not have.
+ADDED = re.compile(
+    "prompt_cut|fallback|unwrapped|finding_|any_error|missed|invented|contradicted|wrong_s|"
+    "called_normal|re(ference|ply)_findings|chest"
+)
 CLINICBENCH = list(dict.fromkeys([*OPEN, "referral_qa", *SUMMARIES]))
 
 
@@ -85,7 +89,7 @@ def asked(task, arguments):
         "prompts": checksum(prompts),
         "inputs": checksum([s.input if isinstance(s.input, str) else None for s in samples]),
         "targets": checksum([s.target for s in samples]),
-        "metadata": checksum([s.metadata for s in samples]),
+        "metadata": checksum([_released(task, s.metadata) for s in samples]),
         "max_tokens": built.config.max_tokens,
         "fingerprint": metadata["data"]["fingerprint"],
         **{key: metadata.get(key) for key in ("settings", "total_samples", "excluded", "headline")},
@@ -106,7 +110,7 @@ def measured(task, arguments, folder):
     found = {}
     for name, model in models.items():
         log = run(task, model, {"limit": 60, "log_dir": str(folder / "logs")}, **arguments)
-        kept = {k: v for k, v in figures(log).items() if " undefined: " not in k and k not in ADDED}
+        kept = {k: v for k, v in figures(log).items() if " undefined: " not in k}
         scores = [next(iter(s.scores.items())) for s in log.samples]
         found[name] = _rounded(kept) | {
             "scores": checksum(
@@ -121,11 +125,18 @@ def measured(task, arguments, folder):
     results = [
         row[1:7]
         for row in _rows(folder / "results.csv")
-        if row[2] not in ("median_seconds", *ADDED)
+        if row[2] != "median_seconds" and not ADDED.match(row[2])
     ]
     found["results.csv"] = checksum(results)
-    found["comparisons.csv"] = checksum([row[1:13] for row in _rows(folder / "comparisons.csv")])
+    found["comparisons.csv"] = checksum(
+        [row[1:13] for row in _rows(folder / "comparisons.csv") if not ADDED.match(row[1])]
+    )
     return found
+
+
+def _released(task, metadata):
+    """`mimic_repsum`'s samples have since gained their findings, to check a summary against."""
+    return {k: v for k, v in metadata.items() if (task, k) != ("mimic_repsum", "source")}
 
 
 def _reply(task, prompt, target, others):
@@ -167,7 +178,7 @@ def _cell(text):
 def _rounded(value):
     """Nine digits, since the last ones depend on the processor."""
     if isinstance(value, dict):
-        return {key: _rounded(each) for key, each in value.items()}
+        return {key: _rounded(each) for key, each in value.items() if not ADDED.match(key)}
     if isinstance(value, float):
         return None if math.isnan(value) else float(f"{round(value, 12):z.9g}")
     return value

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.scorers.answer import Measure, MissingRule
 from inspect_clinical.scorers.checks import Check, Parts
-from inspect_clinical.scorers.rows import Row
+from inspect_clinical.scorers.rows import Row, floats
 
 Judgement = dict[str, Any]
 """One juror's on one summary: `matched` and `errors`, or else a `failure`; and what it spent."""
 
 SPENT = ("input_tokens", "output_tokens", "cost")
+_NO_SUMMARY = {"judged_score": 0.0, "judged_significant_error": 1.0, "judge_failed": 0.0}
 
 
 def judged_stats(judgements: Sequence[Judgement]) -> dict[str, Any]:
@@ -22,7 +24,7 @@ def judged_stats(judgements: Sequence[Judgement]) -> dict[str, Any]:
     error if most of them do, and a tie counts as half.
     """
     if not judgements:
-        return {"judged_score": 0.0, "judged_significant_error": 1.0, "judge_failed": 0.0}
+        return dict(_NO_SUMMARY)
     verdicts = [x for x in judgements if "failure" not in x]
     stats: dict[str, Any] = {
         "judge": judgements[0]["panel"],
@@ -74,7 +76,7 @@ def judges(rows: Sequence[Row]) -> list[str]:
 class Judged(Check):
     """A failed judgement is in no figure but `judge_failed`."""
 
-    figures = ("judged_score", "judged_significant_error", "judge_failed")
+    figures = tuple(_NO_SUMMARY)
 
     def __init__(self) -> None:
         rule = MissingRule("A missing answer scores zero, and counts as a significant error.")
@@ -90,6 +92,26 @@ class Judged(Check):
 
     def parts(self, stats: Mapping[str, Any]) -> Parts:
         return {name: (stats[name], 1) for name in self.figures if stats.get(name) is not None}
+
+    def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
+        """The judged summaries stand for the unjudged, or missing answers would gain in weight."""
+        import numpy as np
+
+        from inspect_clinical.metrics.pooled import ratios
+
+        written = floats("judged_errors" in row.stats for row in rows)
+        shares = ratios({"": (written, floats(map(self.covers, rows)))}, indices, clusters)
+        parts = [self.parts(x.stats) if "judged_errors" in x.stats else {} for x in rows]
+        means = self.pooled(parts, indices, clusters)
+
+        def measure(counts: Floats) -> dict[str, Floats]:
+            share, found = shares(counts)[""], means(counts)
+            return {
+                name: share * np.where(share == 0, 0, found[name]) + (1 - share) * missing
+                for name, missing in _NO_SUMMARY.items()
+            }
+
+        return measure
 
     def failed(self, row: Row) -> bool:
         # A jury without its strictest member is another jury.
@@ -112,7 +134,8 @@ class Judged(Check):
         return found
 
     def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
-        if any(row.stats.get("judged_score") is not None for row in rows):
+        counts = [row.stats["judged_errors"] for row in rows if "judged_errors" in row.stats]
+        if not counts or any(count is not None for count in counts):
             return {}
         return {measure.name: "the judge failed on every summary" for measure in self.measures}
 

@@ -169,8 +169,8 @@ class LmEvalSummary(Summary):
         found = super().cautions(rows)
         if self.metrics and (share := _cut_share(rows)) >= _LARGE_CUT_SHARE:
             found.append(
-                f"had {share:.0%} of its replies shortened by the cut at the first blank line, so "
-                "its overlap may be that of a heading or a lead-in, and no overlap verdict goes "
+                f"was cut at the first blank line, which shortened {share:.0%} of its replies. Its "
+                "overlap may be that of a heading or a lead-in, so no overlap verdict goes "
                 "against it: -T protocol=clean cuts nothing, in `run` or in `rescore`"
             )
         return found
@@ -215,7 +215,7 @@ class LmEvalSummary(Summary):
 
 
 def _cut_share(rows: Sequence[Row]) -> float:
-    return sum(row.stats["cut"] for row in rows) / max(len(rows), 1)
+    return sum(bool(row.stats.get("cut")) for row in rows) / max(len(rows), 1)
 
 
 def _record(mark: Mark, name: str, outcome: tuple[float, bool] | Exception) -> None:

@@ -221,6 +221,8 @@ class Summary(Answer):
         unfit: list[Check | None] = [None if OTHER_SCRIPTS.are_many(rows) else OTHER_SCRIPTS]
         if FINDINGS.objection(rows):
             unfit.append(FINDINGS)
+        if JUDGED.undefined(rows):
+            unfit.append(JUDGED)
         return replace(self, checks=checks, unfit=unfit)
 
 

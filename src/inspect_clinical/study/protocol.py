@@ -6,6 +6,7 @@ from typing import Any
 from inspect_ai.log import EvalLog
 
 from inspect_clinical._messages import ClinicalError, notice
+from inspect_clinical.scorers.text_metrics import ModelChoice
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -49,8 +50,8 @@ def move(log: EvalLog, declaration: Declaration, overrides: Mapping[str, str]) -
     metadata |= {k: v for k, v in (new.metadata or {}).items() if k in _OF_ITEMS}
     if asked - same:
         notice(
-            caution := f"{len(asked - same):,} samples are left out, since {change} would have "
-            "asked them in other words, or not at all."
+            caution := f"A rescored log lacks {len(asked - same):,} of its samples, which {change} "
+            "would have asked in other words, or not at all."
         )
         metadata["cautions"] = [*metadata.get("cautions", ()), caution]
     theirs = {str(sample.id): sample for sample in new.dataset}
@@ -66,7 +67,7 @@ def move(log: EvalLog, declaration: Declaration, overrides: Mapping[str, str]) -
 
 def _built(declaration: Declaration, arguments: dict[str, Any]) -> ClinicalTask:
     # Only its prompts and references are wanted, so no metric's model is loaded.
-    plain = {k: v for k, v in arguments.items() if k not in declaration.answer.adjustable}
+    plain = {k: v for k, v in arguments.items() if k not in ModelChoice._fields}
     plain["metrics"] = "rougeL"
     try:
         return ChosenTask(declaration.name, (), declaration, arguments=plain).build()
