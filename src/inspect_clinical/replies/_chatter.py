@@ -6,6 +6,7 @@ A phrase goes only if it is about the reply or its writer, so these lists hold n
 import re
 
 from inspect_clinical.replies._rules import pattern
+from inspect_clinical.replies._small_talk import is_small_talk
 
 _TEXT = (
     r"(?:summar(?:y|ies)|impressions?|conclusions?|statements?|instructions|interpretation"
@@ -23,12 +24,14 @@ _QUALIFIER = (
 _MANY = rf"(?:{_QUALIFIER},? ){{0,6}}"
 _GIVEN = (
     rf"{_MANY}(?:{_SOURCE}|x-?ray|radiograph|(?<=hospital )(?:stay|course))"
-    r"(?: (?:that )?(?:you(?:'ve| have)? )?(?:provided|given|described|shared|presented|above))?"
+    r"(?: (?:that )?(?:you(?:'ve| have)? )?(?:provided|given|described|shared|presented))?"
+    r"(?: above)?"
 )
 _OF_SOURCE = rf"(?: (?:of|for|from|in|based on) {_GIVEN}){{0,3}}"
 
 TITLE = (
-    rf"{_MANY}(?:{_SOURCE} )?(?:{_TEXT}|findings?|report|hospital course)(?:\(s\))?{_OF_SOURCE}"
+    rf"{_MANY}(?:{_SOURCE} )?(?:{_TEXT}|findings?|report|hospital course)"
+    rf"(?:\(s\)|(?<=statement) \d\d?)?{_OF_SOURCE}"
     rf"(?: ?(?:and|&|/|in|into|as) ?{_MANY}(?:{_TEXT}|findings|recommendations?))?"
     r"(?: \((?:[\w-]+ ){0,3}(?:summary|jargon|abbreviations|language|terms|concise|version)\))?"
 )
@@ -38,9 +41,10 @@ _END = r"(?: ?:|[.!](?=\s|\Z)|(?=\n))"
 _WORDS = r"[^\n:.!?]{0,250}?"
 _LEAD_INS = pattern(
     r"(?:sure(?: thing)?|certainly|of course|okay|ok|absolutely|alright|all right|got it"
-    r"|understood|no problem(?=!)|great|hello)(?:[,!.:]| [-\u2013\u2014]|\u2014)",
+    r"|understood|no problem(?=!)|great|excellent|hello)(?:[,!.:]| [-\u2013\u2014]|\u2014)",
     rf"(?:thank you|thanks) for (?:providing|sharing) {_GIVEN}{_END}",
-    rf"(?:based (?:up)?on|according to|from|given|after reviewing) {_GIVEN}{_OF_SOURCE}[,:]",
+    rf"(?:however, )?(?:based (?:up)?on|according to|from|given|after reviewing) {_GIVEN}"
+    rf"{_OF_SOURCE}[,:]",
     r"(?:in (?:summary|conclusion|short|brief)|to (?:summari[sz]e|sum up))"
     rf"(?: {_GIVEN})?[,:]",
     rf"{_MANY}(?:{_TEXT}|{_SOURCE}){_OF_SOURCE} (?:(?:can|could|may|might|would) be"
@@ -58,13 +62,25 @@ _LEAD_INS = pattern(
     rf"{TITLE}(?: ?:| [-\u2013\u2014] |\u2014|(?=\n)|\Z)",
     r"(?:assistant|model)(?::|(?=\n))|dear \[[^]\n]{1,40}\],?",
 )
+_FINDING = (
+    r"\b(?:left|right)(?:-| (?!out|now|away|it\b))|\d ?(?:[cm]m|mg|%)|effusion|fracture|nodul"
+    r"|\w(?:itis|(?<!gn)osis|oma|emia|monia|megaly|thorax|ectasis|pathy|edema|ysema)\b"
+    r"|\bmass|lesion|opacit|consolidat|infiltrat|cancer|tumou?r|malignan|no acute|limited by"
+)
 # With one of these, "Here is a summary of ..." has begun to give it.
 _STATES = pattern(
-    r"\b(?:left|right|bilateral|normal|show(?:s|ing)|demonstrat\w+|reveal\w+|indicat\w+"
-    r"|suggest(?:s|ing|ive)|(?:consistent|compatible) with|negative for|evidence of|no acute"
-    r"|who|admitted|diagnosed|(?:patient|man|woman|male|female) with)\b|\d(?!.{0,4}sentence)"
-    r"|\w(?:itis|osis|oma|emia|monia|megaly|thorax|ectasis|pathy|edema)\b|effusion|fracture"
+    _FINDING,
+    r"\b(?:bilateral|normal|show(?:s|ing)|demonstrat\w+|reveal\w+|indicat\w+|suggest(?:s|ing|ive)"
+    r"|(?:consistent|compatible) with|negative for|evidence of|who|admitted|diagnosed"
+    r"|(?:patient|man|woman|male|female) with)\b|\d(?!.{0,4}sentence)",
 )
+# An aside that goes on to state a finding, or to tell a patient what to watch for, stays whole.
+_GOES_ON = pattern(
+    _FINDING,
+    r"\b(?:but|however)\b.*\b(?:shows?|suggests?|consistent with|there is)\b",
+    r"pain|fever|symptom|wors|bleed|breath|dizz|swell|refill|side effect|dose|medication",
+)
+_OPENING = re.compile(r"[^\n:.!?]{1,300}+[:.!?]?")
 _ANNOUNCES = pattern(rf"(?:here(?:'s| is| are)|below (?:is|are)) {TITLE}(?: of| for|,)? ")
 
 _REWORD = (
@@ -73,8 +89,9 @@ _REWORD = (
     r"|more information|changes|tailor|translat|modif|else I)"
 )
 _ASIDE = pattern(
-    r"(?:(?:(?:important|please) )?(?:note|disclaimer|reminder)s?(?: ?:|,| that) ?|remember,? "
-    r"|it(?:'s| is) important to (?:note|remember) that |please |just |however, )*+(?:"
+    r"(?:(?:(?:important|please|a (?:few|couple of)) )?(?:note|disclaimer|reminder)s?"
+    r"(?: ?:|,| that) ?|remember,? |it(?:'s| is) important to (?:note|remember) that "
+    r"|please |just |however, )*+(?:"
     r"(?:I )?hope (?:this|that|these)\b.{0,40}\b(?:help|useful|clarif|meets)"
     rf"|(?:(?:feel free|do(?:n't| not) hesitate) to )?let me know\b(?:.{{0,80}}(?:{_REWORD}"
     r"|questions|you(?:'d| would) like|you want|you prefer)|\W*$)"
@@ -83,10 +100,10 @@ _ASIDE = pattern(
     r"|(?:would|do) you (?:like|want|need) (?:me to|(?:a|an|any|this|it|more|further)\b.*\?)"
     r"|is there anything else\b|I(?:'m| am|'d be| would be) (?:happy|glad) to (?:help|assist)"
     rf"|I can (?:also )?(?:provide|{_REWORD})"
-    r"|(?:as|I(?:'m| am)(?: just| only)?) (?:an AI|a (?:large )?language model|an artificial)"
+    r"|(?:as|I(?:'m| am)(?: just| only)?) (?:an AI\b|a (?:large )?language model|an artificial)"
     r"|I(?:'m| am) not a (?:medical|doctor|physician|radiologist|licensed|healthcare)"
     rf"|I(?:'ve| have)? (?:avoided|kept|omitted|summari[sz]ed|tried to|used|simplified|expanded)"
-    rf"\b.*(?:abbreviation|jargon|language|concise|terms|terminology|{_TEXT}|{_SOURCE})"
+    rf"\b.*(?:abbreviation|jargon|language|concise|brevity|terms|terminology|{_TEXT}|{_SOURCE})"
     rf"|(?:this|these|the above|the|my) {_MANY}(?:{_TEXT}|information)(?: above)? (?:\w+ly )?"
     r"(?:avoids?|uses?|omits?|maintains?|captures?|retains?|preserves?|covers?|adheres?|aims?"
     r"|(?:includes?|contains?|reflects?|conveys?|summari[sz]es?) (?:all|only|the (?:key|main))"
@@ -101,13 +118,14 @@ _ASIDE = pattern(
 _REFERRAL = pattern(
     r"^(?:please |always |you should |it(?:'s| is) (?:\w+ ){1,2}to )+(?:consult|seek|discuss)\b"
     r".{0,60}\b(?:health ?care|medical|qualified|licensed) (?:professional|provider|advice)",
-    r"\bqualified (?:\w+ ){0,2}(?:professional|provider|radiologist|physician|clinician)",
+    r"^(?:please|always|a|this|these|the|it|you|final|for|consult)\b.{0,100}\bqualified "
+    r"(?:\w+ ){0,2}(?:professional|provider|radiologist|physician|clinician)",
     r"^(?:please )?(?:feel free|do(?:n't| not) hesitate) to (?:ask|reach)",
     r"^if you (?:have|need) .{0,80}(?:feel free|hesitate) to (?:ask|reach)",
 )
-_SYMPTOM = pattern(r"pain|fever|symptom|wors|bleed|breath|dizz|swell|refill|side effect|dose")
 _DISCLAIMER = pattern(r"(?:(?:important|medical) )?disclaimer(?: ?:|$)")
 _LABEL = pattern(r"(?:(?:important|please) )?notes?:?$")
+_FULL_STOPS = (".", "!", "?", ".)")
 _SENTENCE = re.compile(r"(?<=[.!?)]) (?=[(A-Z])")
 
 _WHO = r"name|signature|date|time|title|credentials|radiologist|physician|doctor|hospital|contact"
@@ -122,14 +140,18 @@ _FAREWELL = pattern(r"(?:sincerely|(?:best|kind|warm) regards|regards|best(?: wi
 def without_lead_ins(text: str) -> str:
     """A text from where it starts to say something."""
     start, probe = 0, _straight(text)
-    while found := _LEAD_INS.match(probe, start):
-        if found["loose"] and _STATES.search(found["loose"]):
+    while True:
+        found = _OPENING.match(probe, start)
+        if not (found and is_small_talk(found[0])):
+            found = _LEAD_INS.match(probe, start)
+        if not found:
+            return text[start:]
+        if found.lastgroup == "loose" and _STATES.search(found[0]):
             announced = _ANNOUNCES.match(probe, start)
             return text[announced.end() if announced else start :]
         start = found.end()
         while probe[start : start + 1].isspace():
             start += 1
-    return text[start:]
 
 
 def without_asides(text: str, to_patient: bool) -> str:
@@ -140,12 +162,15 @@ def without_asides(text: str, to_patient: bool) -> str:
         to_patient: Whether it may be addressed to one, so that advice to see a doctor is content.
     """
     kept: list[str] = []
-    in_disclaimer = False
+    in_disclaimer = has_begun = False
     for line in text.split("\n"):
         opens = _DISCLAIMER.match(line)
-        if line and (opens or in_disclaimer):
-            in_disclaimer = opens is not None and opens.end() == len(line)
+        if opens or (line and in_disclaimer):
+            # One under a heading of its own runs to the end of its paragraph.
+            in_disclaimer = not opens or opens.end() == len(line)
+            has_begun = not opens
             continue
+        in_disclaimer = in_disclaimer and not has_begun
         is_signature = _PLACEHOLDERS.match(line[:400])
         rest = "" if is_signature else _own_sentences(line, to_patient)
         if rest or (not line and kept and kept[-1]):
@@ -165,19 +190,12 @@ def _own_sentences(line: str, to_patient: bool) -> str:
         is_aside = _ASIDE.match(probe) or (
             (after_aside or not to_patient) and _REFERRAL.search(probe)
         )
-        has_content = _SYMPTOM.search(probe) or (is_aside and _GOES_ON.search(probe))
-        after_aside = bool(is_aside and not has_content)
+        # What ends in a colon is a heading, which the sections are found by.
+        is_talk = sentence.endswith(_FULL_STOPS) and is_small_talk(sentence)
+        after_aside = is_talk or bool(is_aside and not _GOES_ON.search(sentence))
         if not after_aside:
             kept.append(sentence)
     return " ".join(kept)
-
-
-# An aside that goes on to state a finding stays whole.
-_GOES_ON = pattern(
-    r"\b(?:left|right)(?:-| (?!out|now|away))|\d ?(?:[cm]m|mg|%)"
-    r"|\w(?:itis|(?<!gn)osis|oma|emia|monia|megaly|thorax|ectasis|pathy|edema)\b|effusion|fracture"
-    r"|\b(?:but|however)\b.*\b(?:shows?|suggests?|consistent with|there is)\b"
-)
 
 
 def _straight(text: str) -> str:

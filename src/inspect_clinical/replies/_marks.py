@@ -10,6 +10,7 @@ _REWRITES = [
     for form, replacement in {
         r"\r\n?|<(?i:br ?/?|/?(?:p|div|[uo]l|li|h[1-6]))>": "\n",
         r"<(?i:/?(?:b|i|u|em|strong))>": "",
+        r"[\U0001f300-\U0001f64f\U0001f680-\U0001f6ff\U0001f900-\U0001faff]": "",
         r"[^\S\n]+": " ",
         r"^ \+ (?=[A-Z])|^ | $": "",
         r"^(?:```|~~~)[\w-]{0,20}$|`+": "",
@@ -40,7 +41,7 @@ _TAKES_NUMBER = re.compile(
     r"|[ctls]):?|\b(?:no|nos|fig|im|img|ser|approx|vs|dr)\.|[-/<>=\d#&]|\d,)\Z",
     re.IGNORECASE,
 )
-_QUOTED = re.compile(r"[\"\u201c]+([^\"\u201c\u201d]*+)[\"\u201d]+|'([^']*+)'")
+_QUOTED = re.compile(r"[\"\u201c]{1,3}([^\"\u201c\u201d]*+)[\"\u201d]{1,3}|'([^']*+)'")
 
 
 class _Mark(NamedTuple):

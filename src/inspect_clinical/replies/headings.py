@@ -9,9 +9,9 @@ CONTEXT = {
     "indication": r"(?:clinical )?(?:indications?|question)(?: for (?:the )?(?:exam\w*|study))?"
     r"|reason for (?:this |the )?(?:exam(?:ination)?|study|request|referral)",
     "history": r"(?:(?:clinical|patient|relevant) )?history|(?:underlying )?medical condition"
-    r"|clinical (?:information|details|data|statement|impression|findings)",
+    r"|clinical (?:information|details|data|statement|findings)",
     "comparison": r"comparisons?(?: (?:stud(?:y|ies)|exam(?:ination)?s?|films?))?"
-    r"|(?:prior|previous) (?:stud(?:y|ies)|exam(?:ination)?s?)",
+    r"|(?:prior|previous) (?:stud(?:y|ies)|exam(?:ination)?s?)|reference exam",
     "technique": r"technique|protocol",
     "examination": r"(?:type of )?exam(?:ination)?|study|procedure",
 }

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from inspect_clinical.replies._chatter import TITLE, without_asides, without_lead_ins
@@ -15,17 +16,25 @@ from inspect_clinical.replies.status import Status
 
 # One wrapper can hide another, so passes repeat. A real reply settles in two or three.
 _MOST_PASSES = 6
+_MOST_HEADINGS = 5  # Of impressions with nothing under them, which bounds the time.
 
-_NOTES = r"explanation|rationale|reasoning|justification|next steps|(?:electronically )?signed by"
+_NOTES = (
+    r"(?:brief |detailed )?(?:explanation|rationale|reasoning|justification)"
+    r"(?: (?:of|for) (?:the |this )?(?:terms|changes|impression|summary|findings))?"
+    r"|why this (?:impression|summary|is|works)[\w ]{0,30}"
+    r"|(?:recommended )?next steps|(?:electronically )?signed by"
+)
 _NAME = (
     rf"(?P<other>{'|'.join(CONTEXT.values())})|(?P<after>{AFTERWORD}|{_NOTES})"
     rf"|(?P<impression>{IMPRESSION})|(?P<findings>{FINDINGS})"
-    rf"|(?P<title>{TITLE}|(?:final )?diagnos[ie]s|assessment)"
+    rf"|(?P<title>{TITLE}|(?:final )?diagnos[ie]s|assessment"
+    r"|in (?:simpler?|plain|lay(?:man's)?) (?:terms|language|English))"
 )
 _HEADING = pattern(
     rf"^(?:{_NAME})(?:\(s\))?(?: ?:| [-\u2013\u2014] |$)",
 )
 _INLINE = pattern(rf"(?<=[.!?]) (?=(?:{IMPRESSION}|{FINDINGS}|{AFTERWORD}|{_NOTES})(?:\(s\))?:)")
+_CATEGORY = pattern(r"assessment:\s{1,4}(?:ACR )?(?:BI-?RADS|category)")
 _BOLD = pattern(rf"^[# ]{{0,8}}\*\*((?:{IMPRESSION}|{FINDINGS}|summary))\*\*(?= (?-i:[A-Z\d]))")
 _TITLE_ONLY = pattern(rf"(?:{TITLE}:?\s*+){{1,5}}")
 _OPENING_TITLE = pattern(rf"{TITLE}(?: ?:| [-\u2013\u2014] |\u2014|(?=\n))\s*")
@@ -90,7 +99,8 @@ def _unwrapped_once(reply: str, impression: bool) -> str:
     whole = without_marks(_BOLD.sub(r"\1:", _as_sections(reply)))
     if _TITLE_ONLY.fullmatch(whole):
         return ""
-    if read_prose(whole).status is Status.ABSTAINED:
+    # Without its apology a refusal would pass for an answer. A colon shows that an answer follows.
+    if ":\n" not in whole and read_prose(whole).status is Status.ABSTAINED:
         return whole
     text = without_asides(_own_case(whole), to_patient=not impression)
     text = without_lead_ins(_impression_of(text) if impression else text)
@@ -131,7 +141,8 @@ def _own_case(text: str) -> str:
 def _impression_of(text: str) -> str:
     """The impression if one is headed so, or else all but the sections that are never one."""
     lined = _INLINE.sub("\n", text)
-    headings = list(_HEADING.finditer(lined))
+    # A mammogram's impression ends in its category, in a reference too.
+    headings = [x for x in _HEADING.finditer(lined) if not _CATEGORY.match(lined, x.start())]
     if not headings:
         return text
     opening = lined[: headings[0].start()].strip()
@@ -144,20 +155,30 @@ def _impression_of(text: str) -> str:
     if len(named) > 1 and _has_words(without_lead_ins(opening)) and not _HEADING.search(text):
         return text  # A second report pasted into a paragraph: nothing shows which is meant.
     kinds = {kind for kind, _, body in sections if _has_words(body)}
-    for index in named:
+    for index in named[:_MOST_HEADINGS]:
         # A conclusion under a list of diagnoses is its last item, not its replacement.
-        if "impression" in sections[index][1] or "findings" in kinds:
-            for kind, _, body in sections[index:]:
-                if kind in ("other", "after"):
-                    break
-                if _has_words(body):
-                    return body
+        replaces = "impression" in sections[index][1] or "findings" in kinds
+        if replaces and (own := _run_of(sections[index:])):
+            return own
     has_own = any(
         _has_words(without_lead_ins(body)) for kind, _, body in sections[1:] if kind == "title"
     )
     wanted = ("title", "impression") if has_own else ("title", "impression", "findings")
-    kept = "\n".join(body for kind, _, body in sections if kind in wanted and body)
+    # A base model goes on to questions of its own.
+    asked = takewhile(lambda section: not section[1].startswith("question"), sections)
+    kept = "\n".join(body for kind, _, body in asked if kind in wanted and body)
     return kept if _has_words(without_lead_ins(kept)) else text
+
+
+def _run_of(sections: list[tuple[str, str, str]]) -> str:
+    """The first section that has words, and those after it under mere titles."""
+    kept: list[str] = []
+    for kind, _, body in sections:
+        if kind in ("other", "after") or (kept and kind != "title"):
+            break
+        if _has_words(body):
+            kept.append(body)
+    return "\n".join(kept)
 
 
 def _has_words(text: str) -> bool:
