@@ -291,6 +291,8 @@ def test_mimic_cxr_has_one_item_a_study_clustered_by_patient(tmp_path):
     ]
     assert (data.excluded, [item.id for item in data.pool]) == (1, ["54"])
     assert len({item.cluster for item in data.items}) == 1
+    shown = load("mimic_cxr", str(tmp_path), others=["indication"])
+    assert (shown.items[0].others, shown.origin) == ({"indication": "Cough."}, data.origin)
     (tmp_path / "files/p10/p10000001/s52.txt").unlink()
     with pytest.raises(ClinicalError, match=r"s52\.txt is in the test split"):
         load("mimic_cxr", str(tmp_path))

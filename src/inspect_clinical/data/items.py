@@ -1,7 +1,7 @@
 """The cases that tasks ask about, whatever their source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from inspect_clinical._files import digest
@@ -54,6 +54,18 @@ class Item:
         return self.cluster != other.cluster and self.wording() != other.wording()
 
 
+@dataclass(frozen=True)
+class ReportItem(Item):
+    """A radiology report.
+
+    Attributes:
+        others: Its other sections that a template asks for, such as `indication`. They are no part
+            of its text or of a fingerprint, so that runs with and without them are paired.
+    """
+
+    others: Mapping[str, str] = field(default_factory=dict)
+
+
 Splits = dict[str, list[Item]]
 
 
@@ -66,6 +78,7 @@ class TextData:
             serve, without the item's own cluster.
         excluded: How many of the split's rows are not among `items`, since they cannot be scored.
         parsed: Whether lm-eval's parser cut the sections out of whole reports.
+        cautions: What a reader of the figures must know of the data, with no patient text or path.
     """
 
     origin: Origin
@@ -73,6 +86,7 @@ class TextData:
     pool: Sequence[Item] | None
     excluded: int = 0
     parsed: bool = False
+    cautions: Sequence[str] = ()
 
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:

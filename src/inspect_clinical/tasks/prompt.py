@@ -18,6 +18,8 @@ from inspect_clinical.data.items import OPTIONS, Item
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.structured import Member, object_of, or_null, sentence
 
+NOT_GIVEN = "(not given)"
+
 
 @dataclass(frozen=True)
 class Template:
@@ -37,9 +39,12 @@ class Template:
 
 
 def read_template(
-    path: str | None, required: Collection[str], optional: Collection[str] = ()
+    path: str | None, required: Collection[str], optional: Collection[str] = (), answer: str = ""
 ) -> Template | None:
-    """A user's template if there is one, checked against the places that the task can fill."""
+    """A user's template if there is one, checked against the places that the task can fill.
+
+    `answer` is the name that a user might give to the reference, which no prompt may show.
+    """
     from inspect_clinical.data.decoding import open_text
 
     if not path:
@@ -51,6 +56,8 @@ def read_template(
         )
     with open_text(file) as handle:
         template = Template(re.sub(r"\r\n?", "\n", handle.read()).removesuffix("\n"), by_user=True)
+    if answer in template.places:
+        raise ClinicalError(f"{path} has {{{answer}}}, which would show the answer. Remove it.")
     known = listed((f"{{{name}}}" for name in (*required, *optional)), "and")
     if unknown := sorted({*template.places} - {*required, *optional}):
         raise ClinicalError(f"{path} has {{{unknown[0]}}}, but this task fills only {known}.")

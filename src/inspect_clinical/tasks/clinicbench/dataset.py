@@ -17,7 +17,8 @@ from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.tasks import prompt
 from inspect_clinical.tasks.arguments import STRUCTURED, Arguments
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
-from inspect_clinical.tasks.prompt import Prompt, Template
+from inspect_clinical.tasks.prompt import NOT_GIVEN, Prompt, Template
+from inspect_clinical.tasks.report_template import ReportTemplate
 
 ABSTAIN = '\n\nIf you do not know, you may decline: reply "I don\'t know" instead of guessing.'
 NOT_MAYBE = (
@@ -90,6 +91,11 @@ class Dataset:
     def sources(self) -> tuple[str, ...]:
         return (self.name, *self.other_sources)
 
+    @property
+    def is_radiology(self) -> bool:
+        """Whether its rows are reports, which have other sections too."""
+        return (self.text[0], self.gold[0]) == ("findings", "impression")
+
     def declaration(self, scorer: Callable[..., Scorer]) -> Declaration:
         """The task `clinicbench_<name>`."""
         refuses = {}
@@ -123,7 +129,15 @@ class Dataset:
             "evidence": self.evidence_shown if arguments.evidence is None else arguments.evidence,
             "options": 4 if arguments.options == 4 else None,
         }
-        data = load_dataset(self, arguments.data, arguments.columns, arguments.split, **variant)
+        report = ReportTemplate.read(arguments.template if self.is_radiology else None)
+        data = load_dataset(
+            self,
+            arguments.data,
+            arguments.columns,
+            arguments.split,
+            others=report.others,
+            **variant,
+        )
         if data.excluded:
             notice_once(
                 f"{data.excluded:,} of {data.excluded + len(data.items):,} rows lack "
@@ -132,7 +146,8 @@ class Dataset:
         answer = self.answer.with_options({"confidence": arguments.confidence})
         shown = [x for x in self.evidence[:1] if any(item.fields[x] for item in data.items)]
         options = [OPTIONS] if isinstance(answer, Choice) else []
-        theirs = prompt.read_template(arguments.template, [self.text[0], *shown, *options])
+        required = [self.text[0], *shown, *options]
+        theirs = report.template or prompt.read_template(arguments.template, required)
         parts = [f"{name.capitalize()}: {{{name}}}" for name in (*shown, self.text[0])]
         parts += [f"{{{name}}}" for name in options]
         ours = Template("\n\n".join([declaration.prompt, *parts, answer.instruction()]))
@@ -145,9 +160,11 @@ class Dataset:
             )
 
         def values(item: Item) -> dict[str, str]:
-            return prompt.field_values(item) | {x: item.fields[x] or "(not given)" for x in shown}
+            evidence = {name: item.fields[name] or NOT_GIVEN for name in shown}
+            return report.values(item) | prompt.field_values(item) | evidence
 
         settings = {"abstain": arguments.abstain, "confidence": arguments.confidence, **variant}
+        settings |= report.settings(data, data.items)
         return Content(
             origin=data.origin,
             items=prompt.shuffled(data.items),

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -14,13 +14,21 @@ from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError, NoValidationSplitError, progress
 from inspect_clinical.data import own, sources
 from inspect_clinical.data.decoding import open_text
-from inspect_clinical.data.items import OPTIONS, Item, Split, Splits, TextData, fingerprint_of
-from inspect_clinical.data.sections import clean_sections
+from inspect_clinical.data.items import (
+    OPTIONS,
+    Item,
+    ReportItem,
+    Split,
+    Splits,
+    TextData,
+    fingerprint_of,
+)
+from inspect_clinical.data.sections import read_row
 from inspect_clinical.data.sources import Origin, find_in
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.replies.text import write_list
 from inspect_clinical.scorers.entities import Entities
-from inspect_clinical.scorers.summary import Summary, has_words
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
 from inspect_clinical.tasks.clinicbench.table import open_table, table_items
 from inspect_clinical.tasks.repsum.reports import iu_xray_reports
@@ -46,10 +54,14 @@ def load_dataset(
     split: Split = "test",
     evidence: bool | None = None,
     options: int | None = None,
+    others: Sequence[str] = (),
 ) -> TextData:
-    """Load the rows that can be scored, in source order. The arguments are the task's."""
+    """Load the rows that can be scored, in source order. The arguments are the task's.
+
+    `others` names the sections of a report that a template shows beside its findings.
+    """
     data = own.resolve_data(data, dataset.sources, columns)
-    splits, origin = _splits(dataset, data, columns or {}, split, options)
+    splits, origin = _splits(dataset, data, columns or {}, split, options, others)
     rows, where = splits.get(split), own.data_name(data)
     if not rows:
         raise ClinicalError(
@@ -60,7 +72,9 @@ def load_dataset(
     if options == 4:
         items, pool = ([with_four_options(item) for item in part] for part in (items, pool))
     if isinstance(dataset.answer, Summary):
-        items, pool = ([x for x in part if has_words(x.target)] for part in (items, pool))
+        items, pool = (
+            [x for x in part if any(map(str.isalnum, x.target))] for part in (items, pool)
+        )
     else:
         # Not for summaries: radiologists reuse whole reports, so there an equal text is ordinary.
         asked = {item.wording() for item in items}
@@ -68,7 +82,7 @@ def load_dataset(
     if not items:
         raise ClinicalError(
             f"{where}: none of the {len(rows):,} rows has both {dataset.text[0]} and "
-            f"{dataset.gold[0]} that ROUGE can read (Latin letters or digits). Check the columns."
+            f"{dataset.gold[0]}, other than blanks and marks such as nan. Check the columns."
         )
     origin = replace(origin, fingerprint=fingerprint_of(items, pool))
     if evidence and not any(item.fields[dataset.evidence[0]] for item in items):
@@ -83,7 +97,12 @@ def load_dataset(
 
 
 def _splits(
-    dataset: Dataset, data: Any, columns: Mapping[str, str], split: str, options: int | None
+    dataset: Dataset,
+    data: Any,
+    columns: Mapping[str, str],
+    split: str,
+    options: int | None,
+    others: Sequence[str],
 ) -> tuple[Splits, Origin]:
     if isinstance(data, Path):  # One part of these two releases needs the others beside it.
         pubmedqa = dataset.name == "pubmedqa" and data.name == dataset.file
@@ -93,7 +112,7 @@ def _splits(
     if not folder and not isinstance(data, str):
         if options:
             raise ClinicalError("options= chooses a variant of MedQA's own files. Drop it.")
-        return _own(dataset, data, columns)
+        return _own(dataset, data, columns, others)
     if columns:
         raise ClinicalError("columns= applies to your own table. Give its path with data=PATH.")
     if data == "sample":
@@ -103,15 +122,15 @@ def _splits(
     if "iu_xray" in (data, dataset.name):
         if folder:
             raise ClinicalError(f"{folder} is a folder. Give the table's own path.")
-        return iu_xray_reports("clean")
-    splits, origin = _release(dataset, folder, split, options)
+        return iu_xray_reports("clean", others)
+    splits, origin = _release(dataset, folder, split, options, others)
     if split == "validation" and split not in splits:
         splits = _held_out(dataset, splits.get("train", []))
     return splits, origin
 
 
 def _release(
-    dataset: Dataset, folder: Path | None, split: str, options: int | None
+    dataset: Dataset, folder: Path | None, split: str, options: int | None, others: Sequence[str]
 ) -> tuple[Splits, Origin]:
     entry = sources.source(dataset.name)
     pinned: dict[Path, bool] = {}
@@ -127,7 +146,7 @@ def _release(
             pinned[path] = sources.is_pinned(entry.file(name), path)
         return path
 
-    splits = release_items(dataset, path_of, split, options)
+    splits = release_items(dataset, path_of, split, options, others)
     mimic = entry.access == "restricted"
     if folder and not mimic and not all(pinned.values()):
         changed = [path for path in pinned if not pinned[path] and path.name != PUBMEDQA_TEST]
@@ -137,18 +156,20 @@ def _release(
     return splits, Origin(entry.name, "", entry.access, is_pinned_copy, credentialed=mimic)
 
 
-def _own(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> tuple[Splits, Origin]:
+def _own(
+    dataset: Dataset, data: Any, columns: Mapping[str, str], others: Sequence[str]
+) -> tuple[Splits, Origin]:
     path = data if isinstance(data, Path) else None
     mimic = path is not None and sources.in_restricted_source(path)
     if path and isinstance(dataset.answer, Entities) and not columns and is_tagged(path):
         return {"test": tagged_items(path)}, _own_origin(dataset, [], mimic)
-    table = open_table(dataset, data, columns)
+    table = open_table(dataset, data, columns, others)
     if sources.source(dataset.name).access == "restricted":
         # The release's name for the file, or its names for both columns, mark a copy of it.
         theirs, stem = (*dataset.text[1:], *dataset.gold[1:]), Path(dataset.file).stem.lower()
         mimic |= path is not None and path.name.lower().startswith(f"{stem}.")
         mimic |= bool(theirs) and all(name in table for name in theirs)
-    return table_items(dataset, table), _own_origin(dataset, [table], mimic)
+    return table_items(dataset, table, others=others), _own_origin(dataset, [table], mimic)
 
 
 def _own_origin(dataset: Dataset, tables: list[Table], mimic: bool) -> Origin:
@@ -174,7 +195,11 @@ def _held_out(dataset: Dataset, pool: list[Item]) -> Splits:
 
 
 def release_items(
-    dataset: Dataset, path_of: Callable[[str], Path], split: str, options: int | None
+    dataset: Dataset,
+    path_of: Callable[[str], Path],
+    split: str,
+    options: int | None,
+    others: Sequence[str] = (),
 ) -> Splits:
     """A release's splits. Of MIMIC-CXR, too large to read whole, only `split` is evaluated."""
 
@@ -184,7 +209,7 @@ def release_items(
         return table_items(dataset, open_table(dataset, path_of(name), {}), split)
 
     if dataset.name == "mimic_cxr":
-        return _cxr_reports(path_of("files"), path_of(dataset.file), split)
+        return _cxr_reports(path_of("files"), path_of(dataset.file), split, others)
     splits = read((options == 4 and dataset.four_options) or dataset.file, "test")
     if dataset.name == "pubmedqa":
         return _by_test_ids(splits["test"], path_of(PUBMEDQA_TEST))
@@ -220,7 +245,7 @@ def _by_test_ids(items: list[Item], path: Path) -> Splits:
     }
 
 
-def _cxr_reports(tree: Path, split_file: Path, split: str) -> Splits:
+def _cxr_reports(tree: Path, split_file: Path, split: str, others: Sequence[str]) -> Splits:
     """One split of MIMIC-CXR, and a fixed draw of the training reports that are in the tree."""
     table = read_table(split_file, _COLUMNS)
     table.require(*_COLUMNS)
@@ -243,10 +268,7 @@ def _cxr_reports(tree: Path, split_file: Path, split: str) -> Splits:
                 path = tree / f"p{subject[:2]}" / f"p{subject}" / f"s{study}.txt"
                 if path.is_file():
                     with open_text(path) as handle:
-                        # The files are wrapped at a fixed width, so their line breaks mean nothing.
-                        text, gold = (" ".join(x.split()) for x in clean_sections(handle.read()))
-                    item = Item(study, {"findings": text}, text and gold, f"patient {subject}")
-                    splits[name].append(item)
+                        splits[name].append(_cxr_item(study, subject, handle.read(), others))
                 elif name == split:
                     raise ClinicalError(
                         f"{path} is in the {split} split, but is missing. Unpack all of "
@@ -254,6 +276,14 @@ def _cxr_reports(tree: Path, split_file: Path, split: str) -> Splits:
                     )
                 advance(1)
     return splits
+
+
+def _cxr_item(study: str, subject: str, text: str, others: Sequence[str]) -> Item:
+    report = read_row({"report": text}, "report", others)
+    # The files are wrapped at a fixed width, so their line breaks mean nothing.
+    findings, gold = (" ".join(section.split()) for section in report[:2])
+    shown = {name: " ".join(section.split()) for name, section in report.others.items()}
+    return ReportItem(study, {"findings": findings}, gold, f"patient {subject}", others=shown)
 
 
 def is_tagged(path: Path) -> bool:

@@ -18,8 +18,9 @@ from inspect_clinical._messages import BadItemError, ClinicalError, listed
 from inspect_clinical.data import own
 from inspect_clinical.data.cells import refuse
 from inspect_clinical.data.formats import column_key
-from inspect_clinical.data.items import OPTIONS, Item, Splits
-from inspect_clinical.data.sections import without_heading
+from inspect_clinical.data.items import OPTIONS, Item, ReportItem, Splits
+from inspect_clinical.data.missing import is_missing
+from inspect_clinical.data.sections import OTHER_SECTIONS, read_row, without_heading
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.metrics.matching import mention_key
 from inspect_clinical.replies.text import write_list
@@ -34,6 +35,7 @@ _OPTIONS = ("options", "choices")
 # Only as far as R, since names match without their underscores: `option_s` would be `options`.
 _EACH_OPTION = [(f"option_{x}", f"op{x}", f"choice_{x}", x) for x in ascii_lowercase[:18]]
 _MIMIC_IDS = ("hadm_id", "dicom_id", "study_id")
+_WHOLE = "report"
 
 _BINARY = {"1": "yes", "1.0": "yes", "y": "yes", "0": "no", "0.0": "no", "n": "no"}
 _NOTHING = ("none", "n/a", "#n/a", "nan", "null", "-")
@@ -45,10 +47,14 @@ _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(.*)", re.DOTALL)
 _DOCUMENT = re.compile(r"(.+\.d\d+)\.s\d+\.p\d+")
 
 
-def open_table(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> Table:
+def open_table(
+    dataset: Dataset, data: Any, columns: Mapping[str, str], others: Sequence[str] = ()
+) -> Table:
     """Read a file or a frame. The release's names for columns stay beside ours."""
     layout = _layout(dataset)
     ours = list(dict.fromkeys([*(column[0] for column in layout), "patient", "split", "language"]))
+    if dataset.is_radiology:
+        ours += [_WHOLE, *OTHER_SECTIONS]
     if unknown := [name for name in columns if name not in ours]:
         shown = [name for name in ours if not re.fullmatch("option_[c-z]", name)]
         raise ClinicalError(
@@ -63,6 +69,8 @@ def open_table(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> Table
             if len(first[-1]) == 1 and not {dataset.text[0], dataset.gold[0]} & {*first}:
                 return table
     names = [*(name for column in layout for name in column), *own.COLUMNS, *_MIMIC_IDS]
+    if dataset.is_radiology:
+        names += [_WHOLE, *others]
     table = read_table(data, names, columns)
     # The release's name comes first: MedQA's `answer` is a text, and its `answer_idx` the key.
     found = {
@@ -74,10 +82,19 @@ def open_table(dataset: Dataset, data: Any, columns: Mapping[str, str]) -> Table
     return replace(table, frame=table.frame.with_columns(copies))
 
 
-def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> Splits:
+def table_items(
+    dataset: Dataset, table: Table, default_split: str = "test", others: Sequence[str] = ()
+) -> Splits:
     """Every row as an item. A summary that lacks a part has an empty answer."""
-    table.require(dataset.text[0], dataset.gold[0])
+    parts = (dataset.text[0], dataset.gold[0])
+    is_whole = dataset.is_radiology and _WHOLE in table and not any(x in table for x in parts)
+    table.require(*([] if is_whole else parts))
     records = [{name: cell.strip() for name, cell in row.items()} for row in table.records()]
+    reports = []
+    if dataset.is_radiology:
+        reports = [read_row(record, _WHOLE if is_whole else None, others) for record in records]
+        for record, report in zip(records, reports, strict=True):
+            record.update(findings=report.findings, impression=report.impression)
     options = _all_options(dataset, table, records)
     first = _first_number(table, records, options) if isinstance(dataset.answer, Choice) else None
     cells = [record[dataset.gold[0]] for record in records]
@@ -91,6 +108,8 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
     for index, labels in enumerate(own.row_labels(table, default_split)):
         record = records[index]
         text = dataset.repair(record[dataset.text[0]]).strip()
+        if isinstance(dataset.answer, Summary) and is_missing(text):
+            text = ""
         try:
             if not text and not isinstance(dataset.answer, Summary):
                 raise BadItemError(f"{dataset.text[0]} is blank. Fill or remove the row.")
@@ -110,6 +129,8 @@ def table_items(dataset: Dataset, table: Table, default_split: str = "test") -> 
             fields[OPTIONS] = options[index]
         cluster = _cluster(labels, record.get("cluster", ""))
         item = Item(labels.id, fields, gold if text else "", cluster, {**groups, **labels.groups})
+        if reports:
+            item = ReportItem(**vars(item), others=reports[index].others)
         splits.setdefault(labels.split, []).append(item)
     return splits
 
@@ -134,7 +155,7 @@ def _gold(dataset: Dataset, cell: str, options: tuple[str, ...], first: int | No
     name = dataset.gold[0]
     match dataset.answer:
         case Summary():
-            return without_heading(cell)
+            return "" if is_missing(without_heading(cell)) else without_heading(cell)
         case Choice():
             return letter_in(cell, options, first)
         case Label(names=names):

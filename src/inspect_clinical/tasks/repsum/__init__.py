@@ -19,7 +19,8 @@ from inspect_clinical.solvers.likelihood import check_provider, likelihood, load
 from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments, Names, Text
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
-from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template, shuffled
+from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, shuffled
+from inspect_clinical.tasks.report_template import ReportTemplate
 from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
 # A protocol constant from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
@@ -76,8 +77,9 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
     from inspect_clinical.tasks.repsum.reports import load_reports
 
     protocol = arguments.protocol
-    theirs = read_template(arguments.template, ["findings"])
-    reports = load_reports(arguments.data, arguments.columns, arguments.split, protocol)
+    wording = ReportTemplate.read(arguments.template)
+    theirs, others = wording.template, wording.others
+    reports = load_reports(arguments.data, arguments.columns, arguments.split, protocol, others)
     check_destination(reports.origin, arguments)
     items = [item for item in reports.items if long_enough(item.target)]
     excluded = _count_excluded(len(items), len(reports.items), arguments)
@@ -86,7 +88,13 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
     template, system = (theirs, "") if theirs else (Template(declaration.prompt), DESCRIPTION)
     examples = _examples(reports, arguments)
     prompt = Prompt(
-        template, answer, examples, system, chat=arguments.chat, structured=arguments.structured
+        template,
+        answer,
+        examples,
+        system,
+        values=wording.values,
+        chat=arguments.chat,
+        structured=arguments.structured,
     )
     return Content(
         origin=reports.origin,
@@ -97,9 +105,9 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
         describe=lambda item: prompt.messages(item)[-1].text,
         fit=text_baselines(answer, reports),
         excluded=excluded,
-        settings={"protocol": protocol, "chat": arguments.chat},
+        settings={"protocol": protocol, "chat": arguments.chat, **wording.settings(reports, items)},
         tokens=_TOKENS[protocol],
-        facts={"has_training_split": bool(reports.pool)},
+        facts={"has_training_split": bool(reports.pool), **_cautions(reports)},
     )
 
 
@@ -146,7 +154,15 @@ def _likelihoods(declaration: Declaration, arguments: PerplexityArguments) -> Co
         settings={"protocol": protocol, "max_length": window},
         solver=likelihood(window, tokenizer),
         check=check,
+        facts=_cautions(reports),
     )
+
+
+def _cautions(reports: TextData) -> dict[str, list[str]]:
+    """Give the data's cautions as notices, and as facts for the log if there are any."""
+    for caution in reports.cautions:
+        notice_once(caution)
+    return {"cautions": list(reports.cautions)} if reports.cautions else {}
 
 
 def _count_excluded(kept: int, rows: int, arguments: Arguments) -> int:

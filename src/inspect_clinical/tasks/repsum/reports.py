@@ -1,19 +1,26 @@
 """Findings and impressions for `mimic_repsum`, from any of its sources."""
 
-import json
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from inspect_clinical import _settings
-from inspect_clinical._messages import ClinicalError, MissingDataError, notice_once
+from inspect_clinical._messages import ClinicalError, MissingDataError, listed, notice_once
 from inspect_clinical.data import hub, own
-from inspect_clinical.data.items import Item, Split, Splits, TextData, fingerprint_of
-from inspect_clinical.data.sections import clean_sections, lm_eval_sections, without_heading
+from inspect_clinical.data.items import ReportItem, Split, Splits, TextData, fingerprint_of
+from inspect_clinical.data.sections import (
+    OTHER_SECTIONS,
+    Sections,
+    as_prose,
+    lm_eval_sections,
+    other_columns,
+    read_row,
+    without_heading,
+)
 from inspect_clinical.data.sources import Origin, in_restricted_source, is_pinned, locate, source
 from inspect_clinical.data.tables import Table, read_table
+from inspect_clinical.tasks.repsum.cautions import lm_eval_cautions
 
 Protocol = Literal["lm-eval", "clean"]
 
@@ -28,27 +35,42 @@ def load_reports(
     columns: Mapping[str, str] | None = None,
     split: Split = "test",
     protocol: Protocol = "lm-eval",
+    others: Sequence[str] = (),
 ) -> TextData:
-    """Every row of a split, in source order, whether or not it can be scored."""
+    """Every row of a split, in source order, whether or not it can be scored.
+
+    `others` names the sections that a template shows beside the findings.
+    """
     columns = columns or {}
-    if unknown := [name for name in columns if name not in _COLUMNS]:
+    if unknown := [name for name in columns if name not in (*_COLUMNS, *OTHER_SECTIONS)]:
         raise ClinicalError(
             f"columns={unknown[0]}=...: our name comes first, and must be findings, impression, "
-            "report, id, patient, split or language. Example: columns=findings=Body."
+            f"report, id, patient, split, language, {listed(OTHER_SECTIONS)}. "
+            "Example: columns=findings=Body."
         )
     data, parsed = own.resolve_data(data, (HUB_SOURCE, "iu_xray"), columns), False
+    cautions: list[str] = []
     if isinstance(data, str) and data == "iu_xray":
-        splits, origin = iu_xray_reports(protocol)
+        splits, origin = iu_xray_reports(protocol, others)
     else:
-        tables, origin = _tables(data, columns)
+        tables, origin = _tables(data, columns, (*_COLUMNS, *others))
         splits = {}
         for default, table in tables.items():
             whole = _whole_column(table, columns)
             found: Splits = {}
+            pairs = []
             for record, row in zip(table.records(), own.row_labels(table, default), strict=True):
-                findings, impression = _sections(record, protocol, whole)
-                item = Item(row.id, {"findings": findings}, impression, row.cluster, row.groups)
+                if protocol == "clean":
+                    findings, target, shown = read_row(record, whole, others)
+                else:
+                    findings, target = theirs = _lm_eval_row(record, whole)
+                    shown = read_row(record, whole, others).others if others else {}
+                    if origin.name == "own" and row.split == split:
+                        pairs.append((theirs, read_row(record, whole)))
+                fields = {"findings": findings}
+                item = ReportItem(row.id, fields, target, row.cluster, row.groups, shown)
                 found.setdefault(row.split, []).append(item)
+            cautions += lm_eval_cautions(pairs, whole is not None)
             splits |= found
             parsed |= split in found and whole is not None and protocol == "lm-eval"
     if not splits.get(split):
@@ -58,11 +80,15 @@ def load_reports(
         )
     items, pool = splits[split], splits.get("train")
     origin = replace(origin, fingerprint=fingerprint_of(items, pool))
-    return TextData(origin, items, pool, parsed=parsed)
+    if pool and protocol == "clean":
+        pool = [item for item in pool if item.target] or None
+    return TextData(origin, items, pool, parsed=parsed, cautions=cautions)
 
 
-def iu_xray_reports(protocol: Protocol = "lm-eval") -> tuple[Splits, Origin]:
-    """IU X-ray, split by `uid` since it has no published split."""
+def iu_xray_reports(
+    protocol: Protocol = "lm-eval", others: Sequence[str] = ()
+) -> tuple[Splits, Origin]:
+    """IU X-ray, split by `uid` since it has no published split. Its texts are as published."""
     path = locate("iu_xray", "indiana_reports.csv")
     table = read_table(path, ("uid", *_PARTS))
     table.require("uid", *_PARTS)
@@ -72,30 +98,35 @@ def iu_xray_reports(protocol: Protocol = "lm-eval") -> tuple[Splits, Origin]:
         if not uid.isdecimal():
             raise ClinicalError(f"{table.where(index)}: uid is not a number. Fetch the file again.")
         split = {0: "test", 5: "test", 1: "validation"}.get(int(uid) % 10, "train")
-        findings, impression = _sections(record, protocol, None)
-        item = Item(uid, {"findings": findings}, impression, uid)
+        findings, impression = _as_given(record, without_heading if protocol == "clean" else str)
+        shown = other_columns({"examination": record.get("image", ""), **record}, others)
+        item = ReportItem(uid, {"findings": findings}, impression, uid, others=shown)
         if impression or split != "train":
             splits[split].append(item)
     pinned = is_pinned(source("iu_xray").files[0], path)
     return splits, Origin("iu_xray", "", "open", pinned)
 
 
-def _tables(data: Any, columns: Mapping[str, str]) -> tuple[dict[str, Table], Origin]:
+def _tables(
+    data: Any, columns: Mapping[str, str], names: Sequence[str]
+) -> tuple[dict[str, Table], Origin]:
     """The tables, each by the split of those of its rows that name none."""
     if isinstance(data, str) and data == "sample":
-        table = read_table(own.sample_path("reports.jsonl"), _COLUMNS)
+        table = read_table(own.sample_path("reports.jsonl"), names)
         return {"test": table}, Origin("sample", "", "open", synthetic=True)
     if isinstance(data, str):
-        return _tables(_hub_folder(), {})[0], Origin(data, "", "restricted", credentialed=True)
+        return _tables(_hub_folder(), {}, names)[0], Origin(
+            data, "", "restricted", credentialed=True
+        )
     if isinstance(data, Path) and data.is_dir():
-        tables = {s: part for s in hub.SPLITS if (part := hub.read_split(data, s, _COLUMNS))}
+        tables = {s: part for s in hub.SPLITS if (part := hub.read_split(data, s, names))}
         if not tables or columns:
             raise ClinicalError(
                 f"{data} is a folder. Give a table's own path, or, without columns=, a folder "
                 "laid out like the Hub set (data/test-*.parquet, data/train-*.parquet)."
             )
     else:
-        tables = {"test": read_table(data, _COLUMNS, columns)}
+        tables = {"test": read_table(data, names, columns)}
     mimic = isinstance(data, Path) and in_restricted_source(data)
     mimic |= any(map(own.is_mimic, tables.values()))
     return tables, Origin("own", "", "restricted", credentialed=mimic)
@@ -135,20 +166,13 @@ def _whole_column(table: Table, columns: Mapping[str, str]) -> str | None:
     return whole
 
 
-def _sections(record: Mapping[str, str], protocol: Protocol, whole: str | None) -> tuple[str, str]:
-    if whole and protocol == "lm-eval":
+def _lm_eval_row(record: Mapping[str, str], whole: str | None) -> Sections:
+    if whole:
         return lm_eval_sections(record[whole])
-    tidy: Callable[[str], str] = without_heading if protocol == "clean" else str
-    parts = clean_sections(record[whole]) if whole else (tidy(_prose(record[x])) for x in _PARTS)
-    findings, impression = parts
+    return _as_given(record, str)
+
+
+def _as_given(record: Mapping[str, str], tidy: Callable[[str], str]) -> Sections:
+    findings, impression = (tidy(as_prose(record[name])) for name in _PARTS)
     # A row without findings cannot be asked about, so it gets no reference either.
-    return findings, impression if findings.strip() else ""
-
-
-def _prose(cell: str) -> str:
-    """A section that was saved as a list of sentences, as one text."""
-    with suppress(ValueError, RecursionError):
-        parts = json.loads(cell) if cell.startswith(('["', "[]")) else None
-        if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
-            return " ".join(parts)
-    return cell
+    return Sections(findings, impression if findings.strip() else "")
