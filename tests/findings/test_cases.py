@@ -15,9 +15,9 @@ LABEL = re.compile(r"(no |possible )?(?:(mild|moderate|severe) )?(?:(left|right|
 STATUSES = {None: "present", "possible ": "uncertain", "no ": "absent"}
 
 
-def cases(key):
+def cases(key, marks=()):
     return [
-        pytest.param(*case, id=f"{name}-{number}")
+        pytest.param(*case, id=f"{name}-{key}-{number}", marks=marks)
         for name, table in SETS.items()
         for number, case in enumerate(table.get(key, []))
     ]
@@ -28,7 +28,10 @@ def labelled(labels):
     return {Finding(name, STATUSES[status], side, grade) for status, grade, side, name in parts}
 
 
-@pytest.mark.parametrize(("text", "labels"), cases("readings"))
+MISREAD = pytest.mark.xfail(reason="a known limit of the rules", strict=True)
+
+
+@pytest.mark.parametrize(("text", "labels"), cases("readings") + cases("misreadings", MISREAD))
 def test_a_text_is_read_as_labelled(text, labels):
     expected = labelled(labels)
     found = {x for x in read_findings(text) if x.status != "absent" or x in expected}

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from inspect_clinical import read_findings
 
 # Each with what would show that a sentence speaks of it already.
-STAND_INS = {"granuloma": "granulom|calcif", "hiatal hernia": "hernia|stomach"}
+STAND_INS = {
+    "pneumothorax": "pneumothora|ptx|pleural",
+    "atelectasis": "atelect|atx|collaps",
+    "fracture": "fractur|fx|broken",
+}
 
 
 @dataclass(frozen=True)

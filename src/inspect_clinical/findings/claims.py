@@ -59,9 +59,20 @@ class Reading:
         return [x for x in self._all_claims if any(other._is_reworded(y, x) for y in theirs)]
 
     def rewordings_in_place(self, name: str, other: "Reading") -> list[Mention]:
-        """The same, without those on the opposite side."""
+        """The same, without those that are elsewhere in the chest."""
         theirs = other.claims[name]
         return [x for x in self.rewordings(name, other) if any(_may_meet(x, y) for y in theirs)]
+
+    def lists_apart(self, name: str, claim: Mention) -> bool:
+        """Whether it has both a finding and another text's claim, as two separate things."""
+        if name not in self.claims or claim.name not in self.claims:
+            return False
+        return not any(self._is_reworded(own, claim) for own in self.claims[name])
+
+    def explains(self, name: str, by: str) -> bool:
+        """Whether it gives one finding as the cause of another: "opacity, likely pneumonia"."""
+        groups = {claim.group for claim in self.claims.get(by, [])}
+        return any(claim.group in groups for claim in self.claims[name])
 
     def _is_reworded(self, own: Mention, by: Mention) -> bool:
         """Whether another text's claim says what one of this text's does, under another name.
@@ -70,6 +81,8 @@ class Reading:
         """
         if not by.kinds.isdisjoint(vocabulary().implied_by[own.name]):
             return True
+        if by.name in vocabulary().findings[own.name].due_to:
+            return any(x.group == own.group for x in self.claims.get(by.name, []))
         if by.name == own.name or all(
             by.kinds.isdisjoint(vocabulary().said_by[x]) for x in own.kinds
         ):
@@ -85,7 +98,10 @@ def _distinct(group: list[Mention]) -> list[Mention]:
 
 
 def _may_meet(one: Mention, other: Mention) -> bool:
-    """Whether two mentions could be on the same side."""
+    """Whether two mentions could be in the same place."""
+    ours, theirs = ([x for x in vocabulary().levels if x & y.words] for y in (one, other))
+    if len(ours) == len(theirs) == 1 and ours != theirs:
+        return False
     if not (one.sides and other.sides) or one.is_side_guessed or other.is_side_guessed:
         return True
     return not one.sides.isdisjoint(other.sides)
@@ -97,12 +113,10 @@ def _rules_out(denial: Mention, claim: Mention) -> bool:
         return False
     if len(denial.sides) == 1 and denial.sides.isdisjoint(claim.sides):
         return False
-    is_doubtful = claim.status != PRESENT
-    is_other_grade = denial.grades and not claim.grades & (denial.grades | {"severe"})
-    if is_other_grade and (is_doubtful or claim.grades):
+    if denial.grades and not claim.grades & (denial.grades | {"severe"}):
         return False
     return not any(
-        is_doubtful or not spares or spares & claim.words
+        claim.status != PRESENT or not spares or spares & claim.words
         for words, spares in vocabulary().limits
         if words & denial.words and not words & claim.words
     )

@@ -1,13 +1,11 @@
-"""The side, grade and describing words of each mention, and which mentions explain each other."""
+"""The side, grade and describing words of each mention."""
 
-from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import pairwise, product, takewhile
 
 from inspect_clinical.findings.phrases import NOUNS, REACH, Mention, Phrase
 from inspect_clinical.findings.vocabulary import SIDES, Term, vocabulary
 
-_HEDGES = frozenset({"hedges_next", "hedges_either"})
-_DESCRIBING = frozenset({"sites", "places", "seen", "verbs", "described"})
+_DESCRIBING = frozenset({"sites", "places", "seen", "verbs", "described", "hedges_either"})
 
 
 def set_details(phrases: list[Phrase]) -> None:
@@ -20,68 +18,6 @@ def set_details(phrases: list[Phrase]) -> None:
         for mention in phrase.mentions:
             if not mention.sides and not vocabulary().paired_sites.isdisjoint(mention.words):
                 mention.sides = frozenset(SIDES["bilateral"])
-
-
-def link(phrases: list[Phrase], last: Mention | None, *, refers_back: bool) -> None:
-    """Group each mention with the one that it explains, and share a side that is stated once.
-
-    `last` is the mention before the sentence, which "This may be atelectasis" refers back to.
-    """
-    placed = list(_placed(phrases))
-    if placed and last:
-        placed[0][0].group = last.group + (not refers_back)
-        if refers_back:
-            _share(last, placed[0][0])
-    for (first, above, _), (second, phrase, joins) in pairwise(placed):
-        is_same = _is_same_thing(first, second, phrase, joins)
-        second.group = first.group + (not is_same)
-        if is_same:
-            _share(first, second)
-        elif _is_beside(above, phrase, joins):
-            _share(first, second, is_guess=True)
-        if joins == ["alternatives"] and second.start == 0 and second.name:
-            second.grades = second.grades or first.grades
-    for (second, phrase, joins), (first, above, _) in pairwise(reversed(placed)):
-        is_listed = joins in (["alternatives"], ["and"]) and "sites" not in above.roles
-        if is_listed and not any(x.sides for x in phrase.before(second.start)):
-            _share(second, first, is_guess=joins == ["and"])
-
-
-def _placed(phrases: list[Phrase]) -> Iterator[tuple[Mention, Phrase, list[str]]]:
-    """Each mention, its phrase, and the joins since the mention before."""
-    joins: list[str] = []
-    for phrase in phrases:
-        joins.append(phrase.join)
-        for mention in phrase.mentions:
-            yield mention, phrase, joins
-            joins = []
-
-
-def _is_same_thing(first: Mention, second: Mention, phrase: Phrase, joins: list[str]) -> bool:
-    is_hedged = any(term.role in _HEDGES for term in phrase.before(second.start))
-    if joins and ("explains" in joins or joins[-1] in ("alternatives", "bracket", "colon")):
-        return True
-    if joins and (joins[-1] in ("and", "with") or second.sides):
-        return False
-    if is_hedged and not (joins and second.grades):
-        return True
-    if not joins and second.start - first.end < 2:
-        return True
-    # As in "left basilar opacity, atelectasis or pneumonia".
-    is_explained = first.name and second.name in vocabulary().said_by[first.name]
-    is_sign = not first.name and first.kinds
-    return bool(is_explained or is_sign) and not second.sides and "breaks" not in joins
-
-
-def _is_beside(above: Phrase, phrase: Phrase, joins: list[str]) -> bool:
-    """As in "left lower lobe pneumonia and a small effusion", where one place may be for both."""
-    is_listed = joins in (["and"], ["with"]) and "verbs" not in phrase.roles
-    return is_listed and "sites" in above.roles and "sites" not in phrase.roles
-
-
-def _share(giver: Mention, taker: Mention, *, is_guess: bool = False) -> None:
-    if not taker.sides and (not taker.name or vocabulary().findings[taker.name].side == "shared"):
-        taker.sides, taker.is_side_guessed = giver.sides, is_guess or giver.is_side_guessed
 
 
 def _describe(mention: Mention, phrase: Phrase) -> None:
@@ -112,9 +48,10 @@ def _leading(phrase: Phrase, start: int) -> list[Term]:
     terms = phrase.before(start)
     for count, term in enumerate(terms):
         if term.role in NOUNS and count:
-            # In "opacity at the left base obscuring the heart", the place is the opacity's.
-            is_theirs = any(x.role == "places" and x.text != "of" for x in terms[:count])
-            return [x for x in terms[:count] if not (is_theirs and x.sides)]
+            # In "opacity at the left base obscuring a nodule", the place is the opacity's.
+            if any(x.role == "places" and x.text != "of" for x in terms[:count]):
+                return list(takewhile(lambda x: x.role in ("described", "sites"), terms))
+            return terms[:count]
     return terms
 
 
@@ -185,9 +122,10 @@ def _attach_loose_phrases(phrases: list[Phrase]) -> None:
 
 def _dangles(phrase: Phrase, following: Phrase) -> bool:
     """As the first half of "healed right sixth and left ninth rib fractures" does."""
-    ends = ("sites", "described")
-    is_parallel = phrase.role_at(len(phrase.terms) - 1) in ends and following.role_at(0) in ends
-    return is_parallel and following.join == "and" and phrase.roles.isdisjoint(("normal", *NOUNS))
+    if following.join != "and" or not phrase.roles.isdisjoint(("normal", *NOUNS)):
+        return False
+    is_parallel = any(term.sides or term.role == "sites" for term in following.terms[:3])
+    return is_parallel and phrase.role_at(len(phrase.terms) - 1) in ("sites", "described")
 
 
 def _places_something(phrase: Phrase) -> bool:

@@ -87,11 +87,13 @@ def compare(reply: str, reference: str, source: str) -> Check:
 
 
 def _stand_ins(name: str, said: Reading, wanted: Reading, given: Reading) -> list[Mention]:
-    """The reply's rewordings of a finding. One on the wrong side counts if it is nothing else."""
-    return said.rewordings_in_place(name, wanted) or [
+    """The reply's rewordings of a finding. One in the wrong place counts if it is nothing else."""
+    in_place = [x for x in said.rewordings_in_place(name, wanted) if not given.lists_apart(name, x)]
+    named = {"", *wanted.claims, *given.claims}
+    return in_place or [
         claim
         for claim in said.rewordings(name, wanted)
-        if claim.name and claim.name not in wanted.claims and claim.name not in given.claims
+        if claim.name not in named or wanted.explains(name, claim.name)
     ]
 
 

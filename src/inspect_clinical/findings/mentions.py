@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator
 
-from inspect_clinical.findings.details import link, set_details
-from inspect_clinical.findings.phrases import ABSENT, PRESENT, Mention, Phrase, phrases_of
+from inspect_clinical.findings.details import set_details
+from inspect_clinical.findings.links import link
+from inspect_clinical.findings.phrases import (
+    ABSENT,
+    NOUNS,
+    PRESENT,
+    UNCERTAIN,
+    Mention,
+    Phrase,
+    phrases_of,
+)
 from inspect_clinical.findings.sentences import sentences
 from inspect_clinical.findings.status import NOT_A_FINDING, set_statuses
 from inspect_clinical.findings.subjects import add_predicate, is_called_normal
@@ -32,37 +41,45 @@ def mentions(text: str) -> list[Mention]:
 
 def _statements(text: str) -> Iterator[tuple[list[Term], str]]:
     """The sentences that name something, each with the status that its lead-in implies."""
-    lead_in, is_next, is_other_section = PRESENT, False, False
-    heading: list[Term] = []
+    lead_in, lead_in_depth = PRESENT, 0
+    is_after_colon = is_other_section = False
+    heading: list[Term] = []  # A line such as "Pneumothorax:", which the next one completes.
     for sentence in sentences(text):
         terms = vocabulary().terms(sentence.text)
         if not terms:
             continue
-        if len(terms) == 1 and not heading and _leads_in(terms[0]):
-            terms += vocabulary().terms(":")
-        if not (sentence.is_listed or is_next):
+        if not is_after_colon and sentence.depth <= lead_in_depth:
             lead_in = PRESENT
-        has_colon = terms[-1].role == "colon"
-        is_other_section = is_other_section and not sentence.is_first
-        if is_other_section or any(term.role == "colon" for term in terms):
-            terms, is_other_section = _without_other_sections(terms, is_other_section)
-        is_next = not terms or terms[-1].role == "colon"
-        if is_next:
-            if heading and _is_sentence(heading):
-                yield heading, lead_in
-            if terms or has_colon:
-                lead_in = _implied(terms, is_other_section)
-            else:
-                is_next = False
-            heading = terms if any(term.names for term in terms) else []
+        is_after_colon = terms[-1].role == "colon"
+        if len(terms) == 1 and not heading and _leads_in(terms[0]):
+            lead_in, lead_in_depth = (
+                ABSENT if terms[0].role == "denies_next" else NOT_A_FINDING,
+                sentence.depth,
+            )
             continue
-        if heading and not sentence.is_listed and any(x.role == "colon" for x in terms[:4]):
-            heading = heading if _is_sentence(heading) else []
-        terms, heading = heading + terms, []
-        if any(term.names or term.role == "others" for term in terms):
+        is_other_section = is_other_section and not sentence.is_first
+        is_headed = any(term.role == "colon" for term in terms)
+        if is_other_section or is_headed:
+            terms, is_other_section = _without_other_sections(terms, is_other_section)
+        if heading and is_headed and (is_after_colon or not sentence.depth):
+            if _is_sentence(heading):
+                yield heading, PRESENT
+            heading = []
+        if is_after_colon:
+            lead_in = NOT_A_FINDING if is_other_section else _implied(terms)
+            lead_in_depth = sentence.depth
+            heading = terms if _names_something(terms) else []
+        elif heading:
+            yield heading + terms, PRESENT
+            heading = []
+        elif _names_something(terms):
             yield terms, lead_in
-    if heading and _is_sentence(heading):
+    if _is_sentence(heading):
         yield heading, PRESENT
+
+
+def _names_something(terms: list[Term]) -> bool:
+    return any(term.role in NOUNS for term in terms)
 
 
 def _leads_in(term: Term) -> bool:
@@ -75,12 +92,13 @@ def _is_sentence(heading: list[Term]) -> bool:
     return len(heading) > 2
 
 
-def _implied(lead_in: list[Term], is_other_section: bool) -> str:
+def _implied(lead_in: list[Term]) -> str:
     """What a line that ends in a colon makes of the list under it."""
-    if is_other_section:
-        return NOT_A_FINDING
     cue = next((term for term in lead_in[-2::-1] if term.role != "seen"), None)
-    return ABSENT if cue and cue.role in _DENIALS else PRESENT
+    if cue and cue.role in _DENIALS:
+        return ABSENT
+    is_hedged = any(term.role in ("hedges_next", "hedges_either") for term in lead_in[-4:])
+    return UNCERTAIN if is_hedged else PRESENT
 
 
 def _without_other_sections(terms: list[Term], is_other: bool) -> tuple[list[Term], bool]:
@@ -128,7 +146,8 @@ def _is_kept(mention: Mention) -> bool:
         return False
     if not mention.name:
         return bool(mention.kinds)
-    return vocabulary().findings[mention.name].not_with.isdisjoint(mention.words)
+    is_elsewhere = mention.words & vocabulary().findings[mention.name].not_with
+    return not is_elsewhere or bool(mention.words & vocabulary().in_chest)
 
 
 def _finished(mention: Mention) -> Mention:
@@ -138,7 +157,7 @@ def _finished(mention: Mention) -> Mention:
     mention.kinds |= {entry.kind_by_word[x] for x in mention.words if x in entry.kind_by_word}
     mention.kinds = mention.kinds or frozenset({mention.name})
     if entry.side == "none":
-        mention.sides = frozenset()
+        mention.sides, mention.graded_sides = frozenset(), frozenset()
     if not entry.is_abnormality:
-        mention.grades = frozenset()
+        mention.grades, mention.graded_sides = frozenset(), frozenset()
     return mention

@@ -35,13 +35,11 @@ class Phrase:
     """The terms between two joins."""
 
     join: str  # The role of the term before it, or "breaks" at the sentence's start.
+    is_after_comma: bool = False  # As well, as in ", and".
     terms: list[Term] = field(default_factory=list)
     roles: set[str] = field(default_factory=set)
+    traits: set[str] = field(default_factory=set)
     mentions: list[Mention] = field(default_factory=list)
-
-    def has(self, trait: str) -> bool:
-        """Whether any of its terms has a trait."""
-        return any(trait in term.traits for term in self.terms)
 
     def role_at(self, index: int) -> str:
         """The role of a term, or "edge" outside the phrase."""
@@ -64,9 +62,10 @@ def phrases_of(terms: list[Term]) -> list[Phrase]:
         if term.role not in _JOINS:
             last.terms.append(term)
             last.roles.add(term.role)
+            last.traits |= term.traits
         elif last.terms:
             last = Phrase(term.role)
             phrases.append(last)
         elif last.join not in ("breaks", "colon") and term.role not in ("comma", "bracket"):
-            last.join = term.role
+            last.join, last.is_after_comma = term.role, last.join == "comma"
     return phrases

@@ -6,7 +6,7 @@ from inspect_clinical.findings.vocabulary import vocabulary
 _MOST_WORDS = 800
 _LEAST_KNOWN, _MOST_FOREIGN = 0.4, 0.1
 # How many words of the chest it takes to outweigh one that a chest film gives no cause to use.
-_NEVER_WEIGHT = 3
+_NEVER_WEIGHT = 2
 
 
 def is_english_chest_report(reference: str, source: str) -> bool:
@@ -26,4 +26,6 @@ def _is_english(words: list[str]) -> bool:
 def _is_of_the_chest(words: set[str]) -> bool:
     scope = vocabulary().scope
     against = len(words & scope["elsewhere"]) + _NEVER_WEIGHT * len(words & scope["never"])
-    return len(words & scope["chest"]) > against or words <= scope["terse"]
+    if not against and (words & scope["likely_chest"] or words <= scope["terse"]):
+        return True
+    return len(words & scope["chest"]) > against

@@ -16,42 +16,45 @@ _ADJECTIVE = re.compile(
     r"(?:(?<!norm)al|ar|ary|ic|ous|ant|\b(?:acute|definite|large|small|mild|left|right|new|overt))\Z",
     re.I,
 )
-_DASH = re.compile(r" [-\u2013] |\u2014|\||=")
+_AS_COLON = re.compile(r" [-\u2013] |\u2014|\||=|\?(?= (?:Yes|No|None)(?:[.,]|\Z))")
+_BREAK = re.compile(r"</?(?:p|br|li|div|tr|h\d) ?/?>|\\n", re.I)
+_TAG = re.compile(r"</?[a-z]{1,12}>", re.I)
 # A line this long may have been ended by a margin.
 _WRAPPED = 40
 
 
 class Sentence(NamedTuple):
-    """A sentence, whether it is in a list's item, and whether it begins a line of its own."""
+    """A sentence and its place."""
 
     text: str
-    is_listed: bool
-    is_first: bool
+    depth: int  # Zero outside a list, and greater the more that its item is indented.
+    is_first: bool  # In its paragraph or item.
 
 
 def sentences(text: str) -> Iterator[Sentence]:
-    """A text's sentences. A table's bars and a dash between words become colons."""
-    for lines, is_listed in _paragraphs(text):
-        parts = _STOP.split(_DASH.sub(":", " ".join(lines).strip("|")))
+    """A text's sentences. A table's bars, and other marks that stand for a colon, become one."""
+    for lines, depth in _paragraphs(_TAG.sub("", _BREAK.sub("\n\n", text))):
+        parts = _STOP.split(_AS_COLON.sub(":", " ".join(lines).strip("|")))
         for number, part in enumerate(filter(None, parts)):
-            yield Sentence(part, is_listed, number == 0)
+            yield Sentence(part, depth, number == 0)
 
 
-def _paragraphs(text: str) -> Iterator[tuple[list[str], bool]]:
-    """Lines that belong together, without a list's marker, and whether they had one."""
+def _paragraphs(text: str) -> Iterator[tuple[list[str], int]]:
+    """Lines that belong together, without a list's marker, and their depth."""
     lines: list[str] = []
-    is_listed = False
-    for line in map(str.strip, text.splitlines()):
+    depth = 0
+    for row in text.splitlines():
+        line = row.strip()
         bullet = _BULLET.match(line)
         if lines and (bullet or not line or not _continues(lines, line)):
-            yield lines, is_listed
+            yield lines, depth
             lines = []
         if not lines:
-            is_listed = bool(bullet)
+            depth = 1 + len(row) - len(row.lstrip()) if bullet else 0
         if line := line[bullet.end() :] if bullet else line:
             lines.append(line)
     if lines:
-        yield lines, is_listed
+        yield lines, depth
 
 
 def _continues(lines: list[str], line: str) -> bool:

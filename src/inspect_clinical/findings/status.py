@@ -10,6 +10,7 @@ from inspect_clinical.findings.phrases import (
     Mention,
     Phrase,
 )
+from inspect_clinical.findings.vocabulary import vocabulary
 
 NOT_A_FINDING = "not a finding"
 _FORWARD = {
@@ -37,16 +38,24 @@ def set_statuses(phrases: list[Phrase], status: str) -> None:
     for number, phrase in enumerate(phrases):
         if number and status != PRESENT and _ends_scope(phrases, number, status):
             status = PRESENT
-        if _CUES.isdisjoint(phrase.roles):
+        if _is_answer(phrases, number):
+            _reach_back(phrases, number, [], ABSENT, is_bare=True)
             for mention in phrase.mentions:
                 _set(mention, status)
-        elif _is_answer(phrases, number):
-            _reach_back(phrases, number, [], ABSENT, is_bare=True)
-        else:
+        elif len(phrase.mentions) > 1 or not _CUES.isdisjoint(phrase.roles):
             status = _apply_cues(phrases, number, status)
-        if phrase.join == "alternatives" and phrase.mentions and phrases[number - 1].mentions:
-            _set(phrases[number - 1].mentions[-1], UNCERTAIN)
-            _set(phrase.mentions[0], UNCERTAIN)
+        elif phrase.mentions:
+            _set(phrase.mentions[0], status)
+        if phrase.join == "alternatives":
+            _doubt_alternatives(phrases[number - 1], phrase)
+
+
+def _doubt_alternatives(first: Phrase, second: Phrase) -> None:
+    """Neither side of "atelectasis or aspiration" is certain."""
+    if first.mentions and all(term.role for term in first.after(first.mentions[-1].end)[1:]):
+        _set(first.mentions[-1], UNCERTAIN)
+    if second.mentions and (first.mentions or first.terms[-1].role == ""):
+        _set(second.mentions[0], UNCERTAIN)
 
 
 def _set(mention: Mention, status: str) -> None:
@@ -62,24 +71,54 @@ def _apply_cues(phrases: list[Phrase], number: int, status: str) -> str:
     phrase = phrases[number]
     waiting, passed = phrase.mentions[::-1], list[Mention]()
     for index, term in enumerate(phrase.terms):
-        role = term.role
+        role = "" if term.role == "denies_last" and _denies_nothing(phrase, index) else term.role
         if role in _BACKWARD and not (role in _FORWARD and _looks_forward(phrases, number, index)):
             is_bare = all(x.role in ("verbs", "seen", "described") for x in phrase.before(index))
             if passed or role not in _FORWARD or not _has_own_subject(phrase, index):
                 _reach_back(phrases, number, passed[-REACH:], _BACKWARD[role], is_bare=is_bare)
+            if _heads_a_list(phrases, number, index):
+                status = _BACKWARD[role]
         elif role in _FORWARD and (role not in _HEDGES or status == PRESENT):
             status = _FORWARD[role]
+        elif status == ABSENT and _runs_on(phrase, index):
+            status = PRESENT
         while waiting and waiting[-1].end <= index:
             passed.append(waiting.pop())
             _set(passed[-1], status)
     return status
 
 
+def _denies_nothing(phrase: Phrase, index: int) -> bool:
+    """As in "a nodule, not seen on the prior film", and "the tube's tip is not seen"."""
+    following = [term for term in phrase.after(index)[:2] if term.text not in ("on", "in")]
+    if following and "earlier" in following[0].traits:
+        return True
+    subject = [term for term in phrase.before(index) if term.role != "verbs"]
+    is_place = any(term.role == "places" and term.text != "of" for term in subject)
+    return not is_place and any("landmarks" in term.traits for term in subject[:1])
+
+
+def _heads_a_list(phrases: list[Phrase], number: int, index: int) -> bool:
+    """As in "Not seen: effusion, pneumothorax"."""
+    phrase, joins = phrases[number], [x.join for x in phrases[number : number + 2]]
+    return joins == ["breaks", "colon"] and not phrase.mentions and not phrase.after(index)
+
+
+def _runs_on(phrase: Phrase, index: int) -> bool:
+    """Whether a full stop has been left out, as in "no pneumothorax small effusion"."""
+    term = phrase.terms[index]
+    is_start = (
+        term.role in ("sites", "subject") or term.grade == "mild" or "persists" in term.traits
+    )
+    return is_start and phrase.role_at(index - 1) == "finding"
+
+
 def _has_own_subject(phrase: Phrase, index: int) -> bool:
-    """As in "negative chest" and "none on the left", which deny nothing in the phrase before."""
+    """As in "otherwise negative" and "none on the left", which deny nothing before them."""
     is_adjective = not phrase.terms[index].text.endswith("ed")
     is_sided = any(term.sides for term in phrase.after(index))
-    return is_sided or (is_adjective and phrase.role_at(index + 1) in ("", "sites"))
+    is_apart = phrase.join == "breaks" or phrase.role_at(index + 1) in ("", "sites")
+    return is_sided or (is_adjective and is_apart)
 
 
 def _looks_forward(phrases: list[Phrase], number: int, index: int) -> bool:
@@ -99,8 +138,14 @@ def _looks_forward(phrases: list[Phrase], number: int, index: int) -> bool:
 def _is_answer(phrases: list[Phrase], number: int) -> bool:
     """Whether a phrase is the "no" of "Pneumothorax: no"."""
     phrase = phrases[number]
-    is_only_cue = phrase.roles <= {"denies_next", "seen"}
-    return phrase.join == "colon" and is_only_cue and bool(phrases[number - 1].mentions)
+    if phrase.join != "colon" or not phrases[number - 1].mentions:
+        return False
+    heading = phrases[number - 1]
+    if heading.roles == {"finding"} and "finding" not in phrase.roles:
+        normal = vocabulary().findings[heading.mentions[-1].name].normal
+        if phrase.roles == {"normal"} or any(term.text in normal for term in phrase.terms):
+            return True
+    return "denies_next" in phrase.roles and phrase.roles <= {"denies_next", "seen"}
 
 
 def _reach_back(
@@ -118,7 +163,9 @@ def _reach_back(
         is_list = is_list or join in ("and", "alternatives")
         if not is_bare:
             is_joined = (is_list and join in LIST_JOINS) or (has_verb and join == "explains")
-            if not is_joined or "verbs" in above.roles or above.has("persists"):
+            if join == "and" and own and "singular" in phrases[number].traits:
+                return
+            if not is_joined or "verbs" in above.roles or "persists" in above.traits:
                 return
         for mention in above.mentions[-REACH:]:
             _set(mention, status)
@@ -129,7 +176,7 @@ def _ends_scope(phrases: list[Phrase], number: int, status: str) -> bool:
     """Whether a denial or doubt stops before a phrase."""
     phrase, above = phrases[number], phrases[number - 1]
     if phrase.join == "colon":
-        return above.role_at(len(above.terms) - 1) not in _FORWARD and status != UNCERTAIN
+        return above.role_at(len(above.terms) - 1) not in _CUES and status != UNCERTAIN
     if phrase.join in ("breaks", "with"):
         return True
     if phrase.join == "explains":
@@ -140,18 +187,23 @@ def _ends_scope(phrases: list[Phrase], number: int, status: str) -> bool:
 def _is_statement(phrases: list[Phrase], number: int) -> bool:
     """Whether a phrase after a comma or "and" says something new, and is not a list's next item."""
     phrase, above = phrases[number], phrases[number - 1]
-    if phrase.role_at(0) in _HEDGES or phrase.has("persists"):
+    if phrase.role_at(0) in _HEDGES or "persists" in phrase.traits:
         return True
+    if phrase.is_after_comma and not _CUES.isdisjoint(above.roles):
+        return True  # A list of two has no comma: "emphysema without pneumonia, and scarring".
     for later in phrases[number + 1 : number + REACH]:
         if later.join == "alternatives":
             return False
         if later.join != "comma" or not _CUES.isdisjoint(later.roles):
             break
-    is_general = "generalities" in above.terms[-1].traits and not phrase.has("examples")
-    if is_general or _is_about_its_subject(above):
+    is_general = "generalities" in above.terms[-1].traits and "examples" not in phrase.traits
+    is_longstanding = "longstanding" in phrase.traits and not _has_gone(phrases, number)
+    if is_general or is_longstanding or _is_about_its_subject(above):
         return True
     if "verbs" in phrase.roles and ("verbs" in above.roles or "subject" in phrase.roles):
         return True
+    if phrase.role_at(0) == "subject" and phrase.terms[-1].text.endswith("ed"):
+        return True  # "Heart enlarged" is a statement, and "mediastinal widening" an item.
     # One chest tube may be removed with another; but nobody denies only a mild finding.
     is_sided = any(term.sides for term in phrase.terms) and not _has_gone(phrases, number)
     return is_sided or any(term.grade in ("mild", "moderate") for term in phrase.terms)

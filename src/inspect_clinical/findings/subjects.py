@@ -64,6 +64,8 @@ def _said_before(phrase: Phrase, index: int, entry: Entry) -> _Place | None:
 
 def _said_after(phrases: list[Phrase], number: int, index: int, entry: Entry) -> _Place | None:
     """As in "heart size and vessels are normal", but not "stable heart, enlarged hila"."""
+    if any(x.role == "places" and x.text != "of" for x in phrases[number].before(index)[:1]):
+        return None  # In "the opacity behind the heart is large", the heart is only a place.
     is_complete = False  # Whether the subject has had something said of it.
     for phrase in phrases[number : number + 5]:
         is_own = phrase is phrases[number]
@@ -79,24 +81,31 @@ def _said_after(phrases: list[Phrase], number: int, index: int, entry: Entry) ->
             if term.role == "finding":
                 return None
             is_complete = is_complete or term.role == "verbs"
-        is_complete = is_complete or phrase.has("persists")
+        is_complete = is_complete or "persists" in phrase.traits
     return None
 
 
 def _describes_next(phrase: Phrase, at: int, is_own: bool) -> bool:
     """Whether an adjective belongs to the words after it, and not to the subject before."""
-    following = phrase.role_at(at + 1)
-    if phrase.terms[at].text.endswith(" of"):
+    term = phrase.terms[at]
+    if term.text.endswith(" of"):
         return True
+    # As in "obscured by a large collection".
+    leading = next((x for x in phrase.before(at) if x.role != "described"), term)
+    if term.role != "normal" and leading.text.rpartition(" ")[2] in ("by", "from"):
+        return True
+    following = next(
+        (x.role for x in phrase.after(at) if not (x.sides and x.role == "described")), "edge"
+    )
     if following in NOUNS or following == "sites":
-        return not (is_own and phrase.terms[at].role == "normal")
+        return not (is_own and term.role == "normal")
     return following == "" and not is_own and "verbs" not in phrase.roles and phrase.join != "colon"
 
 
 def _shared(phrases: list[Phrase], number: int, index: int, entry: Entry) -> _Place | None:
     """As in "normal heart size and mediastinum"."""
     phrase = phrases[number]
-    if phrase.join != "and" or index > 1 or phrase.after(index) or phrase.has("persists"):
+    if phrase.join != "and" or index > 1 or phrase.after(index) or "persists" in phrase.traits:
         return None
     above = phrases[number - 1]
     if above.role_at(len(above.terms) - 1) != "subject":

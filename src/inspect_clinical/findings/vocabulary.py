@@ -10,7 +10,7 @@ from typing import Any
 
 SIDES = {"left": {"left"}, "right": {"right"}, "bilateral": {"left", "right"}}
 # Numbers are passed over, but not that of a vertebra: "L1" is not "L" for left.
-_TOKEN = re.compile(r"[lr]\d+|[^\W\d_]+(?:'[a-z]+)?|[,:;?()/<>]")
+_TOKEN = re.compile(r"[lr]\d+|[^\W\d_]+(?:'[a-z]+)?|[,:;?()/<>]|(?<=\w )#")
 _MARKS = {
     ",": "comma",
     "(": "bracket",
@@ -22,8 +22,8 @@ _MARKS = {
 }
 # These cue lists describe a word, and leave it free to have a role as well.
 _TRAITS = (
-    *("persists", "changes", "formerly", "sizes", "generalities", "examples", "refers_back"),
-    *("other_sections", "finding_sections"),
+    *("persists", "longstanding", "changes", "formerly", "earlier", "landmarks", "singular"),
+    *("sizes", "generalities", "examples", "refers_back", "other_sections", "finding_sections"),
 )
 
 
@@ -49,6 +49,7 @@ class Entry:
     abnormal: frozenset[str]
     normal: frozenset[str]
     not_with: frozenset[str]
+    due_to: frozenset[str]
     kind_by_word: dict[str, str]
 
 
@@ -108,6 +109,8 @@ class Vocabulary:
         for sign, phrases in table["signs"].items():
             for term in self._with_role("others", phrases):
                 term.kinds = frozenset({sign})
+        self.levels = [self._texts(words) for words in table["levels"].values()]
+        self.in_chest = self._texts(cues.pop("in_chest"))
         self.borderline = self._texts(cues.pop("borderline"))
         described = cues["persists"] + cues["changes"] + cues.pop("describes")
         self._add_cues(cues)
@@ -193,6 +196,7 @@ class Vocabulary:
             abnormal=self._texts(finding.get("abnormal", [])),
             normal=self._texts(finding.get("normal", [])),
             not_with=self._texts(finding.get("not_with", [])),
+            due_to=frozenset(finding.get("due_to", [])),
             kind_by_word={
                 word: kind for kind in kinds for word in self._texts(kinds[kind].get("words", []))
             },
