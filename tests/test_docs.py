@@ -112,7 +112,7 @@ def small(words):
     if words[1] in ("eval", "run"):
         line = re.sub(r"\0--limit\0\d+", "", line) + "\0--limit=2\0--max-retries=0"
         if re.search(r"/mimic_repsum\0|\0(mimic_)?repsum\0", line) and "metrics=" not in line:
-            line += "\0-T\0metrics=rougeL"
+            line += "\0-T\0metrics=rougeL,findings"
     if "lstm" in line:
         line = re.sub(r"\0-M\0epochs=\d+", "", line) + "\0-M\0epochs=1"
     return line.split("\0")

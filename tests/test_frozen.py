@@ -21,7 +21,7 @@ CORRECTED = {"real mimic_repsum data=iu_xray": {"comparisons.csv": "dd6e3ffeeac0
 def uncorrected(monkeypatch):
     """Undoes what version 3 of the summary tasks corrects, so that all else is seen to stand."""
     monkeypatch.setattr(unwrap, "unwrap", lambda text, impression: (without_heading(text), False))
-    monkeypatch.setattr(unwrap, "without_list_marks", str)
+    monkeypatch.setattr(unwrap, "as_scored", lambda text, impression: text)
     monkeypatch.setattr(lm_eval, "_LARGE_CUT_SHARE", 2)
 
 

@@ -40,7 +40,7 @@ def figure_names(entry):
     """Those of a small run, with every optional figure on, and without groups and intervals."""
     options = {"data": "sample"}
     if entry.name == "mimic_repsum":
-        options["metrics"] = LEXICAL
+        options["metrics"] = [*LEXICAL, "findings"]
     elif entry.suite == "clinicbench" and "lead" not in entry.baselines:
         options["confidence"] = True
     log = run(entry.name, "baseline/constant", {"limit": 3}, **options)

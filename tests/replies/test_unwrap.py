@@ -1,6 +1,7 @@
 """A summary is scored on its content, whatever a model wraps it in."""
 
 import json
+import re
 import time
 
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 from support.needs import FIXTURES
 
 from inspect_clinical.data.own import sample_path
-from inspect_clinical.replies.unwrap import unwrap, without_list_marks
+from inspect_clinical.data.sections import without_heading
+from inspect_clinical.replies.unwrap import as_scored, unwrap
 from inspect_clinical.tasks.repsum.reports import iu_xray_reports
 
 
@@ -17,8 +19,9 @@ def rows(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def assert_scores_one(reference, impression):
-    assert unwrap(reference, impression).text.split() == without_list_marks(reference).split()
+def assert_keeps_its_words(reference, impression):
+    kept, given = as_scored(reference, impression), without_heading(reference).replace("<BR>", " ")
+    assert re.findall("[A-Za-z]{2,}", kept) == re.findall("[A-Za-z]{2,}", given)
 
 
 @pytest.mark.parametrize(
@@ -39,16 +42,16 @@ def test_model_written_replies_in_chat_styles(row):
         ("patient_education", "instructions"),
     ],
 )
-def test_a_sample_reference_equals_itself_as_a_reply(name, column):
+def test_a_sample_reference_loses_no_word(name, column):
     for row in rows(sample_path(f"{name}.jsonl")):
-        assert_scores_one(row[column], name == "reports")
+        assert_keeps_its_words(row[column], name == "reports")
 
 
 @pytest.mark.slow
-def test_an_iu_xray_reference_equals_itself_as_a_reply(real_data):
+def test_an_iu_xray_reference_loses_no_word(real_data):
     splits, _ = iu_xray_reports("clean")
     for reference in {item.target for items in splits.values() for item in items}:
-        assert_scores_one(reference, True)
+        assert_keeps_its_words(reference, True)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_an_iu_xray_reference_equals_itself_as_a_reply(real_data):
     ],
 )
 def test_clinical_numbers_and_signs_are_no_marks(text):
-    assert without_list_marks(text) == text
+    assert as_scored(text, True) == text
     assert unwrap(text, True) == unwrap(text, False) == (text, False)
 
 

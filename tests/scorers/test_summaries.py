@@ -195,6 +195,15 @@ def test_overlap_goes_by_the_impression_and_not_its_wrapper(name, tmp_path):
     assert [scores(log)[x].metadata["stats"]["unwrapped"] for x in ("r00", "r02")] == [True, False]
 
 
+@pytest.mark.parametrize("name", ["clean", "iu_xray"])
+def test_a_reply_that_equals_its_reference_scores_in_full(name, tmp_path):
+    task, arguments = CHEST_TASKS[name]
+    references = ["NAD", f"{EFFUSION}\nSummary: fluid.", f"Based on the findings, {EFFUSION}"]
+    data = reports(tmp_path, [(FLUID, reference) for reference in references])
+    found = figures(run(task, replying(references), data=data, **arguments))
+    assert (found["n"], found["answered"], found["rougeL"], found["any_error"]) == (3, 1, 1, 0)
+
+
 def rescored(log, folder, *arguments):
     command("rescore", log.location, "--out", folder / "again.eval", *arguments)
     return read_eval_log(folder / "again.eval")

@@ -37,7 +37,6 @@ _INLINE = pattern(rf"(?<=[.!?]) (?=(?:{IMPRESSION}|{FINDINGS}|{AFTERWORD}|{_NOTE
 _CATEGORY = pattern(r"assessment:\s{1,4}(?:ACR )?(?:BI-?RADS|category)")
 _BOLD = pattern(rf"^[# ]{{0,8}}\*\*((?:{IMPRESSION}|{FINDINGS}|summary))\*\*(?= (?-i:[A-Z\d]))")
 _TITLE_ONLY = pattern(rf"(?:{TITLE}:?\s*+){{1,5}}")
-_OPENING_TITLE = pattern(rf"{TITLE}(?: ?:| [-\u2013\u2014] |\u2014|(?=\n))\s*")
 
 _TAG = pattern(
     r"<(/?)(impression|findings|summary|answer|response|output|result|instructions|report"
@@ -74,15 +73,9 @@ def unwrap(reply: str, impression: bool) -> Unwrapped:
     return Unwrapped(text, "".join(text.split()) != "".join(reply.split()))
 
 
-def without_list_marks(text: str) -> str:
-    """A reference without the list marks, Markdown and opening title that a reply would lose."""
-
-    def once(text: str) -> str:
-        text = without_marks(text)
-        title = _OPENING_TITLE.match(text)
-        return text[title.end() :] if title else text
-
-    return _settled(text, once)
+def as_scored(reference: str, impression: bool) -> str:
+    """A reference less what a reply would lose, so that a reply which equals it scores in full."""
+    return unwrap(reference, impression).text or reference
 
 
 def _settled(text: str, once: Callable[[str], str]) -> str:

@@ -88,7 +88,11 @@ def errors_table(analysis: Analysis) -> TextTable:
     rows: list[Sequence[str | Figure]] = [
         [s.arm.label, *(s.figures.get(name, "not computed") for name in names)] for s in shown
     ]
-    note = "Shares of summaries. Called normal is a share of those whose reference is abnormal."
+    note = (
+        "Shares of summaries. Called normal is a share of those whose reference is abnormal. "
+        "An error that was never seen has an interval of 0 to 0, but may occur in up to 3 of "
+        "as many summaries as were checked."
+    )
     return TextTable("Clinical errors", ["model", *map(_spaced, names)], rows, note)
 
 

@@ -12,7 +12,7 @@ from inspect_clinical.compare.arms import Arm, Section, sections_of
 from inspect_clinical.compare.logs import Log, Result, Texts, read_logs
 from inspect_clinical.judge.blind import blinded
 from inspect_clinical.metrics.lexical import rouge_l
-from inspect_clinical.replies.unwrap import without_list_marks
+from inspect_clinical.replies.unwrap import as_scored
 from inspect_clinical.review.layout import uniform
 from inspect_clinical.review.scorers import ROUGE, Scores, scores_in
 from inspect_clinical.scorers import structured
@@ -31,9 +31,8 @@ _ALPHABET = "BCDFGHJKLMNPQRSTVWXZ"
 class Case:
     """One item, with every arm's reply in the first epoch."""
 
-    key: tuple[
-        str | None, ...
-    ]  # The task, the data's fingerprint, the split, the protocol, the id.
+    # The task, the data's fingerprint, the split, the protocol and the id.
+    key: tuple[str | None, ...]
     cluster: str
     source: str
     reference: str
@@ -140,6 +139,6 @@ def _add(pool: Pool, log: Log, result: Result) -> None:
 
 def _overlap(texts: Texts, protocol: str | None) -> dict[str, float]:
     """ROUGE-L for a run that left it out, since every other scorer is set beside it."""
-    reference = texts.target if protocol == "lm-eval" else without_list_marks(texts.target)
+    reference = texts.target if protocol == "lm-eval" else as_scored(texts.target, True)
     answer = texts.answer or ""
     return {ROUGE.name: rouge_l(answer, reference), **script_stats(answer, reference)}

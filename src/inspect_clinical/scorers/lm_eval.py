@@ -14,7 +14,7 @@ from inspect_clinical.scorers import findings, scripts, text_metrics
 from inspect_clinical.scorers.answer import Case, Marker, Measure, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column
 from inspect_clinical.scorers.scripts import script_stats
-from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.scorers.summary import Summary, has_words
 from inspect_clinical.scorers.text_metrics import METRICS, Batcher, ModelChoice
 
 # A protocol constant from EleutherAI/lm-evaluation-harness (MIT), task mimic_repsum 1.4, at commit
@@ -58,8 +58,12 @@ class LmEvalSummary(Summary):
         before, _, after = QUESTION.partition("{findings}")
         return case.reply.question.rpartition(before)[2].partition(after)[0]
 
+    def can_score(self, text: str) -> bool:
+        """Whether a reply or a reference is one. "NAD" is too short for lm-eval."""
+        return has_words(text) if self.protocol == "clean" else long_enough(text)
+
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
-        if long_enough(text) and text.strip():
+        if self.can_score(text) and text.strip():
             return Reading(Status.ANSWERED, text)
         return Reading(Status.UNREADABLE)
 
@@ -116,14 +120,14 @@ class LmEvalSummary(Summary):
         return mark
 
     def _reference(self, case: Case) -> str:
-        from inspect_clinical.replies.unwrap import without_list_marks
+        from inspect_clinical.replies.unwrap import as_scored
 
-        return without_list_marks(case.target) if self.protocol == "clean" else case.target
+        return as_scored(case.target, True) if self.protocol == "clean" else case.target
 
     def _due(self, mark: Mark, case: Case) -> Sequence[str]:
         if self.protocol == "clean" and scripts.NAME in mark.stats:
             return ()
-        return self.metrics if long_enough(mark.answer or "") and long_enough(case.target) else ()
+        return self.metrics if all(map(self.can_score, (mark.answer or "", case.target))) else ()
 
     @cached_property
     def overlaps(self) -> Sequence[Measure]:

@@ -120,9 +120,9 @@ class Summary(Answer):
         return super().mark(case)
 
     def grade(self, answer: Any, case: Case) -> Mark:
-        from inspect_clinical.replies.unwrap import unwrap, without_list_marks
+        from inspect_clinical.replies.unwrap import as_scored, unwrap
 
-        source, reference = self.source(case), without_list_marks(case.target)
+        source, reference = self.source(case), as_scored(case.target, self.findings)
         summary, unwrapped = unwrap(case.reply.text, self.findings) if answer else ("", False)
         other = script_stats(summary, reference)
         overlap = None if other else METRICS["rougeL"].of(summary, reference)

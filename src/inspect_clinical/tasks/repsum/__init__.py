@@ -81,9 +81,10 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
     theirs, others = wording.template, wording.others
     reports = load_reports(arguments.data, arguments.columns, arguments.split, protocol, others)
     check_destination(reports.origin, arguments)
-    items = [item for item in reports.items if long_enough(item.target)]
+    rules = LmEvalSummary(protocol=protocol)
+    items = [item for item in reports.items if rules.can_score(item.target)]
     excluded = _count_excluded(len(items), len(reports.items), arguments)
-    answer = declaration.answer.with_options({"protocol": protocol}).adjusted(dict(arguments))
+    answer = rules.adjusted(dict(arguments))
     # A user's template replaces both the description and the question.
     template, system = (theirs, "") if theirs else (Template(declaration.prompt), DESCRIPTION)
     examples = _examples(reports, arguments)
@@ -165,9 +166,11 @@ def _cautions(reports: TextData) -> dict[str, list[str]]:
     return {"cautions": list(reports.cautions)} if reports.cautions else {}
 
 
-def _count_excluded(kept: int, rows: int, arguments: Arguments) -> int:
+def _count_excluded(kept: int, rows: int, arguments: ReportArguments) -> int:
     """Say how many rows are left out, and stop if that is all of them."""
-    reason = f"lack findings or an impression of at least {MIN_CHARACTERS} characters"
+    reason = "lack findings or an impression"
+    if arguments.protocol == "lm-eval":
+        reason += f" of at least {MIN_CHARACTERS} characters"
     if not kept:
         where = arguments.data if isinstance(arguments.data, str) else "The data"
         raise ClinicalError(
