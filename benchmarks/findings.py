@@ -3,6 +3,7 @@
 With INSPECT_CLINICAL_DATA it also prints the validation figures; `--accuracy` prints only those.
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -75,6 +76,9 @@ def share(data_folder):
 
 
 def growth():
+    # Or the collector's walks over Inspect's own objects would fall on the long texts alone.
+    gc.collect()
+    gc.freeze()
     rows = []
     for shape in SHAPES:
         small, large = ((shape * size)[:size] for size in SIZES)
