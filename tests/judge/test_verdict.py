@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inspect_clinical.judge.blind import blinded
 from inspect_clinical.judge.prompt import Texts, messages
-from inspect_clinical.judge.verdict import NoVerdictError, read_verdict
+from inspect_clinical.judge.verdict import NoVerdictError, before_loop, read_verdict
 from inspect_clinical.scorers.judged import judged_stats
 
 TEXTS = Texts(
@@ -75,6 +75,16 @@ def test_an_error_must_quote_the_text_that_it_is_in():
 def test_a_judge_that_repeats_itself_counts_once():
     found = judgement(["pneumonia", "Pneumonia."] * 9, [DOSE, {**DOSE, "significant": False}] * 9)
     assert judged_stats([found])["judged_score"] == 1 / 2
+
+
+def test_a_verdict_that_loops_until_the_cap_stands_and_one_that_was_going_on_does_not():
+    looping = verdict(["pneumonia"], [DOSE, ALLERGY] * 3)
+    for end in range(len(looping) - 100, len(looping) - 2):
+        assert read_verdict(before_loop(looping[:end]), TEXTS)["errors"] == [DOSE, ALLERGY]
+    going_on = verdict(["pneumonia"] * 5, [DOSE, ALLERGY, DOSE, CLINIC, CLINIC])
+    for end in range(len(going_on)):
+        with pytest.raises(NoVerdictError):
+            read_verdict(before_loop(going_on[:end]), TEXTS)
 
 
 def test_the_score_is_matched_over_matched_and_significant_errors():

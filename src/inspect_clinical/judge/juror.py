@@ -17,7 +17,7 @@ from inspect_clinical._messages import GuardError, notice_once
 from inspect_clinical._settings import MAX_RETRIES
 from inspect_clinical.judge import prompt
 from inspect_clinical.judge.prompt import Texts
-from inspect_clinical.judge.verdict import NoVerdictError, read_verdict
+from inspect_clinical.judge.verdict import NoVerdictError, before_loop, read_verdict
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.judged import Judgement
 from inspect_clinical.scorers.prompt_size import prompt_tokens
@@ -137,7 +137,7 @@ class Juror:
         if reply.prompt_size.is_cut:
             return {"failure": "its server read only a part of the texts"}
         try:
-            return read_verdict(reply.text, texts)
+            return read_verdict(before_loop(reply.text) if reply.capped else reply.text, texts)
         except NoVerdictError as error:
             return {"failure": _NO_REPLY[Status.TRUNCATED] if reply.capped else str(error)}
 

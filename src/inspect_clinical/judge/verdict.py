@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from inspect_clinical.judge.prompt import KINDS, Texts
+from inspect_clinical.scorers import structured
 
 # Out of 100. A judge may mend a typing error as it quotes.
 _ALIKE = 90
+_REPEATS = 2  # This many errors in a row that were listed before are a loop.
 _OPENING = re.compile(r'\{\s*"')
 
 
@@ -33,6 +35,17 @@ def read_verdict(reply: str, texts: Texts) -> dict[str, Any]:
     if dropped > kept:
         raise NoVerdictError("most of its quotes are not in the texts")
     return {"matched": true_facts, "errors": true_faults, "dropped": dropped}
+
+
+def before_loop(reply: str) -> str:
+    """A reply that the cap ended as it repeated its errors, made whole: it had said its all."""
+    with suppress(NoVerdictError):
+        match structured.parse(reply, cut_short=True):
+            case {"matched": list(matched), "errors": [*errors, _]}:
+                quotes = [_error(error)["quote"] for error in errors]
+                if len(quotes) > _REPEATS and {*quotes[-_REPEATS:]} <= {*quotes[:-_REPEATS]}:
+                    return json.dumps({"matched": matched, "errors": errors})
+    return reply
 
 
 def _lists(reply: str) -> tuple[list[str], list[dict[str, Any]]]:
