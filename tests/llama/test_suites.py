@@ -1,7 +1,11 @@
 """Each suite through each of the server's three APIs, and answers under a schema."""
 
+import re
+
 import pytest
-from support.runs import LEXICAL, figures, scores
+from inspect_ai.model import GenerateConfig, get_model
+from support.llama import MODELS
+from support.runs import LEXICAL, figures, run, scores
 
 pytestmark = pytest.mark.slow
 
@@ -50,3 +54,18 @@ def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit)
     assert whole, [sample.output.completion for sample in log.samples]
     for metadata in (scores(log)[name].metadata for name in whole):
         assert (metadata["status"], metadata.get("rule")) == ("answered", "schema")
+
+
+def test_a_judge_is_asked_under_its_schema_and_billed_apart(llama):
+    judge = get_model(MODELS["openai-api"], config=GenerateConfig(max_tokens=48), memoize=False)
+    options = {"limit": 1, "model_roles": {"grader": judge}}
+    log = run("clinicbench_iu_xray", "baseline/lead", options, data="sample")
+    (call,) = (x for x in log.samples[0].events if x.event == "model" and x.role == "grader")
+    assert not call.error
+    assert re.match(r'\s*\{\s*"matched"\s*:\s*\[', call.output.completion)
+    (score,) = scores(log).values()
+    stats = score.metadata["stats"]
+    assert stats["judge_input_tokens"] > 300
+    assert stats["judge_output_tokens"] == call.output.usage.output_tokens
+    # So small a model may give no verdict, which must then be a failure and not a score.
+    assert (stats["judged_score"] is None) == (figures(log)["judge_failed"] == 1)
