@@ -4,6 +4,7 @@ import re
 
 from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.report import wording
+from inspect_clinical.report.methods import methods
 from inspect_clinical.report.tables import TextTable, errors_table, section_tables
 
 SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
@@ -50,7 +51,7 @@ def markdown(report: Comparison) -> str:
             blocks.append(f"**{_markdown(verdict)}.** {details}")
         errors = [table for table in [errors_table(analysis)] if table.rows]
         blocks += map(_markdown_table, [*errors, *section_tables(analysis)])
-    return "\n\n".join([*blocks, "## Methods", *map(_markdown, wording.methods(report))]) + "\n"
+    return "\n\n".join([*blocks, "## Methods", *map(_markdown, methods(report))]) + "\n"
 
 
 def _markdown_table(table: TextTable) -> str:

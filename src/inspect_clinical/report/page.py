@@ -11,6 +11,7 @@ from inspect_clinical.compare.analysis import Analysis, Comparison
 from inspect_clinical.compare.summary import SMALLEST_GROUP
 from inspect_clinical.compare.views import STAY_BINS, Plot
 from inspect_clinical.report import tables, wording
+from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
 
 # Okabe and Ito's colours; with the dashes they survive colour blindness and a grey printer.
@@ -52,7 +53,7 @@ def page(report: Comparison) -> str:
     )
     return environment.get_template("index.html").render(
         report=report,
-        methods=wording.methods(report),
+        methods=methods(report),
         interval_plot=_interval_plot,
         svg=svg,
         style=style,
