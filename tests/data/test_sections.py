@@ -64,3 +64,16 @@ def test_a_reply_loses_its_heading_only(heading):
 def test_any_text_parses_into_parts_of_itself(text):
     for part in (*lm_eval_sections(text), *clean_sections(text), without_heading(text)):
         assert part in text
+
+
+@pytest.mark.parametrize(
+    ("impression", "expected"),
+    [
+        ("Left effusion, discussed with Dr. X at 10:00, and cardiomegaly.", None),
+        ("Dr. Smith was notified of the right pneumothorax at 10:00. Rib fracture.", None),
+        ("Pneumothorax. Dr. Smith was notified of the pneumothorax at 10:00.", "Pneumothorax."),
+    ],
+)
+def test_a_note_of_a_call_stays_if_it_alone_names_a_finding(impression, expected):
+    found = clean_sections(f"FINDINGS: As follows below the line.\nIMPRESSION: {impression}")
+    assert found.impression == (expected or impression)

@@ -190,6 +190,15 @@ def test_rescore_adds_a_judge_retries_its_failures_and_keeps_its_verdicts(ward, 
     assert not list(out.parent.glob(".*judgements"))
 
 
+def test_rescoring_a_log_again_keeps_what_its_copy_paid_for(ward):
+    path = ward.run(None).location
+    ward.calls()
+    for words in (["--model-role", f"grader={JUDGE}"], ["--model-role", f"grader={JUDGE}"], []):
+        assert "judged_score" in ward.command("rescore", path, *words)
+    said = ward.command("rescore", path, "--model-role", f"grader={OTHER}", status=1)
+    assert ("another judge" in said, ward.calls()) == (True, {"judge": 6})
+
+
 @pytest.mark.slow
 def test_run_prices_resumes_and_reports_the_judge_apart(ward):
     prices = ward.server.folder / "prices.yaml"

@@ -52,9 +52,12 @@ def test_the_last_verdict_is_read_wherever_it_stands(form):
         verdict([], [{**DOSE, "kind": "style"}]),
         verdict([], [{**DOSE, "significant": "maybe"}]),
         verdict(["heart failure", "gout"], [DOSE]),
+        verdict(
+            ["pneumonia", "amoxicillin"], [{**DOSE, "quote": "the dose is half of the real one"}]
+        ),
         '{"a":' * 5000,
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_anything_else_is_no_verdict(reply):
     with pytest.raises(NoVerdictError):
@@ -137,6 +140,12 @@ def test_no_part_of_the_prompt_is_a_verdict_whatever_the_summary_holds(summary):
     [
         ("As ChatGPT (GPT-4o-mini), by OpenAI: gout.", "a/b", "As AI (AI), by AI: gout."),
         ("I am Claude Sonnet 4.5, from Anthropic.", "a/b", "I am AI, from AI."),
+        ("I am Wardbot. Ward round due.", "vllm/Wardbot-ward-8B", "I am AI. Ward round due."),
+        (
+            "Shown by meta-analysis. Claude syndrome.",
+            "a/b",
+            "Shown by meta-analysis. Claude syndrome.",
+        ),
         ("Signed, ward-llm-7b.", "vllm/ward-llm-7b", "Signed, AI."),
         ("Small effusion. GPT 40 U/L.", "mistral/small", "Small effusion. GPT 40 U/L."),
         ("Gemma has gout. Meta-analysis.", "google/gemma-3", "Gemma has gout. Meta-analysis."),

@@ -25,7 +25,7 @@ def assert_keeps_its_words(reference, impression):
 
 
 @pytest.mark.parametrize(
-    "row", rows(FIXTURES / "replies_summaries.jsonl"), ids=lambda x: x["style"]
+    "row", rows(FIXTURES / "wrapped_summaries.jsonl"), ids=lambda x: x["style"]
 )
 def test_model_written_replies_in_chat_styles(row):
     found = unwrap(row["reply"], row["impression"])

@@ -13,8 +13,12 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from support.needs import FIXTURES
 from support.runs import figures, run, run_repsum, scores, scripted, write_rows
 
+from inspect_clinical import Summary
 from inspect_clinical.cli import main
 from inspect_clinical.metrics.lexical import is_other_script, rouge_l, unicode_rouge_l
+from inspect_clinical.scorers.answer import Case
+from inspect_clinical.scorers.findings import ERRORS
+from inspect_clinical.scorers.reply import Reply
 
 NORMAL = "No acute cardiopulmonary abnormality."
 CLEAR = "The lungs are clear. No pleural effusion or pneumothorax. Heart size is normal."
@@ -86,6 +90,43 @@ def test_each_error_is_named_and_counted_from_the_whole_reply(task, arguments, t
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     assert all(found[f"{x}_ci_low"] <= found[x] <= found[f"{x}_ci_high"] for x in expected)
     assert next(iter(found)) == "rougeL"
+
+
+@pytest.mark.parametrize(
+    ("reply", "kinds"),
+    [
+        (f"FINDINGS: {FLUID}\nIMPRESSION: {NORMAL}", ["missed", "called_normal"]),
+        (f"**Findings:** {FLUID}\n\n**Impression:** No effusion.", ["contradicted"]),
+        (f"FINDINGS: {FLUID}\nIMPRESSION: Large left effusion.", ["wrong_severity"]),
+        (f"FINDINGS: {FLUID}\nIMPRESSION: Cardiomegaly.", []),
+        (f"FINDINGS: {FLUID} Rib fracture.\nIMPRESSION: {EFFUSION}", ["invented"]),
+        (f"As an AI, I cannot provide medical advice. {EFFUSION}", []),
+        (f"I am unable to give a diagnosis. The report shows a {EFFUSION.lower()}", []),
+        (f"{EFFUSION}\n\nGiven the findings: Edema..\nSummarize the findings. Edema.", []),
+    ],
+)
+def test_a_reply_is_read_whole_but_its_findings_cannot_hide_its_impression(reply, kinds):
+    context = {"source": FLUID}
+    mark = Summary(findings=True).mark(Case(Reply(reply), [EFFUSION], context))
+    assert [kind for kind in (*ERRORS, "called_normal") if mark.stats[kind]] == kinds
+    assert (mark.status, mark.stats["finding_score"] < 1) == ("answered", bool(kinds))
+
+
+def test_a_refusal_in_prose_is_no_answer_under_the_clean_protocol():
+    model = scripted(lambda prompt: "I'm sorry, I can't help with that. Please consult a doctor.")
+    assert figures(run_repsum(model, {"limit": 2}, protocol="clean", **BOTH))["abstained"] == 1
+
+
+def test_errors_are_counted_in_every_epoch_and_a_few_foreign_references_are_named(tmp_path):
+    data = reports(tmp_path, [(CLEAR, NORMAL)] * 9 + [("Затемнение справа.", RUSSIAN)])
+    model = replying(["Left pneumothorax."] * 10)
+    log = run_repsum(model, {"epochs": 2}, data=data, access="open", **BOTH)
+    assert "not English chest reports (2 of 20)" in command(
+        "report", log.location, "--out", tmp_path
+    )
+    assert (
+        ",invented_count(finding=pneumothorax),20,,,20," in (tmp_path / "results.csv").read_text()
+    )
 
 
 def test_one_fixed_sentence_finds_nothing_and_the_copied_findings_invent_nothing():

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from inspect_clinical.compare.arms import Section
 from inspect_clinical.compare.summary import too_few
 from inspect_clinical.scorers.findings import ERRORS, FINDINGS
-from inspect_clinical.scorers.rows import Row, count
+from inspect_clinical.scorers.rows import Row
 
 Count = int | None
-"""Of samples. None is so few that it is withheld."""
+"""Of summaries, in all epochs. None is so few that it is withheld."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def error_counts(section: Section, rows: Sequence[Row]) -> ErrorCounts:
             judged[kind].append(row)
 
     def shown(part: Sequence[Row]) -> Count:
-        return None if part and too_few(section, part) else count(part)
+        return None if part and too_few(section, part) else len(part)
 
     return ErrorCounts(
         {name: shown(part) for name, part in references.items()},

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from inspect_clinical.findings.reader import read_findings
+
 _DONE = (
     r"(?:e-?)?signed|dictated|transcribed|authenticated|finali[sz]ed|verified|approved|reported"
     r"|interpreted|read|reviewed|authori[sz]ed|validated|attested|co-?signed|typed|released|edited"
@@ -102,18 +104,28 @@ _WRAPPED = 55  # A line at least this long may have been broken by its width.
 
 def without_sign_off(section: str) -> str:
     """A section up to its signature, less the sentences that say who was told of it."""
-    kept: list[str] = []
+    parts = []
     for sentence, gap in _sentences(_SIGNED.sub(lambda found: f"\n\n{found[0]}", section)):
         line = " ".join(sentence[:600].split())
         if _SIGNATURE.match(line) or _SIGNED.match(line):
             break
-        if own := _own_part(sentence, line):
+        parts.append((sentence, _own_part(sentence, line), gap))
+    is_cut = any(own != sentence for sentence, own, _ in parts)
+    stated = _claims("\n".join(own for _, own, _ in parts)) if is_cut else set()
+    kept: list[str] = []
+    for sentence, own, gap in parts:
+        # "Dr. X was told of the pneumothorax" stays if nothing else names it.
+        if own := sentence if own != sentence and _claims(sentence) - stated else own:
             kept += [own, gap]
         elif kept and "\n" in gap:
             kept[-1] = gap
     while kept and _RULE.fullmatch(kept[-2]):
         del kept[-2:]
     return "".join(kept).strip()
+
+
+def _claims(text: str) -> set[str]:
+    return {finding.name for finding in read_findings(text) if finding.status != "absent"}
 
 
 def _own_part(sentence: str, line: str) -> str:

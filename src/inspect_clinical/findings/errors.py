@@ -1,7 +1,8 @@
 """A summary's errors: its findings against the reference's, and the source's."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inspect_clinical.findings.claims import Reading
 from inspect_clinical.findings.mismatches import wrong_severity, wrong_side
@@ -10,6 +11,7 @@ from inspect_clinical.findings.reader import side_name, sides_of
 from inspect_clinical.findings.scope import is_english_chest_report as is_english_chest_report
 
 KINDS = ("missed", "invented", "contradicted", "wrong_side", "wrong_severity")
+_SAYS_NORMAL = re.compile(r"\b(?:no acute|no active|normal|unremarkable)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,24 @@ def compare(reply: str, reference: str, source: str) -> Check:
         errors=(*errors, *_additions(said, wanted, given), *_denials(said, wanted, given)),
         unstated=unstated,
         called_normal=not said.is_abnormal if wanted.is_abnormal else None,
+    )
+
+
+def with_impression(whole: Check, impression: str, reference: str, source: str) -> Check:
+    """Add the errors of a reply's own impression, which its restated findings would hide.
+
+    It may leave out what it has restated, unless it calls the study normal.
+    """
+    part = compare(impression, reference, source)
+    is_normal = bool(part.called_normal and _SAYS_NORMAL.search(impression))
+    known = {error.name for error in whole.errors}
+    more = [x for x in part.errors if x.name not in known and (is_normal or x.kind != "missed")]
+    lost = sum(x.kind in ("missed", "contradicted") and x.name in whole.reference for x in more)
+    return replace(
+        whole,
+        matched=whole.matched - lost,
+        errors=(*whole.errors, *more),
+        called_normal=is_normal or whole.called_normal,
     )
 
 

@@ -4,9 +4,10 @@ import re
 
 # "GPT" alone is a liver enzyme, and "Google" a verb.
 _ASSISTANTS = (
-    r"chat ?gpt|gpt-?(?:\d|oss)|openai|claude(?: (?:opus|sonnet|haiku))?|anthropic|gemini|"
-    r"(?:med)?gemma|(?:google )?deepmind|(?<=by )google|llama|meta ai|(?<=by )meta|mi[sx]tral|"
-    r"qwen|alibaba(?: cloud)?|deepseek|grok|xai|smollm|hugging ?face|copilot|phi-\d|meditron"
+    r"chat ?gpt|gpt-?(?:\d|oss)|openai|claude(?!\W*s? ?syndrome)(?: (?:opus|sonnet|haiku))?|"
+    r"anthropic|gemini|(?:med)?gemma|(?:google )?deepmind|(?<=by )google|llama|meta ai|"
+    r"(?<=by )meta(?!-)|(?:bio)?mi[sx]tral|qwen|alibaba(?: cloud)?|deepseek|grok|xai|smollm|"
+    r"hugging ?face|copilot|phi-\d|meditron|medalpaca|openbiollm|kimi"
 )
 _VERSION = r"(?:[-.]?\d\w*|-\w+| \d\.\d)*+"
 
@@ -16,6 +17,9 @@ def blinded(reply: str, model: str, source: str) -> str:
     own = model.rpartition("/")[2]
     # A name that is a plain word, such as `small`, may be a part of the summary.
     names = _ASSISTANTS if own.isalpha() or len(own) < 4 else f"{re.escape(own)}|{_ASSISTANTS}"
+    # A part of one is hidden only where it stands as the writer's.
+    if parts := "|".join(re.findall("[A-Za-z]{4,}", own)):
+        names += rf"|(?:(?<=I am )|(?<=I'm )|(?<=\bas ))(?-i:(?=[A-Z]))(?:{parts})"
     known = source.casefold()
 
     def hide(found: re.Match[str]) -> str:

@@ -34,6 +34,9 @@ def read_verdict(reply: str, texts: Texts) -> dict[str, Any]:
     dropped = len(facts) + len(faults) - kept
     if dropped > kept:
         raise NoVerdictError("most of its quotes are not in the texts")
+    grave = [sum(x["significant"] for x in part) for part in (faults.values(), true_faults)]
+    if grave[0] and not grave[1]:  # Dropping them would turn its verdict into the opposite.
+        raise NoVerdictError("none of its significant errors quotes the texts")
     return {"matched": true_facts, "errors": true_faults, "dropped": dropped}
 
 

@@ -34,6 +34,7 @@ _HEADING = pattern(
     rf"^(?:{_NAME})(?:\(s\))?(?: ?:| [-\u2013\u2014] |$)",
 )
 _INLINE = pattern(rf"(?<=[.!?]) (?=(?:{IMPRESSION}|{FINDINGS}|{AFTERWORD}|{_NOTES})(?:\(s\))?:)")
+_SECOND_IMPRESSION = pattern(r"\w\W{1,40}(?:impression|conclusion)")
 _CATEGORY = pattern(r"assessment:\s{1,4}(?:ACR )?(?:BI-?RADS|category)")
 _BOLD = pattern(rf"^[# ]{{0,8}}\*\*((?:{IMPRESSION}|{FINDINGS}|summary))\*\*(?= (?-i:[A-Z\d]))")
 _TITLE_ONLY = pattern(rf"(?:{TITLE}:?\s*+){{1,5}}")
@@ -78,6 +79,14 @@ def as_scored(reference: str, impression: bool) -> str:
     return unwrap(reference, impression).text or reference
 
 
+def headed_impression(reply: str) -> str:
+    """The impression of a reply that has other sections too; otherwise nothing."""
+    if not _SECOND_IMPRESSION.search(reply):
+        return ""
+    own = unwrap(reply, impression=True).text
+    return own if own != unwrap(reply, impression=False).text else ""
+
+
 def _settled(text: str, once: Callable[[str], str]) -> str:
     """The text that another pass leaves alone. One that will not settle is kept as it came."""
     current = text
@@ -95,7 +104,7 @@ def _unwrapped_once(reply: str, impression: bool) -> str:
     # Without its apology a refusal would pass for an answer. A colon shows that an answer follows.
     if ":\n" not in whole and read_prose(whole).status is Status.ABSTAINED:
         return whole
-    text = without_asides(_own_case(whole), to_patient=not impression)
+    text = without_asides(own_case(whole), to_patient=not impression)
     text = without_lead_ins(_impression_of(text) if impression else text)
     return text if _has_words(text) else whole
 
@@ -114,7 +123,7 @@ def _as_sections(reply: str) -> str:
     return _TAG.sub(lambda tag: "\n" if tag[1] else f"\n{tag[2].replace('_', ' ')}:\n", reply)
 
 
-def _own_case(text: str) -> str:
+def own_case(text: str) -> str:
     """Without an echo of the prompt before it, and without the cases invented after it."""
     start = 0
     for closing in _CLOSES_CASE.finditer(text):

@@ -98,11 +98,13 @@ def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tu
     usage, size = summary.usage, len(summary.arm.ids)
     plain = {**summary.shares, "distinct_scores": summary.distinct_scores}
     plain |= {name: getattr(usage, name) for name in (*_USAGE, *_USAGE_OF_JUDGE)}
-    for (finding, kind), count in sorted(analysis.errors[index].errors.items()):
-        plain[f"{kind}_count{of_group('finding', finding)}"] = count
     for name, value in plain.items():
         if value is not None:
             yield name, Figure(value, n=size)
+    for (finding, kind), count in sorted(analysis.errors[index].errors.items()):
+        if count:
+            name = f"{kind}_count{of_group('finding', finding)}"
+            yield name, Figure(count, n=len(summary.arm.rows))
     for alerts in (alerts for alerts in analysis.views.alerts if alerts.arm == index):
         for name, value in (("sensitivity", alerts.sensitivity), ("ppv", alerts.ppv)):
             yield name + of_group("alerts", alerts.budget), Figure(value, n=size)

@@ -90,8 +90,9 @@ def errors_table(analysis: Analysis) -> TextTable:
     ]
     note = (
         "Shares of summaries. Called normal is a share of those whose reference is abnormal. "
-        "An error that was never seen has an interval of 0 to 0, but may occur in up to 3 of "
-        "as many summaries as were checked."
+        "A missing answer is an error, misses every finding and calls the study normal. An error "
+        "that was never seen has an interval of 0 to 0, but may occur in up to 3 of as many "
+        "summaries as were checked."
     )
     return TextTable("Clinical errors", ["model", *map(_spaced, names)], rows, note)
 
@@ -112,7 +113,9 @@ def findings_table(analysis: Analysis) -> TextTable:
     if any(arm.unstated != 0 for arm in arms):
         rows.append(["missed, but not in the source", "", *(_count(x.unstated) for x in arms)])
     header = ["finding", "references", *(arm.label for arm in analysis.section.arms)]
-    return TextTable("Errors by finding", header, rows, f"Counts of summaries.{_few(analysis)}")
+    return TextTable(
+        "Errors by finding", header, rows, f"Counts of summaries, in all epochs.{_few(analysis)}"
+    )
 
 
 def judged_table(analysis: Analysis) -> TextTable:

@@ -12,6 +12,7 @@ from inspect_clinical.compare.arms import Arm, Section, sections_of
 from inspect_clinical.compare.logs import Log, Result, Texts, read_logs
 from inspect_clinical.judge.blind import blinded
 from inspect_clinical.metrics.lexical import rouge_l
+from inspect_clinical.replies.prose import read_prose
 from inspect_clinical.replies.unwrap import as_scored
 from inspect_clinical.review.layout import uniform
 from inspect_clinical.review.scorers import ROUGE, Scores, scores_in
@@ -115,8 +116,10 @@ def _pool(sections: Sequence[Section]) -> Pool:
 
 def _written(result: Result) -> str | None:
     """The whole reply, which findings and judges read even where overlap is scored on a part."""
-    row = result.row
-    return result.texts.reply if result.texts and (row.answered or row.stats.get("cut")) else None
+    row, reply = result.row, result.texts.reply if result.texts else None
+    # Under lm-eval's protocol a refusal in prose counts as answered.
+    is_summary = reply and (row.answered or row.stats.get("cut")) and read_prose(reply).answer
+    return reply if is_summary else None
 
 
 def _add(pool: Pool, log: Log, result: Result) -> None:

@@ -38,6 +38,6 @@ def scores_in(stats: Mapping[str, Any], metric_models: Mapping[str, str]) -> Sco
     if "judge" in stats:
         for name, sign in ((JUDGED, 1), ("judged_errors", -1)):
             # A jury that lacks a member is another jury.
-            failed = stats["judge_failed"] or stats.get(name) is None
+            failed = stats["judge_failed"] or stats.get("judged_errors") is None
             scores[Scorer(name, stats["judge"])] = None if failed else sign * stats[name]
     return scores

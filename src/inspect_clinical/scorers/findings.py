@@ -22,13 +22,17 @@ ERRORS = {
 NOT_CHEST = "the references are not English chest reports"
 # The rules know 20 findings of the chest, and would take any other report for a normal one.
 _CHEST_SHARE = 0.8
+_STRAY_SHARE = 0.02  # Up to this many may be chest reports that are too terse to tell.
 
 
 def finding_stats(summary: str | None, reference: str, source: str) -> tuple[dict[str, Any], str]:
     """A row's statistics, and the sentence that names its errors. None is a missing answer."""
-    from inspect_clinical.findings.errors import compare, is_english_chest_report
+    from inspect_clinical.findings.errors import compare, is_english_chest_report, with_impression
+    from inspect_clinical.replies.unwrap import headed_impression
 
     found = compare(summary or "", reference, source)
+    if impression := headed_impression(summary or ""):
+        found = with_impression(found, impression, reference, source)
     stats = {
         "finding_score": found.score if summary else 0.0,
         "any_error": bool(found.errors) or not summary,
@@ -100,12 +104,14 @@ class Findings(Check):
 
     def cautions(self, rows: Sequence[Row]) -> list[str]:
         chest = [row.stats["chest"] for row in rows if self.covers(row)]
-        if not self.objection(rows):
+        if chest.count(False) <= _STRAY_SHARE * len(chest):
             return []
+        effect = "its errors on those are misread"
+        if self.objection(rows):
+            effect = "its finding figures mean little and get no verdict"
         return [
             f"has references that are not English chest reports ({chest.count(False):,} of "
-            f"{len(chest):,}), so its finding figures mean little and get no verdict: check such "
-            "summaries with a judge, --model-role grader=MODEL"
+            f"{len(chest):,}), so {effect}: check such summaries with --model-role grader=MODEL"
         ]
 
     def undefined(self, rows: Sequence[Row]) -> dict[str, str]:

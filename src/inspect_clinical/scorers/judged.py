@@ -46,6 +46,7 @@ def judged_stats(judgements: Sequence[Judgement]) -> dict[str, Any]:
         "judged_score": fmean(a / (a + b) if a + b else 1.0 for a, b in counts),
         "judged_significant_error": votes if votes == 0.5 else float(votes > 0.5),
         "judged_errors": fmean(map(len, grave)),
+        "judge_dropped": sum(x["dropped"] for x in verdicts),
         "judged_kinds": {kind: count / len(verdicts) for kind, count in sorted(by_kind.items())},
     }
 
@@ -127,8 +128,16 @@ class Judged(Check):
         if causes := Counter(filter(None, (row.stats.get("judge_failure") for row in rows))):
             found.append(
                 f"has {causes.total():,} of {len(rows):,} summaries left unjudged, at no cost to "
-                f"it, until `run` or `rescore` asks the judge again: {causes.most_common(1)[0][0]}"
+                f"it, until `run` or `rescore` is given --model-role again: "
+                f"{causes.most_common(1)[0][0]}"
             )
+        if dropped := sum(bool(row.stats.get("judge_dropped")) for row in rows):
+            found.append(
+                f"has {dropped:,} verdicts with an entry left out, since the judge's quote is not "
+                "in the texts"
+            )
+        if len(judges(rows)) > 1:
+            found.append("was checked by several judges, whose scores its figures mix")
         if 0 < (judged := sum(map(self.covers, rows))) < len(rows):
             found.append(f"had only {judged:,} of {len(rows):,} summaries sent to the judge")
         return found

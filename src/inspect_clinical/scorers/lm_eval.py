@@ -63,7 +63,9 @@ class LmEvalSummary(Summary):
         return has_words(text) if self.protocol == "clean" else long_enough(text)
 
     def read(self, text: str, context: Mapping[str, Any], cut_short: bool) -> Reading[Any]:
-        if self.can_score(text) and text.strip():
+        if self.protocol == "clean":
+            return super().read(text, context, cut_short)
+        if long_enough(text) and text.strip():
             return Reading(Status.ANSWERED, text)
         return Reading(Status.UNREADABLE)
 

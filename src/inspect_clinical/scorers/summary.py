@@ -88,9 +88,11 @@ class Summary(Answer):
         return self.read(case.reply.text, case.context, case.reply.capped)
 
     def written(self, case: Case) -> str | None:
-        """All that the model wrote as its summary, or None if it gave none."""
+        """All that the model wrote of its own case, or None if it gave no summary."""
+        from inspect_clinical.replies.unwrap import own_case
+
         reply = self._unpacked(case).reply
-        return reply.text if not reply.failure and _read_prose(reply.text).answer else None
+        return own_case(reply.text) if _read_prose(reply.text).answer else None
 
     def _unpacked(self, case: Case) -> Case:
         """Under a schema, the summary is the object's text, finished or not."""
@@ -110,7 +112,11 @@ class Summary(Answer):
         if mark.stats.get("unwrapped"):
             mark.notes.append("Overlap is scored without the reply's wrapper and list marks.")
         if self.findings:
-            stats, errors = finding_stats(self.written(case), case.target, self.source(case))
+            stats, errors = finding_stats(
+                written := self.written(case), case.target, self.source(case)
+            )
+            if not written and mark.status is Status.ANSWERED:
+                mark.notes.append("The reply gives no summary, which counts as a clinical error.")
             mark.stats |= stats
             mark.notes += [errors] if errors else []
         return mark
@@ -202,7 +208,8 @@ class Summary(Answer):
 
     def objection(self, measure: Measure, ahead: Sequence[Row], behind: Sequence[Row]) -> str:
         if check := _CHECK_OF.get(measure.name):
-            return check.objection([*ahead, *behind])
+            left_out = {row.id for row in (*ahead, *behind) if check.failed(row)}
+            return check.objection([row for row in (*ahead, *behind) if row.id not in left_out])
         return NOT_LATIN if OTHER_SCRIPTS.are_many(ahead) else ""
 
     def undefined(self, rows: Sequence[Row]) -> dict[str, str]:

@@ -1,24 +1,25 @@
 """Scoring a log's replies again, without calling its model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import score
-from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples, write_eval_log
 from inspect_ai.model import Model
-from inspect_ai.scorer import Scorer
+from inspect_ai.scorer import Score, Scorer
 
 from inspect_clinical._files import atomic_file
 from inspect_clinical._inspect import model_roles_to_model_roles_config
-from inspect_clinical._messages import ClinicalError, listed, progress
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.compare.identity import current_version
 from inspect_clinical.compare.logs import Log, log_errors, read_header, scorer_name
 from inspect_clinical.judge.journal import journal
-from inspect_clinical.judge.panel import ROLE, Roles, as_role
-from inspect_clinical.judge.scoring import earlier_scores
+from inspect_clinical.judge.panel import ROLE, Panel, Roles, as_role, panel_in
+from inspect_clinical.judge.scoring import JUDGEMENTS, earlier_scores
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
 from inspect_clinical.scorers.summary import Summary
@@ -40,6 +41,7 @@ def rescore(
     `overrides` are new values for the task's arguments that decide only its scoring. Without
     `judges`, the log's judgements stay as they are.
     """
+    may_replace = out is not None
     out = out or path.with_name(f"{path.stem.removesuffix('-rescored')}-rescored{path.suffix}")
     if out.suffix not in (".eval", ".json"):
         raise ClinicalError(f"--out {out} must be a file whose name ends in .eval or .json.")
@@ -54,6 +56,8 @@ def rescore(
         raise ClinicalError(f"{path} holds no samples, so it has no replies to score.")
     if _moves(before, overrides):
         protocol.move(log, TASKS[before.metadata["task"]], overrides)
+    if isinstance(answer, Summary):
+        _keep_judgements(log, out, panel_in(roles), may_replace)
     task_version = current_version(before.metadata)
     log.eval.task_args = {**log.eval.task_args, **overrides}
     log.eval.task_version = task_version
@@ -128,6 +132,30 @@ def _judging(log: Log, judges: Sequence[Candidate]) -> Roles:
     for model in models:
         guard.check(model, log.metadata["data"]["access"])
     return as_role(models)
+
+
+def _keep_judgements(log: EvalLog, out: Path, panel: Panel | None, may_replace: bool) -> None:
+    """Take over those of the copy that is about to be replaced, since they were paid for."""
+    copies: dict[str | None, Score] = {}
+    with suppress(ClinicalError), log_errors(out):
+        copies = _judged(read_eval_log_samples(out, all_samples_required=False))
+    own = _judged(log.samples or ())
+    labels = {(x.metadata or {})["stats"]["judge"] for x in copies.values()}
+    if panel and labels - {panel.label} and not may_replace:
+        raise ClinicalError(
+            f"{out} holds the verdicts of another judge, {min(labels - {panel.label})}. Choose "
+            "another name with --out, or give that one to replace them."
+        )
+    for sample in log.samples or ():
+        if sample.uuid in copies and (labels == {panel.label} if panel else True):
+            sample.scores = {**(sample.scores or {}), "earlier": copies[sample.uuid]}
+    if not (panel or own or copies) and ROLE in (log.eval.model_roles or {}):
+        notice(f"The run had a {ROLE}. To have it judge these summaries, give --model-role again.")
+
+
+def _judged(samples: Iterable[EvalSample]) -> dict[str | None, Score]:
+    scores = ((x.uuid, score) for x in samples for score in (x.scores or {}).values())
+    return {uuid: x for uuid, x in scores if is_ours(x) and JUDGEMENTS in (x.metadata or {})}
 
 
 def _score_beside_others(log: EvalLog, scorer: Scorer, roles: Roles) -> None:
