@@ -105,7 +105,7 @@ def test_a_baseline_with_nothing_to_learn_from_is_left_out(exam, command, tmp_pa
     one = write_rows(tmp_path / "a.jsonl", [{"findings": "Clear.", "impression": "Normal chest."}])
     words = ["run", "repsum", "-T", f"data={one}", "-T", "metrics=rougeL", "--log-dir", exam.logs]
     result = command([*words, "--model", "openai/gpt-4o"])
-    assert set(result.logs) == {"openai/gpt-4o", "baseline/lead"}
+    assert set(result.logs) == {"openai/gpt-4o", "baseline/lead", "baseline/copy"}
     assert "fitted" in result.not_run["mimic_repsum with baseline/nearest"]
     assert "nothing to learn from" in command([*words, "--model", "baseline/nearest"], 1).output
 

@@ -7,6 +7,8 @@ from inspect_clinical.compare.analysis import Analysis
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.judged import JUDGED
 
+_NO_RIVAL, _NO_WINNER = "Nothing to compare", "No single winner"
+
 
 def number(value: float) -> str:
     """Three decimals for a share, and fewer as the number grows."""
@@ -68,7 +70,8 @@ def outcome(analysis: Analysis) -> tuple[str, list[str]]:
     if analysis.headline in JUDGED.measures:
         sentences += validity(analysis)
     if len(analysis.by_measure) > 1:
-        verdict = f"By {analysis.headline.title}: {verdict.replace('No single', 'no single')}"
+        words = verdict.lower() if verdict in (_NO_RIVAL, _NO_WINNER) else verdict
+        verdict = f"By {analysis.headline.title}: {words}"
     return verdict, sentences
 
 
@@ -120,7 +123,7 @@ def _verdict(analysis: Analysis) -> tuple[str, list[str]]:
     leader = analysis.leader()
     rivals = analysis.rivals(leader)
     if not rivals:
-        return "Nothing to compare", ["Only one model has this measure."]
+        return _NO_RIVAL, ["Only one model has this measure."]
     beaten = [arm.label for arm, pair in rivals.items() if pair.winner is leader]
     if len(beaten) == len(rivals):
         others = "all the others" if len(beaten) > 1 else beaten[0]
@@ -139,7 +142,7 @@ def _verdict(analysis: Analysis) -> tuple[str, list[str]]:
     for reason in dict.fromkeys(pair.withheld for pair in open_pairs.values() if pair.withheld):
         labels = [label for label, pair in open_pairs.items() if pair.withheld == reason]
         sentences.append(f"No verdict between {leader.label} and {listed(labels)}: {reason}.")
-    return "No single winner", sentences + _baseline(analysis)
+    return _NO_WINNER, sentences + _baseline(analysis)
 
 
 def _baseline(analysis: Analysis) -> list[str]:

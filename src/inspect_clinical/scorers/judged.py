@@ -133,8 +133,8 @@ class Judged(Check):
             )
         if dropped := sum(bool(row.stats.get("judge_dropped")) for row in rows):
             found.append(
-                f"has {dropped:,} verdicts with an entry left out, since the judge's quote is not "
-                "in the texts"
+                f"has {dropped:,} of {len(rows):,} summaries on which an entry of the judge's is "
+                "left out, since its quote is not in the texts"
             )
         if len(judges(rows)) > 1:
             found.append("was checked by several judges, whose scores its figures mix")
