@@ -22,6 +22,8 @@ def uncorrected(monkeypatch):
     """Undoes what version 3 of the summary tasks corrects, so that all else is seen to stand."""
     monkeypatch.setattr(unwrap, "unwrap", lambda text, impression: (without_heading(text), False))
     monkeypatch.setattr(unwrap, "as_scored", lambda text, impression: text)
+    read = lm_eval.LmEvalSummary().read  # For which a refusal in prose is an answer.
+    monkeypatch.setattr(lm_eval.LmEvalSummary, "read", staticmethod(read))
     monkeypatch.setattr(lm_eval, "_LARGE_CUT_SHARE", 2)
 
 

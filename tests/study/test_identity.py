@@ -119,7 +119,8 @@ def test_a_folder_of_release_b5fc67a_is_carried_on_without_a_call(site, monkeypa
     assert [row["n"] for row in site.results("bleu")] == ["6"]
     assert before == {path: path.read_bytes() for path in before}
     after = scores(site.logs).select(replies.columns)
-    assert {*after.rows()} == {*replies.rows()}
+    # That release had no `copy`.
+    assert {row for row in after.rows() if row[1] != "baseline/copy"} == {*replies.rows()}
     assert site.run(*STORED, "--limit", 7) == 2
     with monkeypatch.context() as patch, model_server(reply, patch) as other:
         site.run(*STORED)
