@@ -102,11 +102,14 @@ def agreement(
 def _on_mts_dialog(
     roles: Sequence[str], limit: int | None, out: Path | None
 ) -> tuple[list["Subset"], Path]:
-    from inspect_clinical.judge.panel import Panel, graders
+    from inspect_ai.model import GenerateConfig
+
+    from inspect_clinical.judge.panel import Panel
     from inspect_clinical.review.mts_dialog import measure_judge
     from inspect_clinical.review.results import check_destination
+    from inspect_clinical.study.models import judges
 
-    panel = Panel(graders(roles)) if roles else None
+    panel = Panel([x.load() for x in judges(roles, GenerateConfig(), None)]) if roles else None
     # One judge's result, which was paid for, must not replace another's.
     parts = ("agreement", _MTS_DIALOG, panel and digest(panel.label)[:6], limit and f"first{limit}")
     out = out or Path("-".join(str(part) for part in parts if part) + ".csv")

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.model import GenerateConfig, Model
 
 from inspect_clinical._files import digest
 from inspect_clinical._inspect import parse_model_role_bindings, resolve_model_roles
-from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.judge import journal
 from inspect_clinical.judge.juror import Juror
@@ -99,14 +98,3 @@ def named_graders(specs: Sequence[str]) -> list[Grader]:
     if any(grader.name.startswith(("baseline/", "none/")) for grader in found):
         raise ClinicalError(f"The {ROLE} must be a language model, such as openai/gpt-4o.")
     return found
-
-
-def graders(specs: Sequence[str]) -> list[Model]:
-    """The models of `--model-role` options."""
-    models = []
-    for name, arguments, config in named_graders(specs):
-        try:
-            models.append(get_model(name, config=config, memoize=False, **arguments))
-        except Exception as error:  # Each provider has its own ways to fail.
-            raise ClinicalError(f"{name} cannot be used. {cause_of(error)}") from None
-    return models

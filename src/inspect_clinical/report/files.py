@@ -18,8 +18,10 @@ from inspect_clinical.scorers.rows import of_group
 
 # Programs read these by place, so new ones go at the end.
 _LABELS = ("variant", "data", "synthetic", "signature")
-_USAGE = ("token_budget", "input_tokens", "output_tokens", "median_seconds", "cost")
-_USAGE_OF_JUDGE = ("judge_input_tokens", "judge_output_tokens", "judge_cost")
+_USAGE = (
+    *("token_budget", "input_tokens", "output_tokens", "median_seconds", "cost"),
+    *("judge_input_tokens", "judge_output_tokens", "judge_cost"),
+)
 _RESULTS = ("task", "model", "metric", "value", "ci_low", "ci_high", "n", *_LABELS, "notes", "arm")
 _COMPARISONS = (
     *("task", "metric", "model_a", "model_b", "difference", "ci_low", "ci_high", "p_holm"),
@@ -97,7 +99,7 @@ def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tu
     yield from summary.figures.items()
     usage, size = summary.usage, len(summary.arm.ids)
     plain = {**summary.shares, "distinct_scores": summary.distinct_scores}
-    plain |= {name: getattr(usage, name) for name in (*_USAGE, *_USAGE_OF_JUDGE)}
+    plain |= {name: getattr(usage, name) for name in _USAGE}
     for name, value in plain.items():
         if value is not None:
             yield name, Figure(value, n=size)

@@ -40,17 +40,18 @@ def move(log: EvalLog, declaration: Declaration, overrides: Mapping[str, str]) -
     before, after = _prompts(old), _prompts(new)
     asked = {str(sample.id) for sample in log.samples or ()}
     same = {name for name in asked if after.get(name) == before.get(name)}
+    lost = asked - same
     change = f"-T {PROTOCOL}={overrides[PROTOCOL]}"
     if len(same) <= len(asked) / 2:
         raise ClinicalError(
-            f"{change} cannot be had without asking the model again: {len(asked - same):,} of "
+            f"{change} cannot be had without asking the model again: {len(lost):,} of "
             f"{len(asked):,} prompts would differ, in their sections or their examples."
         )
     metadata = {k: v for k, v in metadata.items() if k not in _OF_ITEMS}
     metadata |= {k: v for k, v in (new.metadata or {}).items() if k in _OF_ITEMS}
-    if asked - same:
+    if lost:
         notice(
-            caution := f"A rescored log lacks {len(asked - same):,} of its samples, which {change} "
+            caution := f"A rescored log lacks {len(lost):,} of its samples, which {change} "
             "would have asked in other words, or not at all."
         )
         metadata["cautions"] = [*metadata.get("cautions", ()), caution]
@@ -59,9 +60,7 @@ def move(log: EvalLog, declaration: Declaration, overrides: Mapping[str, str]) -
     for sample in log.samples:
         sample.target = theirs[str(sample.id)].target
         sample.metadata |= theirs[str(sample.id)].metadata or {}
-    spec.dataset.sample_ids = [
-        x for x in map(str, spec.dataset.sample_ids or ()) if x not in asked - same
-    ]
+    spec.dataset.sample_ids = [x for x in map(str, spec.dataset.sample_ids or ()) if x not in lost]
     spec.metadata = metadata
 
 

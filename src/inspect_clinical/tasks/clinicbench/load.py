@@ -28,7 +28,7 @@ from inspect_clinical.data.sources import Origin, find_in
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.replies.text import write_list
 from inspect_clinical.scorers.entities import Entities
-from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.scorers.summary import Summary, has_words
 from inspect_clinical.tasks.clinicbench.dataset import Dataset
 from inspect_clinical.tasks.clinicbench.table import open_table, table_items
 from inspect_clinical.tasks.repsum.reports import iu_xray_reports
@@ -72,9 +72,7 @@ def load_dataset(
     if options == 4:
         items, pool = ([with_four_options(item) for item in part] for part in (items, pool))
     if isinstance(dataset.answer, Summary):
-        items, pool = (
-            [x for x in part if any(map(str.isalnum, x.target))] for part in (items, pool)
-        )
+        items, pool = ([x for x in part if has_words(x.target)] for part in (items, pool))
     else:
         # Not for summaries: radiologists reuse whole reports, so there an equal text is ordinary.
         asked = {item.wording() for item in items}
