@@ -14,7 +14,7 @@ from inspect_clinical.tasks.index import TASKS
 
 ROOT = Path(inspect_clinical.__file__).parent
 LAYERS = (
-    *("cli", "study", "review", "report", "compare", "tasks", "judge", "solvers", "scorers"),
+    *("cli", "study", "review", "report", "comparison", "tasks", "judge", "solvers", "scorers"),
     *("baselines", "icu", "data", "findings", "replies", "metrics"),
 )
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from inspect_clinical._messages import ClinicalError
 
 if TYPE_CHECKING:
-    from inspect_clinical.compare.table import scores as scores
+    from inspect_clinical.comparison.table import scores as scores
     from inspect_clinical.data.items import Item as Item
     from inspect_clinical.findings.reader import read_findings as read_findings
     from inspect_clinical.scorers.choice import Choice as Choice
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from inspect_clinical.tasks.own import clinical_task as clinical_task
 
 _MODULES = {
-    "scores": "compare.table",
+    "scores": "comparison.table",
     "Item": "data.items",
     "read_findings": "findings.reader",
     "Choice": "scorers.choice",

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from support.needs import FIXTURES
 
-from inspect_clinical.compare.validation import read_validations
+from inspect_clinical.comparison.validation import read_validations
 from inspect_clinical.metrics.agreement import wilson
 from inspect_clinical.review.cases import read_pools
 from inspect_clinical.review.selection import choose

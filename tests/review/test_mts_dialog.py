@@ -11,7 +11,7 @@ from support.runs import scripted
 from support.server import Turn, model_server
 
 from inspect_clinical.cli import main
-from inspect_clinical.compare.validation import read_validations
+from inspect_clinical.comparison.validation import read_validations
 from inspect_clinical.data.sources import source
 from inspect_clinical.judge.panel import Panel
 from inspect_clinical.metrics.lexical import rouge_l

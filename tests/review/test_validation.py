@@ -5,7 +5,7 @@ import math
 import pytest
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.compare.validation import Validation, read_validations
+from inspect_clinical.comparison.validation import Validation, read_validations
 from inspect_clinical.review.measure import Agreement
 from inspect_clinical.review.results import Subset, check_destination, write_results
 from inspect_clinical.review.scorers import Scorer

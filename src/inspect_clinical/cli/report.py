@@ -41,7 +41,7 @@ def make_report(
     agreements: Sequence[Path] = (),
 ) -> None:
     """Write the report, print its verdicts, and name its page."""
-    from inspect_clinical.compare.analysis import analyse
+    from inspect_clinical.comparison.analysis import analyse
     from inspect_clinical.report import wording
     from inspect_clinical.report.files import write_report
 

@@ -95,7 +95,7 @@ def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: An
     from inspect_ai.model import GenerateConfig
 
     from inspect_clinical.cli.dry_run import show_dry_run
-    from inspect_clinical.compare.validation import read_validations
+    from inspect_clinical.comparison.validation import read_validations
     from inspect_clinical.study.choice import choose
     from inspect_clinical.study.execute import execute
     from inspect_clinical.study.models import candidates, judges

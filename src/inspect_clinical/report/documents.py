@@ -2,7 +2,7 @@
 
 import re
 
-from inspect_clinical.compare.analysis import Analysis, Comparison
+from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.report import wording
 from inspect_clinical.report.methods import methods
 from inspect_clinical.report.tables import TextTable, errors_table, section_tables
@@ -34,7 +34,7 @@ Model & Value (95\%% CI) & $n$ & Answered \\
 \end{table}"""
 
 
-def markdown(report: Comparison) -> str:
+def markdown(report: Report) -> str:
     """The verdicts, the tables and the methods."""
     blocks = ["# Model comparison"]
     if any(report.synthetic):
@@ -70,7 +70,7 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#+-]", r"\\\g<0>", text)
 
 
-def latex(report: Comparison) -> str:
+def latex(report: Report) -> str:
     """A table for each section, and one before it for clinical errors. It needs no package."""
     tables: list[str] = []
     for views in (analysis.by_measure for analysis in report.analyses):

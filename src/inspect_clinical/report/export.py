@@ -9,7 +9,7 @@ import polars as pl
 
 from inspect_clinical._files import atomic_file
 from inspect_clinical._messages import ClinicalError, listed, progress
-from inspect_clinical.compare.table import scores
+from inspect_clinical.comparison.table import scores
 from inspect_clinical.report.files import csv_text
 
 PATIENT_TEXT = (

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from inspect_clinical._files import write_file
-from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.arms import Listing
-from inspect_clinical.compare.pairs import Difference
-from inspect_clinical.compare.summary import ArmSummary
+from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.arms import Listing
+from inspect_clinical.comparison.pairs import Difference
+from inspect_clinical.comparison.summary import ArmSummary
 from inspect_clinical.report.documents import latex, markdown
 from inspect_clinical.report.page import page
 from inspect_clinical.scorers.figures import Figure
@@ -29,7 +29,7 @@ _COMPARISONS = (
 )
 
 
-def write_report(report: Comparison, out: Path) -> Path:
+def write_report(report: Report, out: Path) -> Path:
     """Write every format, and return the page."""
     # All are made before any is written, so that a failure leaves the old set whole.
     files = {
@@ -59,7 +59,7 @@ def _cell(value: object) -> object:
     return value
 
 
-def _results(report: Comparison) -> Iterator[list[object]]:
+def _results(report: Report) -> Iterator[list[object]]:
     for analysis in report.analyses:
         for index, summary in enumerate(analysis.summaries):
             for listing in summary.arm.listings:
@@ -72,7 +72,7 @@ def _results(report: Comparison) -> Iterator[list[object]]:
                     ]
 
 
-def _comparisons(report: Comparison) -> Iterator[list[object]]:
+def _comparisons(report: Report) -> Iterator[list[object]]:
     for analysis in report.analyses:
         for pair in analysis.differences:
             for a, b in _listed(pair):

@@ -5,16 +5,16 @@ from importlib.metadata import version
 from typing import Any
 
 from inspect_clinical._messages import listed
-from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.identity import shown
-from inspect_clinical.compare.summary import GROUP_REPLICATES, SMALLEST_GROUP, ArmSummary
+from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.identity import shown
+from inspect_clinical.comparison.summary import GROUP_REPLICATES, SMALLEST_GROUP, ArmSummary
 from inspect_clinical.report.wording import missing_rules, validity
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.solvers.names import model_name
 from inspect_clinical.tasks.index import TASKS
 
 
-def methods(report: Comparison) -> list[str]:
+def methods(report: Report) -> list[str]:
     """A paragraph on the whole, then one for each section."""
     sections = [analysis.section for analysis in report.analyses]
     specs = [log.header.eval for s in sections for arm in s.arms for log in arm.logs]

@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from inspect_clinical.compare.analysis import Analysis, Comparison
-from inspect_clinical.compare.summary import SMALLEST_GROUP
-from inspect_clinical.compare.views import STAY_BINS, Plot
+from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.summary import SMALLEST_GROUP
+from inspect_clinical.comparison.views import STAY_BINS, Plot
 from inspect_clinical.report import tables, wording
 from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
@@ -42,7 +42,7 @@ def _interval_plot(analysis: Analysis) -> tuple[list[dict[str, Any]], list[tuple
     return bars, [(place(tick), f"{round(tick, 9):zg}") for tick in ticks]
 
 
-def page(report: Comparison) -> str:
+def page(report: Report) -> str:
     """The page. The template escapes everything but our own plots."""
     environment = Environment(
         loader=PackageLoader(__package__),

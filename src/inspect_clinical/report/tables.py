@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inspect_clinical.compare.analysis import Analysis
-from inspect_clinical.compare.errors import Count
-from inspect_clinical.compare.pairs import Difference
-from inspect_clinical.compare.summary import SMALLEST_GROUP, Breakdown, count_text
+from inspect_clinical.comparison.analysis import Analysis
+from inspect_clinical.comparison.errors import Count
+from inspect_clinical.comparison.pairs import Difference
+from inspect_clinical.comparison.summary import SMALLEST_GROUP, Breakdown, count_text
 from inspect_clinical.judge.prompt import KINDS
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording

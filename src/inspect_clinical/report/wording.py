@@ -3,7 +3,7 @@
 import math
 
 from inspect_clinical._messages import listed
-from inspect_clinical.compare.analysis import Analysis
+from inspect_clinical.comparison.analysis import Analysis
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.judged import JUDGED
 

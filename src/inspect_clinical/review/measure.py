@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from inspect_clinical.compare.summary import FEW_UNITS
-from inspect_clinical.compare.validation import STATISTICS
+from inspect_clinical.comparison.summary import FEW_UNITS
+from inspect_clinical.comparison.validation import STATISTICS
 from inspect_clinical.metrics import Floats, bootstrap
 from inspect_clinical.metrics.agreement import correlations
 from inspect_clinical.review.scorers import ANY_SCRIPT, NAMES, ROUGE, Scorer, Scores

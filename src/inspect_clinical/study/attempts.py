@@ -20,7 +20,7 @@ from inspect_ai.model import ModelOutput, ModelUsage
 
 from inspect_clinical._files import write_errors
 from inspect_clinical._messages import ClinicalError, notice
-from inspect_clinical.compare.logs import Log, log_errors
+from inspect_clinical.comparison.logs import Log, log_errors
 from inspect_clinical.judge.panel import ROLE, Panel
 from inspect_clinical.judge.scoring import JUDGED_BY
 from inspect_clinical.replies.status import Status

@@ -18,13 +18,14 @@ from inspect_ai.util import DisplayType
 from inspect_clinical._files import locked, write_errors
 from inspect_clinical._inspect.tasks import eval_from
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
-from inspect_clinical.compare.logs import Log, read_header
+from inspect_clinical.comparison.logs import Log, read_header
 from inspect_clinical.judge.journal import journal
 from inspect_clinical.judge.scoring import warn_if_own_judge
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.names import model_name
 from inspect_clinical.solvers.supervisor import on_start
+from inspect_clinical.study import lean
 from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
 from inspect_clinical.study.batches import pending_batches
 from inspect_clinical.study.models import Candidate
@@ -121,7 +122,12 @@ class _Runner:
             if made := next(filter(run.is_made_by, earlier), None):
                 notice(f"  {run.candidate.name}: done already")
                 self.outcome.logs.append(made.path)
-            elif self._can_fit(name, run):
+            elif not self._can_fit(name, run):
+                continue
+            elif lean.is_lean(run):
+                notice(f"  {run.candidate.name}: {len(run.wanted):,} samples")
+                self._conclude(name, run, read_header(lean.write_log(run)), earlier, 0)
+            else:
                 pending.append((run, earlier))
         if not pending:
             return

@@ -15,8 +15,8 @@ from inspect_ai.scorer import Score, Scorer
 from inspect_clinical._files import atomic_file
 from inspect_clinical._inspect import model_roles_to_model_roles_config
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
-from inspect_clinical.compare.identity import current_version
-from inspect_clinical.compare.logs import Log, log_errors, read_header, scorer_name
+from inspect_clinical.comparison.identity import current_version
+from inspect_clinical.comparison.logs import Log, log_errors, read_header, scorer_name
 from inspect_clinical.judge.journal import journal
 from inspect_clinical.judge.panel import ROLE, Panel, Roles, as_role, panel_in
 from inspect_clinical.judge.scoring import JUDGEMENTS, earlier_scores

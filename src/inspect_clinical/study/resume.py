@@ -19,8 +19,8 @@ from inspect_clinical._files import digest
 from inspect_clinical._inspect import model_args_for_log
 from inspect_clinical._inspect.tasks import logged_plan, scorer_options
 from inspect_clinical._messages import ClinicalError, notice_once
-from inspect_clinical.compare.identity import Identity, identity
-from inspect_clinical.compare.logs import Log, known_servers, log_errors, read_header
+from inspect_clinical.comparison.identity import Identity, identity
+from inspect_clinical.comparison.logs import Log, known_servers, log_errors, read_header
 from inspect_clinical.judge.panel import Panel, panel_in
 from inspect_clinical.scorers.prompt_size import prompt_tokens
 from inspect_clinical.scorers.summary import Summary

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from support.sections import accuracy_arm, compared, icu_arm, make_arm, section
 
-from inspect_clinical.compare.pairs import replicates_needed
+from inspect_clinical.comparison.pairs import replicates_needed
 from inspect_clinical.metrics.paired import holm
 from inspect_clinical.replies.status import Status
 

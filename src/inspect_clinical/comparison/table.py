@@ -10,8 +10,8 @@ import polars as pl
 from inspect_ai.log import EvalLog
 
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.compare.arms import Arm, Section, sections_of
-from inspect_clinical.compare.logs import read_logs
+from inspect_clinical.comparison.arms import Arm, Section, sections_of
+from inspect_clinical.comparison.logs import read_logs
 from inspect_clinical.solvers.names import model_name
 
 Logs = str | os.PathLike[str] | EvalLog

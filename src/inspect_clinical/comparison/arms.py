@@ -7,9 +7,9 @@ from typing import Any
 
 from inspect_clinical._files import digest
 from inspect_clinical._messages import listed
-from inspect_clinical.compare import identity
-from inspect_clinical.compare.identity import Generation
-from inspect_clinical.compare.logs import Log, Result, known_servers, reread
+from inspect_clinical.comparison import identity
+from inspect_clinical.comparison.identity import Generation
+from inspect_clinical.comparison.logs import Log, Result, known_servers, reread
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.faults import faults
@@ -39,6 +39,7 @@ class Arm:
     listings: Sequence[Listing] = ()
     unfinished: bool = False  # Whether samples that it set out to score have no score.
     notes: Sequence[str] = ()  # What a reader must know of its coverage.
+    automatic: bool = False  # Whether it is a quick baseline that nobody asked about.
 
     @property
     def is_baseline(self) -> bool:

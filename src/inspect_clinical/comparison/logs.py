@@ -21,7 +21,7 @@ from inspect_ai.model import ModelUsage
 
 from inspect_clinical._inspect import EvalScorer
 from inspect_clinical._messages import ClinicalError, notice, progress
-from inspect_clinical.compare.identity import Identity, identity
+from inspect_clinical.comparison.identity import Identity, identity
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.reply import reply_in

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspect_clinical._messages import ClinicalError, notice, progress
-from inspect_clinical.compare.arms import Arm, Section, sections_of
-from inspect_clinical.compare.errors import ErrorCounts, error_counts
-from inspect_clinical.compare.logs import read_logs
-from inspect_clinical.compare.pairs import Difference, differences, replicates_needed
-from inspect_clinical.compare.summary import ArmSummary, Breakdown, breakdowns, summarise
-from inspect_clinical.compare.validation import Validation, read_validations
-from inspect_clinical.compare.views import Views, views
+from inspect_clinical.comparison.arms import Arm, Section, sections_of
+from inspect_clinical.comparison.errors import ErrorCounts, error_counts
+from inspect_clinical.comparison.logs import read_logs
+from inspect_clinical.comparison.pairs import Difference, differences, replicates_needed
+from inspect_clinical.comparison.summary import ArmSummary, Breakdown, breakdowns, summarise
+from inspect_clinical.comparison.validation import Validation, read_validations
+from inspect_clinical.comparison.views import Views, views
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.figures import Resampler
 from inspect_clinical.scorers.judged import judges
@@ -106,7 +106,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Report:
     """The analyses, and the sentences that a reader needs before trusting them."""
 
     analyses: Sequence[Analysis]
@@ -128,7 +128,7 @@ def analyse(
     not_run: Mapping[str, str] | None = None,
     alert_budgets: Sequence[float] = (),
     agreements: Sequence[Path] = (),
-) -> Comparison:
+) -> Report:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     validations = read_validations(agreements)
     logs, passed_over = read_logs(paths)
@@ -152,7 +152,7 @@ def analyse(
         )
     for label in {x.judge for x in validations} - {x for each in analyses for x in each.judges}:
         notice(f"The agreement of {label} is not used: no log has that judge with those settings.")
-    return Comparison(analyses, _cautions(sections, passed_over), not_run or {})
+    return Report(analyses, _cautions(sections, passed_over), not_run or {})
 
 
 def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:

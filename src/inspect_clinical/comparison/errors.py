@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from inspect_clinical.compare.arms import Section
-from inspect_clinical.compare.summary import too_few
+from inspect_clinical.comparison.arms import Section
+from inspect_clinical.comparison.summary import too_few
 from inspect_clinical.scorers.findings import ERRORS, FINDINGS
 from inspect_clinical.scorers.rows import Row
 

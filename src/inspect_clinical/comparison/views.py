@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from inspect_clinical.compare.arms import Section
-from inspect_clinical.compare.summary import SMALLEST_GROUP, count_text, too_few
+from inspect_clinical.comparison.arms import Section
+from inspect_clinical.comparison.summary import SMALLEST_GROUP, count_text, too_few
 from inspect_clinical.metrics import Floats
 from inspect_clinical.metrics.binary import Ranking, calibration_bins
 from inspect_clinical.metrics.length_of_stay import stay_bins

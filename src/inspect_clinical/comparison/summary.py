@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from inspect_clinical.compare.arms import Arm, Section
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares

@@ -4,8 +4,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
 from support.sections import icu_arm, make_arm, section
 
-from inspect_clinical.compare.summary import breakdowns
-from inspect_clinical.compare.views import views
+from inspect_clinical.comparison.summary import breakdowns
+from inspect_clinical.comparison.views import views
 
 GENERATOR = np.random.default_rng(0)
 SCORES = GENERATOR.beta(1, 4, 1000)

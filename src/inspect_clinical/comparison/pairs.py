@@ -1,12 +1,12 @@
 """Paired differences between a section's arms, and their verdicts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
-from inspect_clinical.compare.arms import Arm
+from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.metrics import Floats, bootstrap, paired
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Estimator, Measure
@@ -15,6 +15,7 @@ from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
 from inspect_clinical.scorers.rows import column
 
 Verdict = Literal["a_better", "b_better", "cannot_tell"]
+Family = Literal["reference", "arms", "baselines"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Difference:
     withheld: str = ""
     penalised: bool = False
     p_fair: float = 1.0
+    family: Family = "arms"
+    margin: float | None = None
+    within_margin: bool | None = None
+    n_needed: int | None = None
+    n_for_margin: int | None = None
 
     @property
     def note(self) -> str:
@@ -65,9 +71,16 @@ def replicates_needed(answer: Answer, arms: int) -> int:
     return max(answer.draws, 100 * math.comb(arms, 2))
 
 
-def differences(arms: Sequence[Arm], answer: Answer, resampler: Resampler) -> list[Difference]:
-    """Every pair of arms on every measure."""
-    pairs = [_Pair(a, b, answer, resampler) for a, b in combinations(arms, 2)]
+def differences(
+    arms: Sequence[Arm],
+    answer: Answer,
+    resampler: Resampler,
+    reference: Arm | None = None,
+    margins: Mapping[str, float] | None = None,
+) -> list[Difference]:
+    """Every pair of arms on every measure. The reference is always `b`."""
+    ordered = ((b, a) if a is reference else (a, b) for a, b in combinations(arms, 2))
+    pairs = [_Pair(a, b, answer, resampler) for a, b in ordered]
     found = []
     for measure in answer.measures:
         able = [pair for pair in pairs if pair.has(measure)]
