@@ -182,6 +182,10 @@ class ClinicalTask(Task):
         facts = self.check(model)
         return facts | ({"baseline": fitted} if (fitted := self._fitted(model)) else {})
 
+    def row_reference(self, sample_id: object) -> dict[str, Any]:
+        """Where a baseline finds a sample. It holds no label, and API providers do not send it."""
+        return {"baseline": self._key, "row": sample_id}
+
     def _fitted(self, model: Model) -> dict[str, Any]:
         if not isinstance(model.api, BaselineAPI) or not self.content.fit:
             return {}
@@ -204,8 +208,7 @@ class ClinicalTask(Task):
     def _messages(self, item: Item) -> list[ChatMessage]:
         assert self.content.prompt
         messages = self.content.prompt.messages(item)
-        # Where a baseline finds the sample. It holds no label, and API providers do not send it.
-        messages[-1].metadata = metadata = {"baseline": self._key, "row": item.id}
+        messages[-1].metadata = metadata = self.row_reference(item.id)
         # Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's.
         if self.content.describe and mid_run() and (fitted := self._fitted(get_model())):
             metadata["fit"] = digest(fitted)[:16]
