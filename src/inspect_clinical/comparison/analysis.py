@@ -1,14 +1,18 @@
 """Everything that a report says, before it is put in any format."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspect_clinical._messages import ClinicalError, notice, progress
-from inspect_clinical.comparison.arms import Arm, Section, sections_of
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.logs import read_logs
 from inspect_clinical.comparison.pairs import Difference, differences, replicates_needed
+from inspect_clinical.comparison.question import Question
+from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.comparison.summary import ArmSummary, Breakdown, breakdowns, summarise
 from inspect_clinical.comparison.validation import Validation, read_validations
 from inspect_clinical.comparison.views import Views, views
@@ -26,7 +30,7 @@ class Analysis:
     Attributes:
         summaries: In the order of the section's arms, as are `errors`.
         judges: Each judge's label, with what is known of its agreement with people.
-        place: Which of the answer type's leading measures orders the arms, and is the `headline`.
+        place: Which of the section's leading measures orders the arms, and is the `headline`.
     """
 
     section: Section
@@ -40,17 +44,37 @@ class Analysis:
 
     @property
     def headline(self) -> Measure:
-        return self.section.answer.leading[self.place]
+        return self.section.leading[self.place]
 
     @property
     def by_measure(self) -> list["Analysis"]:
         """This, with each leading measure as the headline in turn."""
-        return [replace(self, place=place) for place in range(len(self.section.answer.leading))]
+        return [replace(self, place=place) for place in range(len(self.section.leading))]
 
     @property
     def ranked(self) -> list[ArmSummary]:
         """Best first, but a lucky handful of samples does not top the table."""
-        return sorted(self.summaries, key=lambda x: (x.few, -x.standings[self.headline.name]))
+        return sorted(self.summaries, key=lambda x: (x.few, -self._standing(x)))
+
+    def _standing(self, summary: ArmSummary) -> float:
+        name = self.headline.name
+        return summary.standings[name] if name in summary.figures else -math.inf
+
+    @property
+    def contenders(self) -> list[Arm]:
+        """The arms that a verdict chooses among: the user's, or all if only one is the user's."""
+        own = [arm for arm in self.measured if not arm.automatic]
+        return own if len(own) > 1 else self.measured
+
+    @property
+    def against_reference(self) -> list[Difference]:
+        """Each of the user's arms against the reference on the headline, the best first."""
+        reference = self.section.reference
+        rivals = self.rivals(reference) if reference else {}
+        return [rivals[x.arm] for x in self.ranked if x.arm in rivals and not x.arm.automatic]
+
+    def summary_of(self, arm: Arm) -> ArmSummary:
+        return next(summary for summary in self.summaries if summary.arm is arm)
 
     @property
     def headline_pairs(self) -> list[Difference]:
@@ -72,7 +96,7 @@ class Analysis:
         """If the headline is one of overlap: its pairs that clinical errors put the other way.
 
         Each comes with the clinical pair. Those that tests bear out are first, and of them the
-        language models'.
+        user's arms'.
         """
         found: dict[tuple[Arm, Arm], tuple[Difference, Difference]] = {}
         ours = {(x.a, x.b): x for x in self.headline_pairs if x.has_leader}
@@ -84,21 +108,17 @@ class Analysis:
 
         def rank(both: tuple[Difference, Difference]) -> tuple[float, ...]:
             overlap, errors = both
-            baselines = overlap.a.is_baseline + overlap.b.is_baseline
+            baselines = overlap.a.automatic + overlap.b.automatic
             return not errors.winner, baselines, not overlap.winner, -abs(errors.figure.value)
 
         return sorted(found.values(), key=rank)
 
     def leader(self, arms: Sequence[Arm] | None = None) -> Arm:
-        """Of the arms that none beats, the one that beats most; then the best figure decides."""
-        arms = arms or self.measured
+        """The top one of the arms that none of them beats; by default, of the contenders."""
+        arms = arms or self.contenders
         decided = [p for p in self.headline_pairs if p.winner and p.a in arms and p.b in arms]
-
-        def record(arm: Arm) -> tuple[int, int]:
-            won = [pair.winner is arm for pair in decided if arm in (pair.a, pair.b)]
-            return -won.count(False), won.count(True)
-
-        return max((summary.arm for summary in self.ranked if summary.arm in arms), key=record)
+        losses = Counter(pair.b if pair.winner is pair.a else pair.a for pair in decided)
+        return min((x.arm for x in self.ranked if x.arm in arms), key=lambda arm: losses[arm])
 
     def rivals(self, arm: Arm) -> dict[Arm, Difference]:
         """Each other arm, and its difference from this one on the headline."""
@@ -112,6 +132,7 @@ class Report:
     analyses: Sequence[Analysis]
     cautions: Sequence[str]
     not_run: Mapping[str, str]
+    title: str | None = None  # The study's.
 
     @property
     def synthetic(self) -> list[bool]:
@@ -128,17 +149,22 @@ def analyse(
     not_run: Mapping[str, str] | None = None,
     alert_budgets: Sequence[float] = (),
     agreements: Sequence[Path] = (),
+    question: Question | None = None,
 ) -> Report:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     validations = read_validations(agreements)
     logs, passed_over = read_logs(paths)
-    sections = sections_of(logs)
+    sections = sections_of(logs, question)
     analyses = []
     with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
         for section in (section for section in sections if section.arms):
             resampler = Resampler(replicates_needed(section.answer, len(section.arms)))
-            summaries = [summarise(arm, section.answer, resampler) for arm in section.arms]
-            pairs = differences(section.arms, section.answer, resampler)
+            summaries = [
+                summarise(x, section.answer, resampler, section.leading) for x in section.arms
+            ]
+            pairs = differences(
+                section.arms, section.answer, resampler, section.reference, section.margins
+            )
             extras = breakdowns(section, summaries), views(section, alert_budgets or ALERT_BUDGETS)
             errors = [error_counts(section, arm.by_patient) for arm in section.arms]
             labels = judges([row for arm in section.arms for row in arm.rows])
@@ -152,18 +178,26 @@ def analyse(
         )
     for label in {x.judge for x in validations} - {x for each in analyses for x in each.judges}:
         notice(f"The agreement of {label} is not used: no log has that judge with those settings.")
-    return Report(analyses, _cautions(sections, passed_over), not_run or {})
+    title = question.title if question else None
+    return Report(analyses, _cautions(sections, passed_over), not_run or {}, title)
 
 
 def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
     cautions = []
-    tasks = [section.task for section in sections]
+    tasks = [section.task for section in sections if not section.aim.name]
     for task in dict.fromkeys(task for task in tasks if tasks.count(task) > 1):
         ways = f"{tasks.count(task)} ways that cannot be compared"
         cautions.append(f"{task} was run in {ways}, so they are shown apart.")
     for section in sections:
         if section.facts["data"]["pinned"] is False:
             cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
+        if section.aim.reference and not section.reference:
+            cautions.append(f"{section.name}: the reference, {section.aim.reference}, has no run.")
+        if section.aim.primary not in (None, section.leading[0].name):
+            cautions.append(
+                f"{section.name}: {section.aim.primary} was to decide, but no arm has it, so "
+                f"{section.leading[0].name} is shown in its place."
+            )
         logs = (log for arm in section.arms for log in arm.logs)
         of_data = dict.fromkeys(x for log in logs for x in log.metadata.get("cautions", ()))
         cautions += [f"{section.name}: {sentence}" for sentence in of_data]

@@ -1,7 +1,7 @@
 """Joining logs into arms, and arms that can be compared into sections: the score table."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,9 @@ from inspect_clinical._messages import listed
 from inspect_clinical.comparison import identity
 from inspect_clinical.comparison.identity import Generation
 from inspect_clinical.comparison.logs import Log, Result, known_servers, reread
+from inspect_clinical.comparison.question import Aim
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.faults import faults
 from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.rows import Row
@@ -31,7 +32,7 @@ class Listing:
 class Arm:
     """One model, asked in one way, from all its shards and attempts."""
 
-    label: str  # The model's name, with whatever sets the arm apart.
+    label: str  # Its study's name for it; else its model's, with whatever sets the arm apart.
     generation: Generation
     results: Sequence[Result]  # One for each sample and epoch, in a fixed order.
     rows: Sequence[Row]  # Their rows, with the clusters that the run asked to resample.
@@ -66,10 +67,24 @@ class Section:
     restricted: bool  # Whether any of its runs took the data to be restricted.
     arms: Sequence[Arm]
     empty: Sequence[Arm] = ()  # Arms that have no scored sample yet.
+    aim: Aim = field(default_factory=Aim)
+    reference: Arm | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.task} ({self.variant})" if self.variant else self.task
+        return self.aim.name or (f"{self.task} ({self.variant})" if self.variant else self.task)
+
+    @property
+    def leading(self) -> list[Measure]:
+        """The measures whose verdicts are given in words. The first decides."""
+        primary = [x for x in self.answer.measures if x.name == self.aim.primary]
+        return [*primary, *(x for x in self.answer.leading if x not in primary)]
+
+    @property
+    def margins(self) -> dict[str, float]:
+        """The margin, by the name of the measure that it is for."""
+        name = self.aim.primary or self.leading[0].name
+        return {name: self.aim.margin} if self.aim.margin and self.reference else {}
 
     @property
     def synthetic(self) -> bool:
@@ -84,14 +99,14 @@ class Section:
         return [*(f"Each arm {note}." for note in shared), *own]
 
 
-def sections_of(logs: Iterable[Log]) -> list[Section]:
-    """The sections, in the order in which the tasks are listed."""
+def join_logs(logs: Iterable[Log]) -> list[Section]:
+    """The sections, in the order in which the tasks are listed, with arms named by their models."""
     sections = []
     for of_task in _grouped(sorted(logs, key=lambda x: x.age), lambda x: x.metadata["task"]):
-        comparable = _grouped(of_task, lambda log: [log.identity.items, _shared_rules(log)])
+        comparable = _grouped(of_task, lambda log: [log.identity.items, shared_rules(log)])
         groups = [pair for group in comparable for pair in _by_scoring(_in_step(group))]
         variants = _variants([log for _, group in groups for log in group])
-        labels = _apart([(group[-1], _shared_rules(group[-1]) | rules) for rules, group in groups])
+        labels = _apart([(group[-1], shared_rules(group[-1]) | rules) for rules, group in groups])
         for label, (_, group) in zip(labels, groups, strict=True):
             arms, latest = _arms(group, variants), group[-1]
             section = Section(
@@ -115,7 +130,8 @@ def _grouped(members: Iterable[Log], key: Callable[[Log], object]) -> list[list[
     return list(groups.values())
 
 
-def _shared_rules(log: Log) -> dict[str, Any]:
+def shared_rules(log: Log) -> dict[str, Any]:
+    """What logs of the same items must agree on to be compared."""
     return log.answer.shared_rules(log.metadata["settings"])
 
 

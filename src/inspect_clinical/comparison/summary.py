@@ -62,8 +62,10 @@ class ArmSummary:
     cases: list[Row] | None
 
 
-def summarise(arm: Arm, answer: Answer, resampler: Resampler) -> ArmSummary:
-    """Measure an arm on all its samples."""
+def summarise(
+    arm: Arm, answer: Answer, resampler: Resampler, leading: Sequence[Measure] = ()
+) -> ArmSummary:
+    """Measure an arm on all its samples. A study may have other `leading` measures."""
     rows = arm.rows
     figures = measure(answer, rows, resampler, (arm, arm.ids))
     phenotypes, distinct, cases = [], None, None
@@ -73,7 +75,7 @@ def summarise(arm: Arm, answer: Answer, resampler: Resampler) -> ArmSummary:
         distinct = int(answer.counts(*arrays(epochs(rows)[0]))["distinct_scores"])
     if isinstance(answer, Probability):
         cases = [row for row in arm.by_patient if row.stats["label"]]
-    standings = {each.name: _standing(rows, answer, each) for each in answer.leading}
+    standings = {each.name: _standing(rows, answer, each) for each in leading or answer.leading}
     few = answer.units(rows) < FEW_UNITS
     return ArmSummary(
         arm, figures, shares(answer, rows), phenotypes, distinct, _usage(arm), standings, few, cases
@@ -140,7 +142,7 @@ def breakdowns(section: Section, summaries: Sequence[ArmSummary]) -> list[Breakd
     """Every breakdown that the section's rows allow."""
     arms, resampler = [arm.by_patient for arm in section.arms], Resampler(GROUP_REPLICATES)
     kinds = sorted({kind for rows in arms for row in rows for kind in row.groups})
-    measures = {x.name: x for x in (section.answer.leading[0], section.answer.headline)}
+    measures = {x.name: x for x in (section.leading[0], section.answer.headline)}
     found = [
         _by_group(section, x, kind, arms, resampler) for x in measures.values() for kind in kinds
     ]

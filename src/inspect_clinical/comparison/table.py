@@ -10,8 +10,9 @@ import polars as pl
 from inspect_ai.log import EvalLog
 
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.comparison.arms import Arm, Section, sections_of
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.logs import read_logs
+from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.solvers.names import model_name
 
 Logs = str | os.PathLike[str] | EvalLog
@@ -43,7 +44,7 @@ def scores(*logs: Logs | Iterable[Logs]) -> pl.DataFrame:
         and `target`; then the groups, the statistics, what the call took, `variant`, the `rule`
         that read the answer, and `prompt_cut`.
     """
-    sections = [s for s in sections_of(read_logs(list(_paths(logs)), texts=True)[0]) if s.arms]
+    sections = [s for s in sections_of(read_logs(list(log_paths(logs)), texts=True)[0]) if s.arms]
     if not sections:
         raise ClinicalError(
             "There are no scores: no log of an inspect_clinical task with a scored sample was "
@@ -57,13 +58,14 @@ def scores(*logs: Logs | Iterable[Logs]) -> pl.DataFrame:
     return pl.DataFrame([*first, *groups.drop(""), *stats, *last])
 
 
-def _paths(logs: Iterable[Any]) -> Iterator[Path]:
+def log_paths(logs: Iterable[Any]) -> Iterator[Path]:
+    """The files and folders that a caller in Python has given."""
     for log in logs:
         if isinstance(log, EvalLog | str | os.PathLike):
             location = log.location if isinstance(log, EvalLog) else os.fspath(log)
             yield Path(location.removeprefix("file://")).expanduser()
         elif isinstance(log, Iterable):
-            yield from _paths(log)
+            yield from log_paths(log)
         else:
             raise ClinicalError(f"Give log files or folders, not a {type(log).__name__}.")
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.comparison.arms import Arm, Section, sections_of
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.logs import Log, Result, Texts, read_logs
+from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.judge.blind import blinded
 from inspect_clinical.metrics.lexical import rouge_l
 from inspect_clinical.replies.prose import read_prose

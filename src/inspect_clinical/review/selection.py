@@ -21,7 +21,7 @@ class Entry:
 
 def choose(pool: Pool, worst: int, random: int, seed: int, baselines: bool) -> list[Entry]:
     """A random sample and the worst of the other cases, shuffled together."""
-    arms = [label for label, arm in pool.arms.items() if baselines or not arm.is_baseline]
+    arms = [label for label, arm in pool.arms.items() if baselines or not arm.automatic]
     if not arms:
         notice(f"{pool.name} is left out: only baselines ran. --baselines includes them.")
         return []

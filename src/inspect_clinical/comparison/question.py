@@ -1,0 +1,40 @@
+"""What a comparison is asked: which arms, against what, and by which measure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a study wants to know of one task.
+
+    Attributes:
+        name: What the report calls the task.
+        primary: The measure that decides. By default it is the answer type's most telling.
+        margin: The largest loss against the reference, in that measure, that would not matter.
+        reference: The name of the arm that the others are held against, or its model's.
+    """
+
+    name: str | None = None
+    primary: str | None = None
+    margin: float | None = None
+    reference: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """A study's part in a report. Logs alone can be reported with none of it.
+
+    Attributes:
+        reference: For every task whose aim names none.
+        aims: For each log that the study asked for, in the study's order.
+        names: For each log whose arm the study names.
+        from_file: Whether a study file asks, so that only its names and its order count.
+    """
+
+    title: str | None = None
+    reference: str | None = None
+    aims: Mapping[Path, Aim] = field(default_factory=dict)
+    names: Mapping[Path, str] = field(default_factory=dict)
+    from_file: bool = False
