@@ -20,6 +20,7 @@ from inspect_clinical.comparison.logs import Log, log_errors, read_header, score
 from inspect_clinical.judge.journal import journal
 from inspect_clinical.judge.panel import ROLE, Panel, Roles, as_role, panel_in
 from inspect_clinical.judge.scoring import JUDGEMENTS, earlier_scores
+from inspect_clinical.metrics.neural.once import encoding_once
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.rows import is_ours
 from inspect_clinical.scorers.summary import Summary
@@ -80,6 +81,7 @@ def is_cancelled(error: str) -> bool:
     return "Cancelled" in error[:20]
 
 
+@encoding_once()
 def score_again(log: EvalLog, scorers: Sequence[Scorer], model: Model | str, roles: Roles) -> None:
     """Replace a log's scores in place, with these model roles alone, and show progress."""
     earlier = {

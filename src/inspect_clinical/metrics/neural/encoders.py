@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 
 from inspect_clinical._messages import ClinicalError
+from inspect_clinical.metrics.neural.once import encodings
 
 MAX_TOKENS = 512
 
@@ -63,8 +66,7 @@ class BertScore:
             for text in texts
             if len(ids[text]) == self._limit < len(self._encode(text, self._limit + 1))
         }
-        states = _outputs(self._model, list(ids.values()), self._tokenizer.pad_token_id or 0)
-        vectors = {text: state[: len(ids[text])] for text, state in zip(ids, states, strict=True)}
+        vectors = encodings(self, texts, lambda new: self._vectors([ids[text] for text in new]))
 
         def f1(prediction: str, reference: str) -> float:
             sides = []
@@ -73,10 +75,14 @@ class BertScore:
                 if not weights.any():
                     return 0.0
                 # It normalises in place, and a text may be in several pairs.
-                sides += [vectors[text][None].clone(), torch.ones_like(weights), weights]
+                sides += [torch.tensor(vectors[text][None]), torch.ones_like(weights), weights]
             return float(greedy_cos_idf(*sides)[2])
 
         return [(f1(*pair), not clipped.isdisjoint(pair)) for pair in pairs]
+
+    def _vectors(self, rows: Sequence[Sequence[int]]) -> list[NDArray[np.float32]]:
+        states = _outputs(self._model, rows, self._tokenizer.pad_token_id or 0)
+        return [state[: len(row)].numpy() for row, state in zip(rows, states, strict=True)]
 
     def _encode(self, text: str, limit: int) -> list[int]:
         text = text.strip()
@@ -101,6 +107,11 @@ class Bleurt:
     @torch.inference_mode()
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, bool]]:
         """For each (prediction, reference): the score, and whether the pair was too long to fit."""
+        # It reads both texts together, so only a whole pair can be kept.
+        scores = encodings(self, pairs, self._scores)
+        return [scores[pair] for pair in pairs]
+
+    def _scores(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, bool]]:
         rows, segments, clipped = zip(*(self._encode(*pair) for pair in pairs), strict=True)
         logits = _outputs(self._model, rows, self._tokenizer.pad_token_id, token_type_ids=segments)
         return [(float(row[0]), flag) for row, flag in zip(logits, clipped, strict=True)]

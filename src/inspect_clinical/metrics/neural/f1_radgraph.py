@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import torch
 import transformers
 
 from inspect_clinical.metrics.neural.encoders import quiet_transformers
+from inspect_clinical.metrics.neural.once import encodings, is_keeping
 
 with warnings.catch_warnings():  # Importing it turns deprecation warnings on for everyone.
     warnings.simplefilter("ignore")
@@ -35,12 +37,14 @@ class F1Radgraph:
             warnings.catch_warnings(action="ignore"),
         ):
             self._model = RadGraph(model_type=MODEL, model_cache_dir=str(root))
-        # References recur across models, and normal reports within a run.
-        self._annotation = lru_cache(maxsize=20_000)(self._annotate)
+        # For `inspect eval`, where nothing else keeps them: references and normal reports recur.
+        self._recent = lru_cache(maxsize=20_000)(self._annotate)
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, bool]]:
         """For each (prediction, reference): the F1, and False, since any length fits."""
-        return [(partial_reward(*map(self._annotation, pair)), False) for pair in pairs]
+        annotate = self._annotate if is_keeping() else self._recent
+        found = encodings(self, chain.from_iterable(pairs), lambda new: [*map(annotate, new)])
+        return [(partial_reward(found[ours], found[theirs]), False) for ours, theirs in pairs]
 
     @torch.no_grad()
     def _annotate(self, text: str) -> dict[str, Any]:
