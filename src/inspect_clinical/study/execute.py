@@ -21,6 +21,7 @@ from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.comparison.logs import Log, read_header
 from inspect_clinical.judge.journal import journal
 from inspect_clinical.judge.scoring import warn_if_own_judge
+from inspect_clinical.metrics.neural.once import encoding_once
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
 from inspect_clinical.solvers.names import model_name
@@ -61,6 +62,7 @@ class Outcome:
     abandoned: bool = False
 
 
+@encoding_once()
 def execute(plan: Plan, options: RunOptions, display: DisplayType = "none") -> Outcome:
     """Check every model against every task, and only then run what is not yet done."""
     runner = _Runner(plan, options, display)
