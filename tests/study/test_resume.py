@@ -1,9 +1,11 @@
 """The same command again, and commands that differ a little."""
 
+import json
+
 import pytest
 from support.chat import MODEL as CHAT
 from support.chat import case_of, chat
-from support.runs import figures
+from support.runs import figures, write_rows
 from support.server import Turn
 
 MODEL = "openai/gpt-4o"
@@ -143,3 +145,16 @@ def test_a_sample_that_the_server_spoilt_is_asked_again(fault, share, status, se
     found = figures(command(words).logs[CHAT])
     assert sorted(map(case_of, server.requests)) == [0, 1]
     assert (found[share], found["accuracy"]) == (0, 1)
+
+
+def test_adding_groups_asks_nothing_again(exam, command):
+    rows = [json.loads(line) for line in exam.path.read_text().splitlines()]
+    write_rows(exam.path, [row | {"Site": "NS"[n % 3 > 0]} for n, row in enumerate(rows)])
+    first = command(exam.words()).logs[MODEL]
+    assert exam.asked() == ALL
+    grouped = command(exam.words("-T", "groups=Site"))
+    assert exam.asked() == []
+    log = grouped.logs[MODEL]
+    assert (figures(log)["accuracy(Site=N)"], figures(log)["accuracy(Site=S)"]) == (0, 1)
+    assert log.eval.metadata["signature"] == first.eval.metadata["signature"]
+    assert command(exam.words("-T", "groups=Site")).paths == grouped.paths

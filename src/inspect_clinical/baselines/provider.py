@@ -14,16 +14,25 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError
+
+IMPORTED = "predictions"
+"""The baseline that replays answers which were made elsewhere."""
+
+# In an output's metadata, which a model's text cannot imitate: that the source has no answer; and
+# that the answers are scores, with the one that stands in for a missing one.
+NO_PREDICTION, SCORE_FILL = "no_prediction", "score_fill"
 
 
 @dataclass(frozen=True)
 class Fit:
     """A baseline that is ready to answer one task."""
 
-    reply: Callable[[str], str]  # From a sample's id to the reply.
+    reply: Callable[[str], str | None]  # From a sample's id to the reply, if there is one.
     # What the log keeps of the fit, as `baseline`.
     facts: Mapping[str, Any] = field(default_factory=dict)
+    output: Mapping[str, Any] = field(default_factory=dict)  # What each output's metadata says.
 
 
 Fitter = Callable[[str, Mapping[str, Any]], Fit]
@@ -51,6 +60,17 @@ class BaselineAPI(ModelAPI):
             self._fits[key] = fit(self.model_name, self._model_args)
         return self._fits[key]
 
+    def replay(self, key: str, fit: Fit) -> Fit:
+        """Answer a task from a file's contents as they are now."""
+        self._fits[key] = fit
+        return fit
+
+    def stamp(self, message: ChatMessage) -> None:
+        """Name the fit in a prompt. Inspect's `--cache` ignores `-M`, and would mix up files."""
+        metadata = message.metadata or {}
+        if (fit := self._fits.get(metadata.get("baseline", ""))) and fit.facts:
+            message.metadata = {**metadata, "fit": digest(dict(fit.facts))[:16]}
+
     async def generate(
         self,
         input: list[ChatMessage],
@@ -61,10 +81,13 @@ class BaselineAPI(ModelAPI):
         metadata = input[-1].metadata or {}
         if metadata.get("baseline") not in self._fits:
             raise ClinicalError("baseline/ models answer only the tasks of inspect_clinical.")
-        reply = self._fits[metadata["baseline"]].reply(metadata["row"])
-        output = ModelOutput.from_content(self.model_name, reply)
+        fit = self._fits[metadata["baseline"]]
+        reply = fit.reply(metadata["row"])
+        output = ModelOutput.from_content(self.model_name, reply or "")
         output.usage = ModelUsage()
-        output.metadata = {"read": "the dataset, not the prompt"}
+        output.metadata = {"read": "the dataset, not the prompt", **fit.output}
+        if reply is None:
+            output.metadata[NO_PREDICTION] = True
         return output
 
     def max_connections(self) -> int:

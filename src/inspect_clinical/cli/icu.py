@@ -49,6 +49,7 @@ class _ListingSources(click.Command):
 @click.option("--partial", is_flag=True, help="Accept event tables with rows removed.")
 @click.option("--events", type=PATH, help="The table of events, if not named events.*.")
 @click.option("--columns", multiple=True, metavar="OURS=YOURS,...", help="Your column names.")
+@click.option("--groups", multiple=True, metavar="COLUMN,...", help="To break figures down by.")
 @click.option("--seed", default=0, help="For a split that the source does not give.")
 @_decimal
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="If 01/02/2024 is ambiguous.")
@@ -64,6 +65,8 @@ def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -
     if not all(ours.strip() and theirs.strip() for ours, _, theirs in pairs):
         raise click.UsageError("--columns takes our name and then yours, as in stay=EncounterID.")
     options["columns"] = {ours.strip(): theirs.strip() for ours, _, theirs in pairs}
+    groups = (name.strip() for text in options["groups"] for name in text.split(","))
+    options["groups"] = tuple(filter(None, groups))
     click.echo(summary(build_cohort(source, cohort, Options(**options)).manifest))
     click.echo(f"\nBuilt. Give it to an ICU task with -T data={cohort}")
 

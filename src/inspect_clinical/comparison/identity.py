@@ -6,15 +6,17 @@ A name never gives away a path or a prompt.
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspect_ai.log import EvalPlan
 from inspect_ai.model import GenerateConfig
 
 from inspect_clinical._files import digest
+from inspect_clinical.baselines.provider import IMPORTED
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.solvers.names import deciding, model_name
+from inspect_clinical.tasks.arguments import column_map, rejoined
 from inspect_clinical.tasks.index import TASKS
 
 # The settings that are not the prompt's: the items', and one that follows from the provider.
@@ -39,12 +41,14 @@ class Generation:
         settings: Decoding, `-M` arguments, epochs, and a solver that replaced ours.
         server: The endpoint, the state of the model's files and a baseline's version. None in a
             log of format 1, which does not say.
+        named: What a label shows in place of some settings. It is no part of the identity.
     """
 
     model: str
     prompt: Mapping[str, Any]
     settings: Mapping[str, Any]
     server: Mapping[str, Any] | None
+    named: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def is_baseline(self) -> bool:
@@ -100,7 +104,24 @@ def identity(
     scoring = {**answer.rules(), "version": version, "task_version": metadata["task_version"]}
     items = metadata["task"], metadata["data"]["fingerprint"], asked["split"]
     generation = Generation(model, prompt, settings, metadata.get("server"))
+    if model == f"baseline/{IMPORTED}":
+        generation = _by_content(generation, metadata)
     return Identity(items, generation, _as_logged(scoring))
+
+
+def _by_content(generation: Generation, metadata: Mapping[str, Any]) -> Generation:
+    """Imported predictions go by what they say, and not by their file's path or name."""
+    settings, server = dict(generation.settings), generation.server or {}
+    # Format 1 has the file's checksum only among the facts of the fit.
+    content = server.get("files") or digest([metadata.get("baseline", {}).get("sha256")])[:12]
+    reply = column_map(settings.pop("columns", None)).get("reply")
+    # A label shows the last part of such a name, and a checksum if two arms share that.
+    named: dict[str, Any]
+    if "file" not in settings:
+        named = {"column": f"{content}/{rejoined(settings.get('column'))}"}
+        return replace(generation, settings={**settings, "column": content}, named=named)
+    named = {"file": f"{content}/{rejoined(settings['file'])}", "column": reply}
+    return replace(generation, settings={**settings, "file": content}, named=named)
 
 
 def current_version(metadata: Mapping[str, Any]) -> int:
@@ -127,7 +148,9 @@ def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -
     for generation, server in arms:
         name = model_name(generation.model)
         namesakes = [arm for arm in arms if model_name(arm[0].model) == name]
-        settings = [{"model": g.model, **g.settings, "server": at} for g, at in namesakes]
+        settings = [
+            {"model": g.model, **g.settings, **g.named, "server": at} for g, at in namesakes
+        ]
         parts = [distinctions(settings)[namesakes.index((generation, server))]]
         if prompts:
             peers = [g for g, _ in namesakes] if generation.is_baseline else asked
@@ -141,7 +164,7 @@ def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -
 def shown(name: str, value: object) -> str:
     """`name=value`, with a checksum in place of anything that could be private."""
     text = str(value).lower() if isinstance(value, bool) or value is None else str(value)
-    if re.search("file|path|model|folder|tokenizer", name):
+    if re.search("file|path|model|folder|tokenizer|column", name):
         text = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
     if name in _FREE_TEXT or not _WORD.fullmatch(text):
         text = f"#{digest(str(value))[:6]}"

@@ -77,8 +77,14 @@ class Cells:
     So a table that comes in batches is shown to `learn` whole before any of it is read.
     """
 
-    def __init__(self, decimal: Decimal | None = None, date_order: DateOrder | None = None) -> None:
+    def __init__(
+        self,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        option: str = "--decimal ",
+    ) -> None:
         self._decimal, self._date_order = decimal, date_order
+        self._option = option  # How the user states the decimal mark.
         self._marks: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._orders: set[str] = set()
         # For each learnt column of dates: True if some have a time of day, False if some lack one.
@@ -110,7 +116,7 @@ class Cells:
         mark = self._mark(table.path, column, text.filter(either))
         if mark is None:
             problem = f"the mark in {column} could be a decimal mark or a thousands mark."
-            fix = "Say which the decimal mark is, with --decimal point or --decimal comma."
+            fix = f"Say which the decimal mark is, with {self._option}point or {self._option}comma."
             refuse(table, either, f"{problem} {fix}")
         comma = text.str.contains(_COMMA) & ~either | either & (mark == "comma")
         as_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".")

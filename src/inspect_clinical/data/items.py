@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from inspect_clinical._files import digest
 from inspect_clinical.data.sources import Origin
+
+if TYPE_CHECKING:
+    from inspect_clinical.data.tables import Table
 
 Split = Literal["test", "validation"]
 OPTIONS = "options"
@@ -79,6 +82,7 @@ class TextData:
         excluded: How many of the split's rows are not among `items`, since they cannot be scored.
         parsed: Whether lm-eval's parser cut the sections out of whole reports.
         cautions: What a reader of the figures must know of the data, with no patient text or path.
+        table: The user's own table that the items came from, if they did.
     """
 
     origin: Origin
@@ -87,6 +91,7 @@ class TextData:
     excluded: int = 0
     parsed: bool = False
     cautions: Sequence[str] = ()
+    table: "Table | None" = None
 
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ import polars as pl
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.cells import blank, ids, keywords, splits
 from inspect_clinical.data.formats import column_key
+from inspect_clinical.data.groups import group_columns
+from inspect_clinical.data.items import TextData
 from inspect_clinical.data.tables import Table, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
@@ -120,6 +122,26 @@ def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
             "That flatters anything that learns from the training split."
         )
     return labels
+
+
+def with_groups(data: TextData, names: Sequence[str] | None, split: str) -> TextData:
+    """The data with these columns among its items' groups. Its fingerprint stays as it is."""
+    if not names:
+        return data
+    if data.table is None:
+        raise ClinicalError("groups= applies to your own table. Give its path with data=PATH.")
+    rows = row_labels(data.table, "test" if "split" in data.table else split)
+    table = data.table.rows(pl.Series([row.split == split for row in rows]))
+    columns = group_columns(table, names)
+    found = dict(zip((x.id for x in rows if x.split == split), columns.to_dicts(), strict=True))
+    # A column such as `language` is a group already.
+    known = {column_key(name) for name in data.items[0].groups or ()}
+    new = [x for x in columns.columns if not known & {column_key(x), table.column_for(x)}]
+    items = [
+        replace(item, groups={**(item.groups or {}), **{x: found[item.id][x] for x in new}})
+        for item in data.items
+    ]
+    return replace(data, items=items)
 
 
 def is_mimic(table: Table) -> bool:

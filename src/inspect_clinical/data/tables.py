@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,7 @@ class Table:
     unit: str  # What `places` counts.
     header_note: str = ""  # What a message may say of the columns, if not their names.
     saved_as: Sequence[str] = ()  # The file's own column names, before any was mapped or left out.
+    sources: Mapping[str, str] = field(default_factory=dict)  # For each kept column, its own name.
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -50,6 +51,20 @@ class Table:
     def had(self, column: str) -> bool:
         """Whether the file has this column, whatever it is called now."""
         return squeezed(column) in map(squeezed, self.saved_as)
+
+    def column_for(self, name: str) -> str | None:
+        """The column that the user calls `name`: in the file or, failing that, in a mapping."""
+        saved = (x for x in self.sources if squeezed(self.sources[x]) == squeezed(name))
+        ours = (x for x in self.frame.columns if squeezed(x) == squeezed(name))
+        return next((x for x in (*saved, *ours) if x in self), None)
+
+    def saved_name(self, column: str) -> str:
+        """What the file calls a column."""
+        return " ".join(self.sources.get(column, column).split())
+
+    def rows(self, kept: pl.Series) -> "Table":
+        """Some of the rows, each with its place."""
+        return replace(self, frame=self.frame.filter(kept), places=self.places.filter(kept))
 
     def records(self) -> Iterator[dict[str, str]]:
         """Each row, by column name."""
@@ -120,7 +135,8 @@ def iter_table(
         # macOS saves an accent as a character of its own, which would change tokens and ids.
         frame = frame.select(pl.all().str.normalize("NFC"))
         places = pl.Series([place for place, _ in batch])
-        yield Table(path, frame, places, grid.unit, note, grid.header)
+        sources = {name: grid.header[index] for index, name in names.items()}
+        yield Table(path, frame, places, grid.unit, note, grid.header, sources)
     if empty:
         raise ClinicalError(f"{path} has no rows. Give a table with a header and at least one row.")
 

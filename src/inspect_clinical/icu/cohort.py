@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 
 from inspect_clinical._files import read_versioned, write_versioned
 from inspect_clinical._messages import ClinicalError, NoLabelsError, listed
+from inspect_clinical.data.formats import squeezed
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
 from inspect_clinical.metrics import Floats, Indices
@@ -27,6 +28,8 @@ FORMAT = "inspect_clinical ICU cohort"
 VERSION = 1
 STAYS = "stays.parquet"
 EVENTS = "events.parquet"
+SCORES = "scores.parquet"
+GROUPS = "groups.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
 
@@ -58,6 +61,9 @@ class Manifest:
         clean: Whether it is the corrected build.
         exclusions: The stays left after each step of the build, in order.
         skipped: For each reason, the number of readings of each variable that no sample holds.
+        scores: The further numeric columns of the source's stays. None if it was built by a
+            release that kept none. No fingerprint covers these, or `groups`.
+        groups: The columns of the source's stays that figures are broken down by.
     """
 
     origin: Origin
@@ -68,6 +74,8 @@ class Manifest:
     counts: dict[Task, dict[Split, Count]]
     skipped: dict[str, dict[str, int]]
     files: dict[str, FileChecksum]
+    scores: tuple[str, ...] | None = None
+    groups: tuple[str, ...] = ()
 
     def write(self, folder: Path) -> None:
         """Write `manifest.json`, which is what makes a folder a cohort."""
@@ -176,6 +184,8 @@ class Cohort:
         self._samples = {task: self._checked(f"{task}.parquet") for task in self.tasks}
         stays = pl.read_parquet(self._checked(STAYS))
         self.stays = stays.drop(_PLACE)
+        self._scores = pl.read_parquet(self._checked(SCORES)) if self.manifest.scores else None
+        self._groups = pl.read_parquet(self._checked(GROUPS)) if self.manifest.groups else None
         self._places = stays.select(_PLACE).to_numpy().astype(np.intp)
         self._numbers = {name: number for number, name in enumerate(stays["stay"])}
         try:
@@ -212,6 +222,28 @@ class Cohort:
             name = pl.format("{}_h{}", name, pl.col("hours").cast(pl.Int64))
         table = stays[rows["number"]].hstack(rows.select("hours", "label"))
         return table.select(name.alias("id"), pl.all())
+
+    def score(self, name: str) -> pl.Series:
+        """A numeric column of the source's stays, in the order of `stays`, and null where blank."""
+        columns = [*(() if self._scores is None else self._scores), self.stays["age"]]
+        for column in columns:
+            if squeezed(column.name) == squeezed(name):
+                return column
+        if self.manifest.scores is None:
+            raise ClinicalError(
+                f"{self.folder} was built by a release that kept no column such as {name}. Build "
+                "it again with `inspect-clinical icu build`. Its fingerprint will stay the same, "
+                "so no model is asked again."
+            )
+        raise ClinicalError(
+            f"The cohort has no column {name} to use as a score. It has "
+            f"{listed((column.name for column in columns), 'and')}. A column of the stays is kept "
+            "if it is no outcome, and each of its cells is a number or blank."
+        )
+
+    def groups(self, stay: str) -> dict[str, str]:
+        """A stay's groups, of those that the cohort was built with."""
+        return {} if self._groups is None else self._groups.row(self._number(stay), named=True)
 
     def outputs(self, task: Task) -> int:
         """How many numbers one sample's label, or its prediction, has."""

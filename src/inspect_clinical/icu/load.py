@@ -1,7 +1,7 @@
 """From a source to its cohort: built where the user asks, or on first use in the cache."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -12,19 +12,36 @@ import polars as pl
 from inspect_clinical import _settings
 from inspect_clinical._files import atomic_folder, digest, locked, unreadable
 from inspect_clinical._messages import ClinicalError, listed, notice
+from inspect_clinical.data.formats import squeezed
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
 from inspect_clinical.icu.build.write import write_cohort
-from inspect_clinical.icu.cohort import EVENTS, MANIFEST, STAYS, Cohort, Manifest, is_cohort
+from inspect_clinical.icu.cohort import (
+    EVENTS,
+    GROUPS,
+    MANIFEST,
+    SCORES,
+    STAYS,
+    Cohort,
+    Manifest,
+    is_cohort,
+)
 from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, site_copy
 from inspect_clinical.icu.terms import SPLITS, TASKS
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
-_BUILD = 2
+_BUILD = 3
 # With the files that a file manager leaves behind.
-_REPLACEABLE = {MANIFEST, STAYS, EVENTS, *(f"{t}.parquet" for t in TASKS), ".DS_Store", "Thumbs.db"}
+_REPLACEABLE = {
+    *(MANIFEST, STAYS, EVENTS, SCORES, GROUPS, *(f"{task}.parquet" for task in TASKS)),
+    *(".DS_Store", "Thumbs.db"),
+}
 
 
-def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | None = None) -> Cohort:
+def load_cohort(
+    data: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    groups: Sequence[str] | None = None,
+) -> Cohort:
     """The cohort that `data` names. Anything else is built on first use, and cached.
 
     A cohort is opened once in a process, but a source's files are looked over on every call. Code
@@ -33,16 +50,23 @@ def load_cohort(data: str | Path | None = None, columns: Mapping[str, str] | Non
     Args:
         data: A cohort's folder, anything that `icu build` takes, or None for MIMIC-III.
         columns: For a hospital's own tables: our name for a column, then theirs.
+        groups: For those too: columns of the stays to break figures down by.
     """
     data = site_copy(DEFAULT if data is None else data)
     if data not in NAMES and is_cohort(folder := Path(data).expanduser()):
         if columns:
             raise ClinicalError(f"columns= does not apply to the cohort {data}. Leave it out.")
+        known = {*map(squeezed, ("age", "sex", *_opened(folder).manifest.groups))}
+        if absent := [name for name in groups or () if squeezed(name) not in known]:
+            raise ClinicalError(
+                f"The cohort {data} was built without the group {absent[0]}. Build it again with "
+                f"--groups {','.join(groups or ())}. No model will be asked again."
+            )
         return _opened(folder)
-    options = Options(columns=dict(columns or {}))
+    options = Options(columns=dict(columns or {}), groups=tuple(groups or ()))
     source, files = recognise(data, options)
     paths = [each for path in files.values() for each in (path, *sorted(path.glob("**/*")))]
-    key = digest([_BUILD, options.columns, list(map(_state, paths))])
+    key = digest([_BUILD, options.columns, options.groups, list(map(_state, paths))])
     name = data if data in NAMES else "built"
     folder = _settings.cache_folder() / "cohorts" / f"{name}-{key[:16]}"
     if not is_cohort(folder):
@@ -137,6 +161,10 @@ def summary(manifest: Manifest) -> str:
         each = [counts[split] for split in SPLITS]
         cells = (f"{x.samples:,} ({mean.format(x.mean)})" if x.samples else "0" for x in each)
         lines.append(f"{task:<16}" + "".join(f"{cell:>26}" for cell in cells))
+    if manifest.scores:
+        lines += ["", f"Columns that -M column= takes: {listed(manifest.scores, 'and')}"]
+    if manifest.groups:
+        lines += ["", f"Groups: {listed(manifest.groups, 'and')}"]
     for reason, variables in manifest.skipped.items():
         named = ", ".join(f"{name} {count:,}" for name, count in variables.items())
         lines += ["", f"Readings left out, {reason}: {named}"]

@@ -14,7 +14,7 @@ from inspect_clinical.replies.run_on import without_loop, without_run_on
 from inspect_clinical.replies.status import FORMAT, Reading, Status
 from inspect_clinical.scorers import structured
 from inspect_clinical.scorers.reply import Reply
-from inspect_clinical.scorers.rows import Mark, Row, count, count_clusters
+from inspect_clinical.scorers.rows import BLANK, Mark, Row, count, count_clusters
 from inspect_clinical.scorers.structured import SCHEMA, Member
 
 Estimator = Callable[[Sequence[Row], Indices, int], Statistic]
@@ -210,6 +210,8 @@ class Answer(ABC):
         mark = self.grade(None, case)
         mark.status = Status.TRUNCATED if reply.capped else reading.status
         mark.notes.insert(0, reply.why(mark.status))
+        if reply.blank:
+            mark.stats[BLANK] = True
         return mark
 
     def marker(self) -> Marker:

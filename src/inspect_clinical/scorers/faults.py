@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.rows import Row
+from inspect_clinical.scorers.rows import BLANK, Row
 
 NOT_THE_MODELS = (Status.ERRORED, Status.OVERFLOWED, Status.TRUNCATED)
 """The missing answers that another server, window or cap could have turned into answers."""
+
+
+def is_lost(row: Row) -> bool:
+    """Whether a missing answer may be no fault of its arm, so that no rival may win by it.
+
+    A blank among imported predictions could be a gap in the export as well as the tool's failure.
+    """
+    return row.status in NOT_THE_MODELS or BLANK in row.stats
 
 
 def adjustments(rows: Sequence[Row]) -> dict[str, int | None]:
@@ -26,6 +34,8 @@ def faults(rows: Sequence[Row]) -> list[str]:
             f"had {cut:,} of {len(rows):,} prompts cut by its server, so it can neither win nor "
             "lose: enlarge the server's context window, and run it again"
         )
+    if blank := sum(BLANK in row.stats for row in rows):
+        found.append(f"has no prediction for {blank:,} of {len(rows):,} samples")
     if "temperature" in adjusted:
         found.append("was not greedy, because its server rejects temperature 0")
     if cap := adjusted.get("max_tokens"):

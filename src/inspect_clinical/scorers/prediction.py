@@ -75,10 +75,11 @@ class Prediction(Answer):
         return float(target)
 
     def grade(self, answer: Any, case: Case) -> Mark:
-        value = {"prediction": self.fill if answer is None else answer, "label": float(case.target)}
+        fill = self.fill if case.reply.score_fill is None else case.reply.score_fill
+        value = {"prediction": fill if answer is None else answer, "label": float(case.target)}
         stats = {**value, "filled": answer is None}
         if answer is None:
-            return Mark(None, value, stats, [f"Scored as {self.fill:g}."])
+            return Mark(None, value, stats, [f"Scored as {fill:g}."])
         return Mark(repr(answer).removesuffix(".0"), value, stats)
 
     @cached_property

@@ -1,5 +1,6 @@
 """`Probability` and `Probabilities`: the risk of one outcome, or of each of several."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,12 +11,23 @@ from inspect_clinical._messages import BadItemError
 from inspect_clinical.data.items import Item
 from inspect_clinical.icu.terms import PHENOTYPE_ALIASES
 from inspect_clinical.metrics import Floats, Indices, Statistic
-from inspect_clinical.replies.status import Reading
+from inspect_clinical.replies.status import Reading, Status
 from inspect_clinical.replies.text import exact
 from inspect_clinical.scorers.answer import Case, Measure
 from inspect_clinical.scorers.prediction import ArrayMetrics, Prediction, arrays
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs, of_group
 from inspect_clinical.scorers.structured import NUMBER, Member, number_in, object_of
+
+SCORE = "Score: "
+# The statistic of an answer that only ranks the cases, and the figures that need no more.
+IS_SCORE = "is_score"
+_RANKING = ("auroc", "auprc", "average_precision", "min_se_ppv")
+_SCORE = re.compile(rf"{SCORE}(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")
+
+
+def write_score(value: float) -> str:
+    """A score that is not a probability, as a reply."""
+    return SCORE + exact(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +73,40 @@ class Probability(Prediction):
         if self.question is None:
             return read_probability(text, cut_short=cut_short)
         return read_event_probability(text, self.question, cut_short=cut_short)
+
+    def reading(self, case: Case) -> Reading[Any]:
+        if case.reply.score_fill is None:
+            return super().reading(case)
+        found = _SCORE.fullmatch(case.reply.text)
+        return Reading(Status.ANSWERED, float(found[1])) if found else Reading(Status.UNREADABLE)
+
+    def grade(self, answer: Any, case: Case) -> Mark:
+        mark = super().grade(answer, case)
+        if case.reply.score_fill is not None:
+            mark.stats[IS_SCORE] = True
+        return mark
+
+    def has(self, name: str, row: Row) -> bool:
+        return IS_SCORE not in row.stats or name.removesuffix("_answered") in _RANKING
+
+    def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
+        reasons = super().undefined(rows)
+        return reasons | {"brier": "the answers are scores"} if _are_scores(rows) else reasons
+
+    def cautions(self, rows: Sequence[Row]) -> list[str]:
+        if not _are_scores(rows):
+            return []
+        found = ["gives a score and not a probability, so it has ranking figures only"]
+        if filled := next((row for row in rows if row.stats["filled"]), None):
+            found.append(f"has its median score, {filled.stats['prediction']:g}, for a missing one")
+        return found
+
+    def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:
+        if not _are_scores(rows):
+            return super().warnings(rows, figures)
+        if figures["auroc_ci_high"] < 0.5:
+            return ["This score falls as the risk rises. If it is meant to, add -M reverse=true."]
+        return []
 
     @cached_property
     def measures(self) -> Sequence[Measure]:
@@ -183,8 +229,13 @@ def _lines(probabilities: Mapping[str, float]) -> str:
     return "\n".join(f"{name}: {exact(value)}" for name, value in probabilities.items())
 
 
+def _are_scores(rows: Sequence[Row]) -> bool:
+    return any(IS_SCORE in row.stats for row in rows)
+
+
 def _ranked_last(rows: Sequence[Row]) -> tuple[Floats, Floats]:
-    """Missing answers on the wrong side of 0 and 1, so that they do not even tie with an answer."""
+    """Missing answers beyond the wrong end of the scale, so that they do not even tie."""
     (labels, scores), filled = arrays(rows), column(rows, "filled") > 0
-    scores[filled] = (2 - 3 * labels)[filled]
+    beyond = 2 * abs(scores).max(initial=1)
+    scores[filled] = (beyond * (1 - 2 * labels))[filled]
     return labels, scores

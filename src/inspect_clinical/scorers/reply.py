@@ -14,6 +14,7 @@ from inspect_ai.model import (
     ModelOutput,
 )
 
+from inspect_clinical.baselines.provider import NO_PREDICTION, SCORE_FILL
 from inspect_clinical.replies.reasoning import first_turn, without_reasoning, without_tokens
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prompt_size import PromptSize, prompt_tokens, size_of
@@ -46,6 +47,8 @@ class Reply:
     too_long: bool = False  # Whether it was left unread for its length.
     prompt_size: PromptSize = field(default_factory=PromptSize)
     question: str = ""  # The prompt's last message.
+    blank: bool = False  # Whether predictions that were made elsewhere have nothing for the sample.
+    score_fill: float | None = None  # If those are scores, what stands in for a missing one.
 
     @property
     def ran_out(self) -> bool:
@@ -54,6 +57,8 @@ class Reply:
 
     def why(self, status: Status) -> str:
         """The explanation of a score without an answer."""
+        if self.blank:
+            return "No answer: the predictions have none for this sample."
         cause = f" The reply is longer than {MAX_REPLY:,} characters." if self.too_long else ""
         return f"No answer: {status}.{cause}"
 
@@ -77,6 +82,11 @@ def reply_of(
     """Read an output. After an overflow or a filter its text is the API's error, not an answer."""
     if failure := _failure(output):
         return Reply(failure=failure)
+    told = output.metadata or {}
+    if told.get(NO_PREDICTION):
+        return Reply(failure=Status.ABSTAINED, blank=True, score_fill=told.get(SCORE_FILL))
+    if SCORE_FILL in told:
+        return Reply(output.completion, score_fill=told[SCORE_FILL])
     turn, has_ended = first_turn(output.completion)
     capped = not has_ended and _is_capped(output, cap)
     answer = without_reasoning(turn, capped)

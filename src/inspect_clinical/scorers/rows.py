@@ -13,6 +13,8 @@ from inspect_clinical.scorers.prompt_size import PromptSize, ceilings
 
 # What the solver leaves in a sample's metadata: a raised cap, and settings that it had to change.
 EXTENDED, ADJUSTED = "extended_max_tokens", "adjusted"
+# The statistic of a sample for which predictions that were made elsewhere have nothing.
+BLANK = "blank"
 
 _REASONS = {Status.UNREADABLE: "invalid_response_format", Status.REFUSED: "refusal"}
 

@@ -16,6 +16,7 @@ from inspect_clinical._inspect import active_generate_config
 from inspect_clinical._inspect.errors import plain_errors
 from inspect_clinical._inspect.hooks import user_config
 from inspect_clinical._messages import notice_once
+from inspect_clinical.baselines.provider import BaselineAPI
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.scorers.rows import ADJUSTED, EXTENDED
@@ -45,6 +46,8 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model = get_model()
+        if isinstance(model.api, BaselineAPI):
+            model.api.stamp(state.messages[-1])
         given = model.config.merge(user_config.get() or GenerateConfig())
         config = model.config.merge(active_generate_config())
         if schema := state.metadata.get(SCHEMA):

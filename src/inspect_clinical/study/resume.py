@@ -23,6 +23,7 @@ from inspect_clinical.comparison.identity import Identity, identity
 from inspect_clinical.comparison.logs import Log, known_servers, log_errors, read_header
 from inspect_clinical.judge.panel import Panel, panel_in
 from inspect_clinical.scorers.prompt_size import prompt_tokens
+from inspect_clinical.scorers.rows import is_ours
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.destinations import endpoint
@@ -30,7 +31,7 @@ from inspect_clinical.study.attempts import Key, finished, is_complete, judged, 
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.rescore import score_again
 from inspect_clinical.tasks.assemble import ClinicalTask
-from inspect_clinical.tasks.provenance import model_paths, server_facts
+from inspect_clinical.tasks.provenance import model_paths
 
 # What a report takes from a log's metadata, beside its identity.
 _REPORTED = ("signature", "data", "shard", "total_samples")
@@ -77,7 +78,7 @@ class Run:
     @cached_property
     def identity(self) -> Identity:
         task, name, arguments = self.task, self.candidate.name, self.candidate.arguments
-        server = server_facts(task.declaration, name, arguments, endpoint(self.model))
+        server = task.server(name, arguments, endpoint(self.model))
         config = task.config_for(self.model).merge(self.candidate.config)
         logged, plan = model_args_for_log(arguments), logged_plan(task, config)
         metadata = {**(task.metadata or {}), "server": server}
@@ -145,6 +146,7 @@ class Run:
             and finished(log) == self.wanted
             and not self._unjudged(log)
             and all(log.metadata[key] == metadata[key] for key in _REPORTED)
+            and log.metadata.get("groups") == metadata.get("groups")
             # A log that names no endpoint is taken into one that does.
             and bool(log.identity.generation.server or not server["endpoint"])
         )
@@ -180,6 +182,8 @@ class Run:
                 continue
             whole = with_samples(log, keys)
             kept = whole.samples or []
+            if log.metadata.get("groups") != (self.task.metadata or {}).get("groups"):
+                self._regroup(kept)
             stale = self._unjudged(log) if self._is_scored_alike(log) else keys
             whole.samples = [x for x in kept if not x.scores or (str(x.id), x.epoch) in stale]
             if whole.samples:
@@ -196,6 +200,14 @@ class Run:
             start.stats.model_usage = _total([x.model_usage for x in start.samples])
             start.stats.role_usage = _total([x.role_usage for x in start.samples])
         return start
+
+    def _regroup(self, samples: list[EvalSample]) -> None:
+        """Give samples today's groups, which change neither a reply nor its marks."""
+        groups = {str(x.id): (x.metadata or {})["groups"] for x in self.task.dataset}
+        for sample in samples:
+            scores = filter(is_ours, (sample.scores or {}).values())
+            for metadata in (sample.metadata, *(score.metadata or {} for score in scores)):
+                metadata["groups"] = groups[str(sample.id)]
 
 
 def _own_usage(sample: EvalSampleSummary, model: str) -> ModelUsage:

@@ -37,7 +37,8 @@ def _names(value: Any) -> Any:
     return [x.strip() for x in text.split(",") if x.strip()] if isinstance(text, str) else text
 
 
-def _column_map(value: Any) -> dict[str, str]:
+def column_map(value: Any) -> dict[str, str]:
+    """Our names for columns, each with the user's."""
     if isinstance(value, Mapping):
         return {str(ours): str(theirs) for ours, theirs in value.items()}
     pairs = [[part.strip() for part in str(x).split("=", 1)] for x in _names(value) or ()]
@@ -56,33 +57,16 @@ def _shard(value: Any) -> Shard:
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Text = Annotated[str | None, BeforeValidator(rejoined)]
 Names = Annotated[list[str] | None, BeforeValidator(_names)]
-# Not among those of `Arguments`, since it must come after each suite's own.
+ColumnMap = Annotated[Any, BeforeValidator(column_map)]
+# Not among those of `Arguments`, since they must come after each suite's own.
+GROUPS = Field(None, description="Columns of your own table to break the figures down by.")
 STRUCTURED = Field(False, description="Ask for a JSON object, through the provider's schema.")
 
 
-class Arguments(BaseModel):
-    """Those that every task has. A suite adds its own in a subclass; the order is public."""
+class Checked(BaseModel):
+    """Arguments that a user gave."""
 
     model_config = ConfigDict(frozen=True, validate_default=True)
-
-    data: Annotated[Any, BeforeValidator(rejoined)] = Field(
-        None, description="A source's name, `sample`, a path or, in Python, a data frame."
-    )
-    columns: Annotated[Any, BeforeValidator(_column_map)] = Field(
-        None, description="Our name, then yours: `findings=Body,impression=Conclusion`."
-    )
-    access: Annotated[Literal["open", "restricted"] | None, AnyCase] = Field(
-        None, description="`open` lets your own data go to any model."
-    )
-    split: Annotated[Literal["test", "validation"], AnyCase] = Field(
-        "test", description="`test`, or `validation` for tuning prompts."
-    )
-    shots: int = Field(0, ge=0, description="How many examples go before each question.")
-    seed: int = Field(1234, ge=0, description="Chooses the examples. The default is lm-eval's.")
-    template: Text = Field(None, description="A file with your own wording.")
-    shard: Annotated[Any, BeforeValidator(_shard)] = Field(
-        None, description="One slice of the samples, such as `2/8`."
-    )
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
@@ -100,3 +84,26 @@ class Arguments(BaseModel):
             raise ClinicalError(f"{shown} is not a choice. Use {choices}.".replace("'", ""))
         problem = context.get("error") or fault["msg"].removeprefix("Input ").partition(",")[0]
         raise ClinicalError(f"{shown} {problem}.")
+
+
+class Arguments(Checked):
+    """Those that every task has. A suite adds its own in a subclass; the order is public."""
+
+    data: Annotated[Any, BeforeValidator(rejoined)] = Field(
+        None, description="A source's name, `sample`, a path or, in Python, a data frame."
+    )
+    columns: ColumnMap = Field(
+        None, description="Our name, then yours: `findings=Body,impression=Conclusion`."
+    )
+    access: Annotated[Literal["open", "restricted"] | None, AnyCase] = Field(
+        None, description="`open` lets your own data go to any model."
+    )
+    split: Annotated[Literal["test", "validation"], AnyCase] = Field(
+        "test", description="`test`, or `validation` for tuning prompts."
+    )
+    shots: int = Field(0, ge=0, description="How many examples go before each question.")
+    seed: int = Field(1234, ge=0, description="Chooses the examples. The default is lm-eval's.")
+    template: Text = Field(None, description="A file with your own wording.")
+    shard: Annotated[Any, BeforeValidator(_shard)] = Field(
+        None, description="One slice of the samples, such as `2/8`."
+    )

@@ -1,7 +1,8 @@
 """From a declaration to an Inspect task, with everything checked that can be before a call."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from inspect import Parameter, Signature
 from typing import Any, Self
@@ -13,9 +14,9 @@ from inspect_ai.viewer import ViewerConfig
 
 from inspect_clinical._files import digest
 from inspect_clinical._inspect.errors import plain_errors
-from inspect_clinical._inspect.tasks import logged_plan, mid_run, scorer_options, takes_frames
+from inspect_clinical._inspect.tasks import logged_plan, scorer_options, takes_frames
 from inspect_clinical._messages import ClinicalError, listed, notice_once
-from inspect_clinical.baselines.provider import BaselineAPI
+from inspect_clinical.baselines.provider import IMPORTED, BaselineAPI
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.scorers.structured import SCHEMA
@@ -27,6 +28,7 @@ from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Arguments
 from inspect_clinical.tasks.declaration import Declaration
+from inspect_clinical.tasks.imported import ImportArguments, Imported, read_replies
 from inspect_clinical.tasks.provenance import server_facts, signed, task_metadata
 
 # Past this share of errored samples the log is marked as failed; its figures are still there.
@@ -82,6 +84,7 @@ class ClinicalTask(Task):
     def __init__(self, declaration: Declaration, arguments: Arguments, name: str | None = None):
         content = declaration.load(declaration, arguments)
         self.declaration, self.content = declaration, content
+        self._split, self._imports = arguments.split, dict[str, Imported]()
         self.access = content.origin.access_as(arguments.access)
         self.tokens = content.tokens or content.answer.tokens
         self._assumed_open = content.origin.name == "own" and arguments.access is None
@@ -100,6 +103,9 @@ class ClinicalTask(Task):
         self._is_chat = len(prompt_of(dataset, samples[0])) > 1
         languages = {(x.metadata or {})["groups"].get("language") for x in samples}
         self._metadata = task_metadata(declaration, arguments, content, languages)
+        if content.groups:
+            groups = [(sample.id, (sample.metadata or {})["groups"]) for sample in samples]
+            self._metadata["groups"] = digest(groups)[:12]
         super().__init__(
             dataset=dataset,
             setup=setup,
@@ -168,7 +174,7 @@ class ClinicalTask(Task):
                 f"{model} is not a baseline of {self.declaration.name}. "
                 f"Use {listed(f'baseline/{name}' for name in baselines)}."
             )
-        server = server_facts(self.declaration, str(model), model.model_args, endpoint(model))
+        server = self.server(str(model), model.model_args, endpoint(model))
         settings = {**self._metadata["settings"], **self.content.check(model)}
         return {
             "destination": asdict(destination),
@@ -176,6 +182,14 @@ class ClinicalTask(Task):
             "settings": settings,
             "signature": signed({**self._metadata, "settings": settings})["signature"],
         }
+
+    def server(
+        self, name: str, model_args: Mapping[str, Any], address: str | None
+    ) -> dict[str, Any]:
+        """What stands behind a model's name. Predictions that it names are read and checked."""
+        if name != f"baseline/{IMPORTED}":
+            return server_facts(self.declaration, name, model_args, address)
+        return {"endpoint": address, "files": self._imported(model_args).checksum, "version": 1}
 
     def admit(self, model: Model) -> dict[str, Any]:
         """`check` a model, and fit it if it is a baseline."""
@@ -189,7 +203,24 @@ class ClinicalTask(Task):
     def _fitted(self, model: Model) -> dict[str, Any]:
         if not isinstance(model.api, BaselineAPI) or not self.content.fit:
             return {}
+        if model.name == IMPORTED:
+            return dict(model.api.replay(self._key, self._imported(model.model_args).fit).facts)
         return dict(model.api.prepare(self._key, self.content.fit).facts)
+
+    def _imported(self, model_args: Mapping[str, Any]) -> Imported:
+        """Read once, unless the file changes."""
+        content, given = self.content, ImportArguments.of(model_args, self.content.answer)
+
+        def as_replies() -> Imported:
+            run = self.declaration.name, self._split
+            return read_replies(given, content.items, content.answer, *run, content.table)
+
+        key = repr(given)
+        with suppress(OSError):
+            key += f" {given.path.stat().st_ctime_ns}" if given.file else ""
+        if key not in self._imports:
+            self._imports[key] = content.importer(given, as_replies)
+        return self._imports[key]
 
     def _config(self, model: Model | None) -> GenerateConfig:
         return starting_config(model, self.tokens)
@@ -208,8 +239,5 @@ class ClinicalTask(Task):
     def _messages(self, item: Item) -> list[ChatMessage]:
         assert self.content.prompt
         messages = self.content.prompt.messages(item)
-        messages[-1].metadata = metadata = self.row_reference(item.id)
-        # Inspect's `--cache` ignores `-M`, and would give one file's predictions for another's.
-        if self.content.describe and mid_run() and (fitted := self._fitted(get_model())):
-            metadata["fit"] = digest(fitted)[:16]
+        messages[-1].metadata = self.row_reference(item.id)
         return messages

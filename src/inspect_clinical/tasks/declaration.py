@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inspect_ai.model import Model
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver
 
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.baselines.provider import Fit, Fitter
+from inspect_clinical.baselines.provider import IMPORTED, Fit, Fitter
 from inspect_clinical.data.items import Item, TextData
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.replies.text import long_enough
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.arguments import Arguments
+from inspect_clinical.tasks.imported import Importer
 from inspect_clinical.tasks.prompt import Prompt
 from inspect_clinical.tasks.scorer import clinical
+
+if TYPE_CHECKING:
+    from inspect_clinical.data.tables import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +34,9 @@ class Content:
         describe: Gives the text that stands for an item in the viewer's list. With it, each
             prompt is made only when its sample runs.
         fit: Fits the baselines.
+        importer: Reads the suite's own forms of predictions that were made elsewhere.
+        table: The user's own table that the items came from, if they did.
+        groups: The names of the groups that the user asked for, which no fingerprint covers.
         excluded: How many rows are never sent, because their reference cannot be scored.
         settings: The suite's own arguments that can change a reply or what it is worth.
         tokens: In place of the answer type's budget.
@@ -44,6 +51,9 @@ class Content:
     prompt: Prompt | None = None
     describe: Callable[[Item], str] | None = None
     fit: Fitter | None = None
+    importer: Importer = lambda given, as_replies: as_replies()
+    table: "Table | None" = None
+    groups: Sequence[str] = ()
     excluded: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     tokens: int | None = None
@@ -62,8 +72,8 @@ class Declaration:
         load: Takes this record and the checked arguments.
         prompt: Our wording, which the loader completes.
         scorer: Takes the answer type's stored fields. Its name is the score's in a log.
-        baselines: All that can answer it.
-        slow_baselines: Those that are too slow to add to every comparison.
+        baselines: All that can answer it. Any task that generates has `predictions` too.
+        slow_baselines: Those that no comparison adds unasked: the slow, and `predictions`.
         baseline_version: Of the code that fits a baseline, by its name.
         omits: The shared arguments that it lacks.
         refuses: The suite's arguments that it has only to refuse, each with where it applies.
@@ -91,6 +101,10 @@ class Declaration:
     generates: bool = True
     version: int = 1
     prompt_version: int = 1
+
+    def __post_init__(self) -> None:
+        for name in ("baselines", "slow_baselines") if self.generates else ():
+            object.__setattr__(self, name, [*dict.fromkeys([*getattr(self, name), IMPORTED])])
 
     @property
     def defaults(self) -> dict[str, Any]:

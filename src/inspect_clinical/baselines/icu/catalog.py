@@ -9,9 +9,6 @@ from inspect_clinical.icu.terms import TASKS, Task
 if TYPE_CHECKING:
     from inspect_clinical.baselines.icu.trainer import Trainer
 
-IMPORTED = "predictions"
-"""The baseline that replays a file, and so has no trainer."""
-
 
 @dataclass(frozen=True)
 class Baseline:

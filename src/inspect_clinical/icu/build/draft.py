@@ -58,6 +58,7 @@ class Options:
     seed: int = 0
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
+    groups: tuple[str, ...] = ()
 
 
 class Skipped(defaultdict[str, Counter[str]]):
@@ -86,6 +87,8 @@ class Draft:
         exclusions: The stays left after each step so far.
         samples: `number`, `hours` and `label` for each task, if the source lists its own.
         skipped: It may grow while `events` is read.
+        scores: Further numbers for each row of `stays`, such as a severity score.
+        groups: What figures are broken down by, for each row of `stays`.
     """
 
     origin: Origin
@@ -98,6 +101,8 @@ class Draft:
     samples: Mapping[Task, pl.DataFrame] | None = None
     skipped: Skipped = field(default_factory=Skipped)
     clean: bool = False
+    scores: pl.DataFrame = field(default_factory=pl.DataFrame)
+    groups: pl.DataFrame = field(default_factory=pl.DataFrame)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft
-from inspect_clinical.icu.cohort import EVENTS, STAYS, Count, FileChecksum, Manifest
+from inspect_clinical.icu.cohort import EVENTS, GROUPS, SCORES, STAYS, Count, FileChecksum, Manifest
 from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
@@ -45,6 +45,8 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
             "No stay gives a sample. Mortality needs an outcome and a stay of 48 hours, and the "
             "hourly tasks a stay of 5. Check the outcomes and the unit of the lengths of stay."
         )
+    further = {SCORES: draft.scores, GROUPS: draft.groups}
+    further = {name: table[stays["number"]] for name, table in further.items() if table.width}
     ends = pl.concat(rows.select("number", "hours") for rows in samples.values())
     ends = ends.group_by("number").max()
     stays = stays.drop("number").with_row_index("number")
@@ -54,6 +56,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
     )
     kept = stays.select(*STAY_COLUMNS, "hours", "block", "offset", "events")
     tables = {STAYS: kept, **{f"{task}.parquet": rows for task, rows in samples.items()}}
+    tables |= further
     for name, table in tables.items():
         write_frame(table, folder / name)
     return Manifest(
@@ -68,6 +71,8 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
             name: FileChecksum((folder / name).stat().st_size, file_sha256(folder / name))
             for name in (EVENTS, *tables)
         },
+        scores=tuple(draft.scores.columns),
+        groups=tuple(draft.groups.columns),
     )
 
 

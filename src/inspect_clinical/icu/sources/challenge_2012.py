@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from inspect_clinical._messages import ClinicalError, progress
-from inspect_clinical.data.cells import flags, refuse
+from inspect_clinical.data.cells import Cells, flags, refuse
 from inspect_clinical.data.decoding import open_bytes
 from inspect_clinical.data.sources import find_in
-from inspect_clinical.data.tables import read_table
+from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import encode, plain_number
@@ -24,6 +24,7 @@ _FILES = ("set-a.tar.gz", "Outcomes-a.txt", "set-b.tar.gz", "Outcomes-b.txt")
 MAX_UNPACKED = 300_000_000
 _RECORD = re.compile(r"\d+\.txt")
 _BATCH_RECORDS = 1000
+_SCORES = ("SAPS-I", "SOFA")
 
 
 def _levels(*labels: str, first: int = 0) -> tuple[Level, ...]:
@@ -91,11 +92,12 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read both sets. Archives are read in memory, and never unpacked."""
     skipped = Skipped()
     names: dict[str, tuple[str, int]] = {}
-    batches = []
+    batches, scores = [], []
     for letter, split in (("a", "train"), ("b", "test")):
         path = paths[f"set-{letter}.tar.gz"]
         records = _records(path)
-        table = read_table(paths[f"Outcomes-{letter}.txt"], ("RecordID", "In-hospital_death"))
+        expected = ("RecordID", "In-hospital_death", *_SCORES)
+        table = read_table(paths[f"Outcomes-{letter}.txt"], expected)
         table.require("RecordID", "In-hospital_death")
         ids = table.frame["RecordID"].str.strip_chars()
         again = ~ids.is_first_distinct() | ids.is_in(list(names))
@@ -109,6 +111,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
             )
         texts = pl.DataFrame({"stay": ids, "line": [records[name] for name in ids]})
         texts = texts.with_row_index("number", len(names))
+        scores.append(_scores(table))
         labels = flags(table, "In-hospital_death")
         names |= {name: (split, label) for name, label in zip(ids, labels, strict=True)}
         with progress(f"Reading {path.name}", len(texts)) as advance:
@@ -133,7 +136,15 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
         tasks=("mortality",),
         exclusions={"in sets A and B": len(stays)},
         skipped=skipped,
+        scores=pl.concat(scores, how="diagonal").drop("RecordID"),
     )
+
+
+def _scores(table: Table) -> pl.DataFrame:
+    """The Challenge writes -1 for a score that it could not work out."""
+    found = {name: Cells().numbers(table, name, lenient=True) for name in _SCORES if name in table}
+    known = {name: values.replace(-1, None) for name, values in found.items()}
+    return table.frame.select("RecordID", **known)
 
 
 def _events(texts: pl.DataFrame, path: Path, skipped: Skipped) -> pl.DataFrame:

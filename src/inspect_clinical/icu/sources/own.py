@@ -1,6 +1,8 @@
 """A hospital's own two tables: stays with their outcomes, and events."""
 
+import copy
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -9,6 +11,7 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, listed, notice, notice_once, progress
 from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, ids, refuse, splits, words
+from inspect_clinical.data.groups import group_columns
 from inspect_clinical.data.own import is_mimic
 from inspect_clinical.data.tables import Table, iter_table, joined
 from inspect_clinical.icu.build import draft
@@ -87,12 +90,22 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     table = joined(list(_batches(stays_path, "stays", options.columns)))
     _require(table, "stay")
     cells.learn(table, _NUMBERS, _TIMES)
+    # Age and sex are groups already.
+    wanted = [name for name in options.groups if table.column_for(name) not in ("age", "sex")]
+    groups, scores = group_columns(table, wanted), _scores(table, cells)
     spellings, last_batch, events = _survey(events_path, options, cells, scratch)
+    used = (*_COLUMNS["stays"], *_flag_columns(table), *map(table.column_for, wanted))
+    if unused := [column for column in table.frame.columns if column not in used]:
+        notice(
+            f"{table.path}: not using {listed(unused)} in prompts or baselines. To use one as an "
+            "outcome, map it with --columns."
+        )
     stays = _read_stays(table, cells, options.seed)
     tasks = _allowed_tasks(stays, table)
     left = {"in the table of stays": len(stays)}
     if "los" in stays:
-        stays = stays.drop_nulls("los")
+        kept = stays["los"].is_not_null()
+        stays, groups, scores = (x.filter(kept) if x.width else x for x in (stays, groups, scores))
         left["with a length of stay"] = len(stays)
 
     skipped = Skipped()
@@ -123,7 +136,22 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
         exclusions=left,
         phenotypes=tuple(x[len(_PHENOTYPE) :].replace("_", " ") for x in _flag_columns(table)),
         skipped=skipped,
+        scores=scores,
+        groups=groups,
     )
+
+
+def _scores(table: Table, cells: Cells) -> pl.DataFrame:
+    """The columns that have no other use and hold only numbers, such as a severity score."""
+    used = (*_COLUMNS["stays"], *_flag_columns(table), *_MIMIC_IDS)
+    # A copy, so that their spellings do not decide how any reading is read.
+    others, cells = [x for x in table.frame.columns if x not in used], copy.deepcopy(cells)
+    found = {}
+    for column in others:
+        with suppress(ClinicalError):
+            if (values := cells.numbers(table, column)).count():
+                found[table.saved_name(column)] = values
+    return pl.DataFrame(found)
 
 
 def _survey(
@@ -202,11 +230,11 @@ def _batches(path: Path, kind: str, mapping: Mapping[str, str]) -> Iterator[Tabl
     ours = _COLUMNS[kind]
     others = {other: name for name in ours for other in ours[name] if name not in rename}
     for table in iter_table(path, [*ours, *others], rename):
-        frame = table.frame
+        frame, sources = table.frame, dict(table.sources)
         for other, name in others.items():
             if other in frame.columns and name not in frame.columns:
-                frame = frame.rename({other: name})
-        yield replace(table, frame=frame)
+                frame, sources[name] = frame.rename({other: name}), sources.pop(other)
+        yield replace(table, frame=frame, sources=sources)
 
 
 def _require(table: Table, *choices: str) -> None:
@@ -266,9 +294,6 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
     """A draft's stays. An outcome that the table does not allow has no column."""
     names = ids(table, "stay")
     refuse(table, ~names.is_first_distinct(), "this stay is on an earlier row too. Remove one.")
-    used = (*_COLUMNS["stays"], *_flag_columns(table))
-    if unused := [column for column in table.frame.columns if column not in used]:
-        notice(f"{table.path}: not using {listed(unused)}. To use one, map it with --columns.")
     if "patient" not in table:
         notice(f"{table.path} has no column patient, so each stay counts as another patient.")
     columns = {"stay": names, "patient": ids(table, "patient") if "patient" in table else names}
@@ -387,5 +412,5 @@ SOURCE = CohortSource(
     read=_read,
     find=_find,
     holds="your own stays.csv and events.csv",
-    options=("events", "columns", "seed", "decimal", "date_order"),
+    options=("events", "columns", "seed", "decimal", "date_order", "groups"),
 )

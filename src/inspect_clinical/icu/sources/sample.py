@@ -76,7 +76,7 @@ def _read() -> Draft:
     """The same few hundred stays every time."""
     rng = np.random.default_rng(_SEED)
     stays: list[tuple[object, ...]] = []
-    events = []
+    events, severities = [], []
     for index in range(_PATIENTS):
         patient = f"{PATIENT_PREFIX}{index + 1:03}"
         age, female = round(float(np.clip(rng.normal(64, 15), 18, 90))), rng.random() < 0.45
@@ -99,6 +99,7 @@ def _read() -> Draft:
             names = stay, stay + terms.FILE_SUFFIX, patient, _SPLITS[index % len(_SPLITS)]
             outcomes = los, int(dies), death, flags.astype(int).tolist()
             stays.append((*names, age, "F" if female else "M", *outcomes))
+            severities.append(severity)
             if dies or rng.random() > 0.12:
                 break
     columns = ["number", "variable", "hours", "value", "level"]
@@ -110,7 +111,16 @@ def _read() -> Draft:
         tasks=terms.TASKS,
         exclusions={"invented": len(stays)},
         phenotypes=terms.PHENOTYPES,
+        scores=_bedside_score(np.array(severities)).to_frame(),
     )
+
+
+def _bedside_score(severities: Floats) -> pl.Series:
+    """Whole points that follow the illness loosely, and are now and then not filled in."""
+    rng = np.random.default_rng(_SEED + 1)
+    points = np.clip(12 + 3 * (severities + rng.normal(0, 1.5, len(severities))), 0, 30).round()
+    points[rng.random(len(points)) < 0.04] = np.nan
+    return pl.Series("bedside_score", points, nan_to_null=True)
 
 
 def _chart(

@@ -15,7 +15,7 @@ from inspect_clinical.scorers.choice import Choice
 from inspect_clinical.scorers.discrete import Discrete
 from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.tasks import prompt
-from inspect_clinical.tasks.arguments import STRUCTURED, Arguments
+from inspect_clinical.tasks.arguments import GROUPS, STRUCTURED, Arguments, Names
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
 from inspect_clinical.tasks.prompt import NOT_GIVEN, Prompt, Template
 from inspect_clinical.tasks.report_template import ReportTemplate
@@ -44,6 +44,7 @@ class ClinicBenchArguments(Arguments):
     evidence: bool | None = Field(None, description="Show or hide the supporting text.")
     options: Literal[4, 5] | None = Field(None, description="5 (the default) or 4. MedQA only.")
     structured: bool = STRUCTURED
+    groups: Names = GROUPS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +124,7 @@ class Dataset:
         )
 
     def _load(self, declaration: Declaration, arguments: ClinicBenchArguments) -> Content:
+        from inspect_clinical.data.own import with_groups
         from inspect_clinical.tasks.clinicbench.load import load_dataset
 
         variant: dict[str, Any] = {
@@ -138,6 +140,7 @@ class Dataset:
             others=report.others,
             **variant,
         )
+        data = with_groups(data, arguments.groups, arguments.split)
         if data.excluded:
             notice_once(
                 f"{data.excluded:,} of {data.excluded + len(data.items):,} rows lack "
@@ -179,6 +182,8 @@ class Dataset:
                 may_decline=arguments.abstain,
             ),
             fit=text_baselines(answer, data),
+            table=data.table,
+            groups=arguments.groups or (),
             excluded=data.excluded,
             settings={name: value for name, value in settings.items() if value is not None},
             facts={"has_training_split": bool(data.pool)},

@@ -61,7 +61,7 @@ def load_dataset(
     `others` names the sections of a report that a template shows beside its findings.
     """
     data = own.resolve_data(data, dataset.sources, columns)
-    splits, origin = _splits(dataset, data, columns or {}, split, options, others)
+    splits, origin, table = _splits(dataset, data, columns or {}, split, options, others)
     rows, where = splits.get(split), own.data_name(data)
     if not rows:
         raise ClinicalError(
@@ -91,7 +91,7 @@ def load_dataset(
     if evidence is False:
         blank = {dataset.evidence[0]: ""}
         items, pool = ([replace(x, fields={**x.fields, **blank}) for x in y] for y in (items, pool))
-    return TextData(origin, items, pool or None, len(rows) - len(items))
+    return TextData(origin, items, pool or None, len(rows) - len(items), table=table)
 
 
 def _splits(
@@ -101,7 +101,8 @@ def _splits(
     split: str,
     options: int | None,
     others: Sequence[str],
-) -> tuple[Splits, Origin]:
+) -> tuple[Splits, Origin, Table | None]:
+    """The splits, their origin, and the user's own table if they are from one."""
     if isinstance(data, Path):  # One part of these two releases needs the others beside it.
         pubmedqa = dataset.name == "pubmedqa" and data.name == dataset.file
         cxr = dataset.name == "mimic_cxr" and data.name.startswith(dataset.file)
@@ -116,15 +117,15 @@ def _splits(
     if data == "sample":
         path = own.sample_path(f"{dataset.sample or dataset.name}.jsonl")
         splits = table_items(dataset, open_table(dataset, path, {}))
-        return splits, Origin("sample", "", "open", synthetic=True)
+        return splits, Origin("sample", "", "open", synthetic=True), None
     if "iu_xray" in (data, dataset.name):
         if folder:
             raise ClinicalError(f"{folder} is a folder. Give the table's own path.")
-        return iu_xray_reports("clean", others)
+        return *iu_xray_reports("clean", others), None
     splits, origin = _release(dataset, folder, split, options, others)
     if split == "validation" and split not in splits:
         splits = _held_out(dataset, splits.get("train", []))
-    return splits, origin
+    return splits, origin, None
 
 
 def _release(
@@ -156,18 +157,18 @@ def _release(
 
 def _own(
     dataset: Dataset, data: Any, columns: Mapping[str, str], others: Sequence[str]
-) -> tuple[Splits, Origin]:
+) -> tuple[Splits, Origin, Table | None]:
     path = data if isinstance(data, Path) else None
     mimic = path is not None and sources.in_restricted_source(path)
     if path and isinstance(dataset.answer, Entities) and not columns and is_tagged(path):
-        return {"test": tagged_items(path)}, _own_origin(dataset, [], mimic)
+        return {"test": tagged_items(path)}, _own_origin(dataset, [], mimic), None
     table = open_table(dataset, data, columns, others)
     if sources.source(dataset.name).access == "restricted":
         # The release's name for the file, or its names for both columns, mark a copy of it.
         theirs, stem = (*dataset.text[1:], *dataset.gold[1:]), Path(dataset.file).stem.lower()
         mimic |= path is not None and path.name.lower().startswith(f"{stem}.")
         mimic |= bool(theirs) and all(name in table for name in theirs)
-    return table_items(dataset, table, others=others), _own_origin(dataset, [table], mimic)
+    return table_items(dataset, table, others=others), _own_origin(dataset, [table], mimic), table
 
 
 def _own_origin(dataset: Dataset, tables: list[Table], mimic: bool) -> Origin:

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from inspect_ai.scorer import Metric, metric
 from pydantic import BeforeValidator, Field
 
-from inspect_clinical.baselines.icu.catalog import BASELINES, IMPORTED, names_for
+from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import Prediction
 from inspect_clinical.scorers.probability import Probabilities, Probability
-from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments
+from inspect_clinical.tasks.arguments import GROUPS, STRUCTURED, AnyCase, Arguments, Names
 from inspect_clinical.tasks.declaration import Content, Declaration
 from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
 
@@ -59,6 +59,7 @@ class IcuArguments(Arguments):
         "patient", description="What the intervals draw: `patient`, or `row` as in the paper."
     )
     structured: bool = STRUCTURED
+    groups: Names = GROUPS
 
 
 @answer_scorer
@@ -85,7 +86,7 @@ def _declare(task: Task, title: str, question: str, rows: int | None = None) -> 
 
         return load_task(task, rows, declaration, arguments)
 
-    baselines = [*names_for(task), IMPORTED]
+    baselines = names_for(task)
     return Declaration(
         name=f"icu_{task}",
         suite="icu",
@@ -98,7 +99,7 @@ def _declare(task: Task, title: str, question: str, rows: int | None = None) -> 
         scorer=partial(icu, task=task),
         baselines=baselines,
         slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
-        baseline_version=lambda name: 1 if name == IMPORTED else BASELINES[name].trainer().VERSION,
+        baseline_version=lambda name: BASELINES[name].trainer().VERSION,
         arguments=IcuArguments,
         version=3,
     )

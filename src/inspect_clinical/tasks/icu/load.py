@@ -5,27 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from inspect_clinical._files import file_sha256
 from inspect_clinical._messages import ClinicalError, notice_once
-from inspect_clinical.baselines.icu.catalog import IMPORTED
 from inspect_clinical.baselines.icu.constant import best_constant
-from inspect_clinical.baselines.icu.fitting import as_path, fitted
+from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.baselines.provider import Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.own import resolve_data
 from inspect_clinical.data.tables import is_frame
 from inspect_clinical.icu.cohort import Cohort, samples_to_score, subsample
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.predictions import read_predictions
 from inspect_clinical.icu.render import least_budget, number, render
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration
 from inspect_clinical.tasks.icu import ANSWERS, IcuArguments
+from inspect_clinical.tasks.icu.imported import import_predictions
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template
 
 EXAMPLES = (
@@ -66,7 +63,7 @@ def load_task(
             "stays.parquet and events.parquet in one folder, and give its path."
         )
     data = resolve_data(arguments.data, declaration.sources(), arguments.columns)
-    cohort = load_cohort(data, arguments.columns)
+    cohort = load_cohort(data, arguments.columns, arguments.groups)
     check_destination(cohort.origin, arguments)
     least = least_budget(cohort.variables)
     if arguments.budget is not None and arguments.budget < least:
@@ -112,6 +109,8 @@ def load_task(
         ),
         describe=lambda item: described.format_map(item.fields),
         fit=partial(_fit, task, cohort, chosen, answer),
+        importer=partial(import_predictions, task, cohort, chosen, answer),
+        groups=cohort.manifest.groups,
         settings={"format": form, "budget": budget if form == "hourly" else None},
         facts={
             "split_samples": len(split),
@@ -136,7 +135,7 @@ def _item(task: Task, cohort: Cohort, groups: Sequence[str], row: Mapping[str, A
     age = row["age"]
     bands = (band for end, band in _AGE_BANDS.items() if age is not None and age < end)
     known = {"age": next(bands, None), "sex": row["sex"]}
-    own = {name: known[name] or "unknown" for name in groups}
+    own = {name: known[name] or "unknown" for name in groups} | cohort.groups(row["stay"])
     return replace(_example(task, row), target=target, groups=own)
 
 
@@ -149,20 +148,8 @@ def _fit(
     task: Task, cohort: Cohort, samples: pl.DataFrame, answer: Answer, name: str, given: Any
 ) -> Fit:
     """Fit or load a baseline, and predict every sample of the run at once."""
-    if name == IMPORTED:
-        decimal = given.get("decimal")
-        if given.keys() - {"decimal"} != {"file"} or decimal not in (None, "point", "comma"):
-            raise ClinicalError(
-                f"baseline/{IMPORTED} needs -M file=PATH, a prediction file. Its only other "
-                "argument is -M decimal=point or -M decimal=comma."
-            )
-        path, risks = as_path(given["file"]), task != "length_of_stay"
-        found, _ = read_predictions(path, task, samples, decimal, probabilities=risks)
-        # A negative stay is no answer in a reply, and the measures raise it to 0 in any case.
-        values, facts = np.maximum(found, 0), {"sha256": file_sha256(path)}
-    else:
-        model = fitted(name, task, cohort, given)
-        values = model.predict(task, cohort, samples)
-        facts = {key: getattr(model.card, key) for key in _FACTS}
+    model = fitted(name, task, cohort, given)
+    values = model.predict(task, cohort, samples)
+    facts = {key: getattr(model.card, key) for key in _FACTS}
     places = {sample: place for place, sample in enumerate(samples["id"])}
     return Fit(lambda row: answer.write(values[places[row]]), facts)

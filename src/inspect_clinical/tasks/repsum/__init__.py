@@ -16,7 +16,7 @@ from inspect_clinical.scorers.likelihood import Likelihood
 from inspect_clinical.scorers.lm_eval import QUESTION, LmEvalSummary
 from inspect_clinical.scorers.text_metrics import METRICS, ModelChoice
 from inspect_clinical.solvers.likelihood import check_provider, likelihood, load_tokenizer
-from inspect_clinical.tasks.arguments import STRUCTURED, AnyCase, Arguments, Names, Text
+from inspect_clinical.tasks.arguments import GROUPS, STRUCTURED, AnyCase, Arguments, Names, Text
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration, text_baselines
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, shuffled
@@ -58,6 +58,7 @@ class SummaryArguments(ReportArguments):
         "float32", description="`bfloat16` makes BERTScore and BLEURT faster and less exact."
     )
     structured: bool = STRUCTURED
+    groups: Names = GROUPS
 
 
 class PerplexityArguments(ReportArguments):
@@ -71,15 +72,18 @@ class PerplexityArguments(ReportArguments):
         description="For a server: its model's tokenizer, as a Hub name or a folder. Without it "
         "the server tokenises and leaves its first token unscored, which lm-eval does not.",
     )
+    groups: Names = GROUPS
 
 
 def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content:
+    from inspect_clinical.data.own import with_groups
     from inspect_clinical.tasks.repsum.reports import load_reports
 
     protocol = arguments.protocol
     wording = ReportTemplate.read(arguments.template)
     theirs, others = wording.template, wording.others
     reports = load_reports(arguments.data, arguments.columns, arguments.split, protocol, others)
+    reports = with_groups(reports, arguments.groups, arguments.split)
     check_destination(reports.origin, arguments)
     rules = LmEvalSummary(protocol=protocol)
     items = [item for item in reports.items if rules.can_score(item.target)]
@@ -105,6 +109,8 @@ def _summaries(declaration: Declaration, arguments: SummaryArguments) -> Content
         # The question alone, or the viewer would list the same instructions in every row.
         describe=lambda item: prompt.messages(item)[-1].text,
         fit=text_baselines(answer, reports),
+        table=reports.table,
+        groups=arguments.groups or (),
         excluded=excluded,
         settings={"protocol": protocol, "chat": arguments.chat, **wording.settings(reports, items)},
         tokens=_TOKENS[protocol],
@@ -124,10 +130,12 @@ def _examples(reports: TextData, arguments: SummaryArguments) -> Callable[[Item]
 
 
 def _likelihoods(declaration: Declaration, arguments: PerplexityArguments) -> Content:
+    from inspect_clinical.data.own import with_groups
     from inspect_clinical.tasks.repsum.reports import load_reports
 
     protocol, window, tokenizer = arguments.protocol, arguments.max_length, arguments.tokenizer
     reports = load_reports(arguments.data, arguments.columns, arguments.split, protocol)
+    reports = with_groups(reports, arguments.groups, arguments.split)
     # lm-eval has no NaN rule here. An empty target of its parser still adds a word.
     items = [item for item in reports.items if item.target or reports.parsed]
     kept = len(items) if any(item.target for item in items) else 0
@@ -153,6 +161,7 @@ def _likelihoods(declaration: Declaration, arguments: PerplexityArguments) -> Co
         describe=lambda item: item.target or "(empty)",
         excluded=_count_excluded(kept, len(reports.items), arguments),
         settings={"protocol": protocol, "max_length": window},
+        groups=arguments.groups or (),
         solver=likelihood(window, tokenizer),
         check=check,
         facts=_cautions(reports),

@@ -50,6 +50,7 @@ def load_reports(
         )
     data, parsed = own.resolve_data(data, (HUB_SOURCE, "iu_xray"), columns), False
     cautions: list[str] = []
+    own_table = None
     if isinstance(data, str) and data == "iu_xray":
         splits, origin = iu_xray_reports(protocol, others)
     else:
@@ -72,6 +73,8 @@ def load_reports(
                 found.setdefault(row.split, []).append(item)
             cautions += lm_eval_cautions(pairs, whole is not None)
             splits |= found
+            if split in found and not isinstance(data, str):
+                own_table = table
             parsed |= split in found and whole is not None and protocol == "lm-eval"
     if not splits.get(split):
         raise ClinicalError(
@@ -82,7 +85,7 @@ def load_reports(
     origin = replace(origin, fingerprint=fingerprint_of(items, pool))
     if pool and protocol == "clean":
         pool = [item for item in pool if item.target] or None
-    return TextData(origin, items, pool, parsed=parsed, cautions=cautions)
+    return TextData(origin, items, pool, parsed=parsed, cautions=cautions, table=own_table)
 
 
 def iu_xray_reports(

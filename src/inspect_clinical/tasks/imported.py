@@ -1,0 +1,280 @@
+"""`baseline/predictions`: answers that were made elsewhere, as a table of `id` and `reply`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator
+
+from inspect_clinical._files import digest
+from inspect_clinical._messages import ClinicalError, listed, notice_once
+from inspect_clinical.baselines.provider import SCORE_FILL, Fit
+from inspect_clinical.data.items import Item
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.hours import Hours
+from inspect_clinical.scorers.labels import Labelled
+from inspect_clinical.scorers.probability import SCORE, Probability, write_score
+from inspect_clinical.tasks.arguments import Checked, ColumnMap, Text, rejoined
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from inspect_clinical.data.tables import Table
+
+# What marks a table as `inspect-clinical export`'s.
+_EXPORTED = ("task", "arm", "epoch", "status")
+_NEEDS = (
+    "A table of predictions needs id and reply. Name yours, as in -M columns=id=uid,reply=Draft."
+)
+
+
+class ImportArguments(Checked):
+    """The `-M` arguments of `baseline/predictions`.
+
+    Attributes:
+        column: In place of a file, a column of an ICU cohort's stays.
+        score: Whether numbers only rank the cases. By default, if any is outside 0 to 1.
+        reverse: Whether a lower score means a higher risk.
+    """
+
+    file: Text = None
+    columns: ColumnMap = None
+    column: Text = None
+    score: bool | None = None
+    reverse: bool = False
+    decimal: Annotated[Literal["point", "comma"] | None, BeforeValidator(rejoined)] = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], answer: Answer) -> Self:
+        """The arguments, or an error that says what is wrong with them."""
+        if unknown := [name for name in given if name not in cls.model_fields]:
+            raise ClinicalError(
+                f"baseline/predictions has no -M {unknown[0]}. It takes {listed(cls.model_fields)}."
+            )
+        own = cls.checked(given)
+        if bool(own.file) == bool(own.column):
+            raise ClinicalError(
+                "baseline/predictions needs -M file=PATH, a table of id and reply; or else, for "
+                "an ICU cohort, -M column=NAME, a column of its stays."
+            )
+        if own.columns.keys() - {"id", "reply"} or (own.columns and own.column):
+            raise ClinicalError(
+                "-M columns= names a file's id and reply, as in columns=id=uid,reply=Draft."
+            )
+        if (own.score or own.reverse) and not isinstance(answer, Probability):
+            raise ClinicalError(
+                "-M score and -M reverse apply only where the answer is one risk. Drop them."
+            )
+        if own.reverse and own.score is False:
+            raise ClinicalError("-M reverse=true is for a score. Drop it, or drop score=false.")
+        return own
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file or "").expanduser()
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Answers that were made elsewhere.
+
+    Attributes:
+        replies: By the task's ids. A sample that is absent has a missing answer.
+        checksum: Of all that the source gave, for whatever samples, and not of its path.
+        score_fill: If they are scores and not probabilities, what stands in for a missing one.
+    """
+
+    replies: Mapping[str, str]
+    checksum: str
+    score_fill: float | None = None
+
+    @property
+    def fit(self) -> Fit:
+        is_score = self.score_fill is not None
+        told = {SCORE_FILL: self.score_fill} if is_score else {}
+        return Fit(self.replies.get, {"checksum": self.checksum, "score": is_score}, told)
+
+
+Importer = Callable[[ImportArguments, Callable[[], Imported]], Imported]
+"""A suite's own forms of predictions. For any other it calls its second argument."""
+
+
+def read_replies(
+    given: ImportArguments,
+    items: Sequence[Item],
+    answer: Answer,
+    task: str,
+    split: str,
+    own: "Table | None",
+) -> Imported:
+    """The replies to the items. `own` is the user's table that those came from."""
+    from inspect_clinical.data import cells
+
+    if not given.file:
+        raise ClinicalError(
+            f"-M column= is for an ICU cohort. For a column of a table, give -M file=PATH "
+            f"-M columns=reply={given.column}."
+        )
+    table = _own_column(given, own) or _read(given, own)
+    table = _of_this_run(table, task, split)
+    table = _without_blanks(_unescaped(table), answer)
+    table = table.rows(~cells.blank(table.frame["id"]) | (table.frame["reply"] != ""))
+    names = cells.ids(table, "id")
+    if _is_export(table) and table.frame["arm"].n_unique() > 1:
+        raise ClinicalError(
+            f"{table.path} holds {table.frame['arm'].n_unique()} arms. Export one arm's log alone."
+        )
+    problem = "this id is on an earlier row too. Keep one reply for each id."
+    cells.refuse(table, ~names.is_first_distinct(), problem)
+    ids = [item.id for item in items]
+    rows = _matched(names, ids)
+    if not rows:
+        raise ClinicalError(
+            f"{table.path}: no id is that of a {split} sample of {task}, so no reply can be "
+            "scored. Check the task, its data, and which column is the id. `inspect-clinical "
+            "export` lists the ids of any run."
+        )
+    replies, fill = table.frame["reply"].str.replace_all(r"\r\n?", "\n").to_list(), None
+    if isinstance(answer, Probability | Hours):
+        replies, fill = _as_numbers(table, replies, answer, given)
+    found = {name: replies[row] for name, row in rows.items() if replies[row]}
+    report_missing(str(table.path), len(found), len(ids), len(ids) - len(rows))
+    said = sorted((name, reply) for name, reply in zip(names, replies, strict=True) if reply)
+    return Imported(found, digest(said)[:12], fill)
+
+
+def write_numbers(
+    values: Sequence[float | None], answer: Answer, given: ImportArguments, where: str
+) -> tuple[list[str], float | None]:
+    """Numbers as replies, blank where there is none; and for a score, what fills a blank."""
+    known = [x for x in values if x is not None]
+    outside = isinstance(answer, Probability) and not all(0 <= x <= 1 for x in known)
+    if outside and given.score is False:
+        raise ClinicalError(
+            f"{where} has numbers outside 0 to 1. Correct them, or drop score=false."
+        )
+    if not known or not (outside or given.score or given.reverse):
+        return ["" if x is None else answer.write(x) for x in values], None
+    if not (given.score or given.reverse):
+        notice_once(
+            f"{where} has numbers outside 0 to 1, so it is taken for a score that rises with the "
+            "risk, and gets ranking figures only. If they are percentages, divide them by 100."
+        )
+    sign = -1 if given.reverse else 1
+    return ["" if x is None else write_score(sign * x) for x in values], sign * median(known)
+
+
+def report_missing(where: str, answered: int, samples: int, unlisted: int = 0) -> None:
+    """Say how many samples have no answer, and stop if that is all of them."""
+    if not answered:
+        raise ClinicalError(f"{where} is blank for every sample. Check which column was named.")
+    if answered < samples:
+        absent = f" ({unlisted:,} have no row)" if unlisted else ""
+        notice_once(
+            f"{where} has nothing for {samples - answered:,} of {samples:,} samples{absent}. "
+            "They count as missing answers."
+        )
+
+
+def _own_column(given: ImportArguments, own: "Table | None") -> "Table | None":
+    """If the file is the task's own table, a reply belongs to the row that it stands in."""
+    import polars as pl
+
+    if not (own and isinstance(own.path, Path) and given.path.is_file()):
+        return None
+    reply = own.column_for(given.columns.get("reply", "reply"))
+    if not reply or not given.path.samefile(own.path):
+        return None
+    ids = pl.col("id") if "id" in own else pl.int_range(1, pl.len() + 1).cast(pl.String)
+    return replace(own, frame=own.frame.with_columns(id=ids, reply=pl.col(reply)))
+
+
+def _read(given: ImportArguments, own: "Table | None") -> "Table":
+    from inspect_clinical.data.cells import ids
+    from inspect_clinical.data.tables import read_table
+
+    if len(given.file or "") > 1000 or not given.path.is_file():
+        raise ClinicalError(f"-M file={(given.file or '')[:200]} is not a file. Check the path.")
+    table = read_table(given.path, ("id", "reply"), given.columns)
+    table.require("id", "reply", fix=_NEEDS)
+    if own and "id" not in own:
+        # Accession 7 would otherwise be scored against whatever stands in row 7.
+        name, numbers = given.columns.get("id", "id"), {"", *map(str, range(1, len(own) + 1))}
+        if own.had(name) or not {*ids(table, "id", optional=True)} <= numbers:
+            raise ClinicalError(
+                f"{own.path} has no column id, so its samples go by their row numbers, which "
+                f"{name} in {table.path} does not give. Name its ids: -T columns=id=YOUR_COLUMN."
+            )
+        notice_once(
+            f"{own.path} has no column id, so the ids in {table.path} count its rows from 1."
+        )
+    return table
+
+
+def _is_export(table: "Table") -> bool:
+    return all(name in table for name in _EXPORTED)
+
+
+def _of_this_run(table: "Table", task: str, split: str) -> "Table":
+    """Without the rows of other tasks and splits, whose ids may be the same."""
+    from inspect_clinical.data.cells import keywords, splits
+
+    if "task" in table and (ours := keywords(table.frame["task"]) == task.lower()).any():
+        table = table.rows(ours)
+    if "split" in table and table.frame["id"].is_duplicated().any():
+        table = table.rows(splits(table) == split)
+    return table
+
+
+def _unescaped(table: "Table") -> "Table":
+    """An exported CSV has a quote before whatever a spreadsheet would take for a formula."""
+    import polars as pl
+
+    if not _is_export(table) or table.unit != "line":
+        return table
+    plain = pl.col("id", "reply").str.replace(r"^'(\s*[=+@-])", "$1")
+    return replace(table, frame=table.frame.with_columns(plain))
+
+
+def _without_blanks(table: "Table", answer: Answer) -> "Table":
+    """With nothing in place of a program's mark for nothing, such as R's `NA`."""
+    from inspect_clinical.data.cells import blank
+
+    replies = table.frame["reply"]
+    labels = [x.lower() for x in answer.labels] if isinstance(answer, Labelled) else []
+    bare = replies.str.strip_chars().str.to_lowercase()
+    nothing = bare == "" if _is_export(table) else blank(replies) & ~bare.is_in(labels)
+    return replace(table, frame=table.frame.with_columns(replies.set(nothing, "")))
+
+
+def _matched(names: "pl.Series", ids: Sequence[str]) -> dict[str, int]:
+    """Each sample's row. A spreadsheet drops an id's leading zeros, and a person its capitals."""
+
+    def loosely(name: str) -> str:
+        return re.sub(r"^0*(\d+?)(?:\.0)?$", r"\1", " ".join(name.casefold().split()))
+
+    is_clear = all(len({*map(loosely, each)}) == len(each) for each in (names, ids))
+    key: Callable[[str], str] = loosely if is_clear else str
+    rows = {key(name): row for row, name in enumerate(names)}
+    return {name: rows[key(name)] for name in ids if key(name) in rows}
+
+
+def _as_numbers(
+    table: "Table", replies: Sequence[str], answer: Answer, given: ImportArguments
+) -> tuple[list[str], float | None]:
+    """A cell that is only a number is read as a table's number. Any other is a reply's text."""
+    from inspect_clinical.data.cells import Cells
+
+    cells = table.frame["reply"].str.strip_chars()
+    if _is_export(table) and cells.filter(cells != "").str.starts_with(SCORE).all():
+        cells, given = cells.str.strip_prefix(SCORE), given.model_copy(update={"score": True})
+    stated = replace(table, frame=cells.to_frame("reply"))
+    numbers = Cells(given.decimal, option="-M decimal=").numbers(stated, "reply", lenient=True)
+    texts = (numbers.is_null() & (cells != "")).sum()
+    if texts > numbers.count() and not (given.score or given.reverse):
+        return list(replies), None  # Among sentences, a stray 85 does not make a score of them all.
+    written, fill = write_numbers(numbers.to_list(), answer, given, str(table.path))
+    return [number or reply for number, reply in zip(written, replies, strict=True)], fill
