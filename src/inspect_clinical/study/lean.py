@@ -24,8 +24,7 @@ from inspect_clinical._files import atomic_file, write_errors
 from inspect_clinical._inspect import logs, run_coroutine
 from inspect_clinical._inspect.tasks import eval_from, logged_plan
 from inspect_clinical._messages import progress
-from inspect_clinical.baselines.icu.catalog import IMPORTED
-from inspect_clinical.baselines.provider import BaselineAPI
+from inspect_clinical.baselines.provider import IMPORTED, BaselineAPI
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer
