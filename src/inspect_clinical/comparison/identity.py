@@ -24,7 +24,7 @@ _NOT_PROMPT = ("split", "first_token_scored")
 # The settings that change only the wording, which a baseline does not read.
 _WORDING = (
     *("prompt_version", "shots", "seed", "template", "chat", "format", "budget", "abstain"),
-    "structured",
+    *("structured", "shuffle"),
 )
 # Their arguments follow from the task's settings, or cannot change a reply.
 _OUR_STEPS = {f"inspect_clinical/{name}" for name in ("guard", "render", "answer")}

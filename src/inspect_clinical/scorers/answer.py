@@ -112,6 +112,10 @@ class Answer(ABC):
         """This type with what it needs to know of a user's prompt and training items."""
         return self
 
+    def shown(self, item: Item) -> Item:
+        """An item, or an example, as a prompt shows it."""
+        return item
+
     def context(self, item: Item) -> dict[str, Any]:
         """All that marking needs besides the target, so that a log can be scored again."""
         return {}

@@ -14,6 +14,7 @@ from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.baselines.provider import SCORE_FILL, Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.choice import ORDER, Choice
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.scorers.probability import SCORE, Probability, write_score
@@ -137,6 +138,8 @@ def read_replies(
             "scored. Check the task, its data, and which column is the id. `inspect-clinical "
             "export` lists the ids of any run."
         )
+    if isinstance(answer, Choice):
+        _check_order(table, {rows[x.id]: answer.context(x) for x in items if x.id in rows})
     replies, fill = table.frame["reply"].str.replace_all(r"\r\n?", "\n").to_list(), None
     if isinstance(answer, Probability | Hours):
         replies, fill = _as_numbers(table, replies, answer, given)
@@ -260,6 +263,18 @@ def _matched(names: "pl.Series", ids: Sequence[str]) -> dict[str, int]:
     key: Callable[[str], str] = loosely if is_clear else str
     rows = {key(name): row for row, name in enumerate(names)}
     return {name: rows[key(name)] for name in ids if key(name) in rows}
+
+
+def _check_order(table: "Table", contexts: Mapping[int, Mapping[str, Any]]) -> None:
+    """A letter means another option under another order, and would be scored as a guess."""
+    for row, context in contexts.items():
+        stated = table.frame[ORDER][row].strip() if ORDER in table else ""
+        if stated != context.get(ORDER, ""):
+            fix = "Give this arm the shuffle and seed of the run that it was exported from."
+            raise ClinicalError(
+                f"{table.where(row)}: this reply was to the options in another order than the "
+                f"task's. {fix if stated else 'Give shuffle=true to the other arms alone.'}"
+            )
 
 
 def _as_numbers(

@@ -40,6 +40,7 @@ def clinical_task(
     access: Literal["open", "restricted"] = "restricted",
     version: int = 1,
     structured: bool = False,
+    shuffle: bool = False,
 ) -> Task:
     """A task with the guard, statuses, intervals and baselines, to return from a `@task`.
 
@@ -55,6 +56,7 @@ def clinical_task(
         access: `open` lets the items go to any model.
         version: Recorded in the log. A change to the items or the prompt is noticed without it.
         structured: Ask for a JSON object, through the provider's schema.
+        shuffle: For `Choice()`: show each item's options in a seeded order.
     """
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name) or name in TASKS:
         raise ClinicalError(
@@ -80,6 +82,12 @@ def clinical_task(
         )
     data = TextData(Origin("own", digest([records, learnt]), "restricted"), cases, pool or None)
     answer = answer.for_task(prompt, pool)
+    settings: dict[str, Any] = {"fields": "+".join(template.places)}
+    if shuffle:
+        if not isinstance(answer, Choice):
+            raise ClinicalError(f"{name}: shuffle applies only to Choice(). Drop it.")
+        answer = answer.shuffled(arguments.seed, cases)
+        settings |= {"shuffle": True, "seed": arguments.seed}
 
     def examples(item: Item) -> list[Item]:
         key = f"{arguments.seed}:{name}"
@@ -91,7 +99,7 @@ def clinical_task(
         answer=answer,
         prompt=Prompt(template, answer, examples, structured=bool(structured)),
         fit=text_baselines(answer, data, needs="Give clinical_task some items in train."),
-        settings={"fields": "+".join(template.places)},
+        settings=settings,
     )
     declaration = Declaration(
         name=name,

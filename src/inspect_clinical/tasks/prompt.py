@@ -103,8 +103,9 @@ class Prompt:
 
     def messages(self, item: Item) -> list[ChatMessage]:
         """Each example as a question and its answer, then the item."""
-        shots = [self._example(example) for example in self.examples(item)]
-        last = self._question(item, self._members(item) if self.structured else []) + self.closing
+        shots = [self._example(self.answer.shown(example)) for example in self.examples(item)]
+        members = self._members(item) if self.structured else []
+        last = self._question(self.answer.shown(item), members) + self.closing
         if not self.chat:
             before = "".join(f"{asked} {said}\n\n" if said else asked for asked, said in shots)
             return [ChatMessageUser(content=self.system + before + last)]

@@ -45,6 +45,7 @@ class ClinicBenchArguments(Arguments):
     options: Literal[4, 5] | None = Field(None, description="5 (the default) or 4. MedQA only.")
     structured: bool = STRUCTURED
     groups: Names = GROUPS
+    shuffle: bool = Field(False, description="Show the options in an order that `seed` draws.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +105,8 @@ class Dataset:
             refuses["confidence"] = "tasks whose answer is right or wrong"
         if self.evidence_shown is None:
             refuses["evidence"] = "tasks whose supporting text is optional, such as PubMedQA"
+        if not isinstance(self.answer, Choice):
+            refuses["shuffle"] = "tasks with lettered options, such as MedQA"
         if not self.four_options:
             refuses["options"] = "MedQA"
         return Declaration(
@@ -147,6 +150,8 @@ class Dataset:
                 f"{self.text[0]} or {self.gold[0]} that can be scored, and are excluded."
             )
         answer = self.answer.with_options({"confidence": arguments.confidence})
+        if arguments.shuffle and isinstance(answer, Choice):
+            answer = answer.shuffled(arguments.seed, data.items)
         shown = [x for x in self.evidence[:1] if any(item.fields[x] for item in data.items)]
         options = [OPTIONS] if isinstance(answer, Choice) else []
         required = [self.text[0], *shown, *options]
@@ -168,6 +173,8 @@ class Dataset:
 
         settings = {"abstain": arguments.abstain, "confidence": arguments.confidence, **variant}
         settings |= report.settings(data, data.items)
+        if arguments.shuffle:
+            settings |= {"shuffle": True, "seed": arguments.seed}
         return Content(
             origin=data.origin,
             items=prompt.shuffled(data.items),
