@@ -263,6 +263,14 @@ class Answer(ABC):
         """How many independent units stand behind the headline."""
         return count_clusters(rows)
 
+    def support(self, name: str, rows: Sequence[Row]) -> int:
+        """How many clusters a measure averages over."""
+        return self.units(rows)
+
+    def signal(self, name: str, rows: Sequence[Row]) -> float:
+        """For a measure of ranking, how many standard errors the rows are from chance."""
+        return float("inf")
+
     def has(self, name: str, row: Row) -> bool:
         """Whether a row's run computed a figure at all."""
         return True

@@ -92,6 +92,11 @@ class Discrete(Answer):
         )
         return [Measure(name, name.replace("_f1", " F1"), MissingRule(sentence, worst=strict))]
 
+    def support(self, name: str, rows: Sequence[Row]) -> int:
+        """F1 ignores a sample with nothing to find and nothing found."""
+        counted = [x for x in rows if any(x.stats.get(tally) for tally in ("tp", "fp", "fn"))]
+        return self.units(counted if name == self.f1 else rows)
+
     def standing(self, measure: Measure) -> Estimator:
         return measure.missing.worst or self.statistic
 

@@ -129,6 +129,14 @@ class Probability(Prediction):
         error = self.of_arrays(labels, scores.clip(0, 1), indices, clusters)
         return lambda counts: ranking(counts) | {"brier": error(counts)["brier"]}
 
+    def support(self, name: str, rows: Sequence[Row]) -> int:
+        return count_clusters(rows) if name == "brier" else self.units(rows)
+
+    def signal(self, name: str, rows: Sequence[Row]) -> float:
+        from inspect_clinical.metrics.paired import ranking_signal
+
+        return super().signal(name, rows) if name == "brier" else ranking_signal(*arrays(rows))
+
     def counts(self, labels: Floats, predictions: Floats) -> dict[str, float]:
         return super().counts(labels, predictions) | {"positives": float(labels.sum())}
 

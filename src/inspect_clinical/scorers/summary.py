@@ -191,6 +191,11 @@ class Summary(Answer):
         metric = name.removesuffix("_answered")
         return super().size(name, [x for x in rows if metric not in METRICS or _has(metric, x)])
 
+    def support(self, name: str, rows: Sequence[Row]) -> int:
+        if check := _CHECK_OF.get(name):
+            rows = [row for row in rows if check.parts(row.stats).get(name, (0, 0))[1]]
+        return self.units(rows)
+
     def has(self, name: str, row: Row) -> bool:
         if check := _CHECK_OF.get(name):
             return check.covers(row)
