@@ -13,8 +13,8 @@ from inspect_clinical.scorers import lm_eval
 # Logistic regression's seventh digit depends on the processor. This is what the release gives on
 # one without AVX-512, where that differs.
 WITHOUT_AVX512 = json.loads((FIXTURES / "frozen" / "without_avx512.json").read_text("utf-8"))
-# The release gave `nearest` a win in BLEU that rests on the other's failed and capped calls.
-CORRECTED = {"real mimic_repsum data=iu_xray": {"comparisons.csv": "dd6e3ffeeac0adb5"}}
+# The columns of the release's comparisons.csv that do not depend on its p-values.
+DIFFERENCES = json.loads((FIXTURES / "frozen" / "differences.json").read_text("utf-8"))
 
 
 @pytest.fixture
@@ -58,7 +58,9 @@ def test_scores_figures_and_reports(data, task, arguments, request, tmp_path, un
     if data == "real":
         request.getfixturevalue("real_data")
     name = f"{data} {frozen.name_of(task, arguments)}"
-    released = expected(data, task, arguments)["measured"] | CORRECTED.get(name, {})
+    released = expected(data, task, arguments)["measured"] | {"differences": DIFFERENCES[name]}
     found = frozen.measured(task, arguments, tmp_path)
-    if found != released | WITHOUT_AVX512.get(name, {}):
+    elsewhere = released | WITHOUT_AVX512.get(name, {})
+    del released["comparisons.csv"], elsewhere["comparisons.csv"]
+    if found != elsewhere:
         assert found == released

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from support.sections import accuracy_arm, compared, icu_arm, make_arm, section
+from support.sections import accuracy_arm, compared, icu_arm, make_arm
 
-from inspect_clinical.comparison.pairs import replicates_needed
 from inspect_clinical.metrics.paired import holm
 from inspect_clinical.replies.status import Status
 
@@ -107,8 +106,7 @@ def test_holm_on_a_worked_example():
 def test_many_models_on_an_hourly_task_can_still_be_told_apart():
     labels = np.arange(100.0)
     arms = [icu_arm(str(m), labels, labels + 10 * m) for m in range(9)]
-    draws = replicates_needed(section("icu_length_of_stay", arms).answer, len(arms))
-    pairs = compared("icu_length_of_stay", arms, replicates=draws)["mae"]
+    pairs = compared("icu_length_of_stay", arms, replicates=200)["mae"]
     assert [pair.verdict for pair in pairs] == ["a_better"] * 36
     assert all(pair.figure.value < 0 < pair.p_holm for pair in pairs)
 
@@ -169,9 +167,9 @@ def test_only_shared_samples_are_compared():
 
 
 def test_statistics_of_other_measures_do_not_sharpen_a_verdict():
-    a = make_arm("a", [{"rougeL": float(n < 4), "bleu": 0.1} for n in range(40)])
+    a = make_arm("a", [{"rougeL": float(n < 3), "bleu": 0.1} for n in range(40)])
     b = make_arm("b", [{"rougeL": 0.0, "bleu": 0.2}] * 40)
-    assert compared("mimic_repsum", [a, b])["rougeL"][0].p == 2 / 2**4
+    assert compared("mimic_repsum", [a, b])["rougeL"][0].p == 2 / 2**3
 
 
 def changed(arm, count, **fields):

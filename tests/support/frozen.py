@@ -128,10 +128,17 @@ def measured(task, arguments, folder):
         if row[2] != "median_seconds" and not ADDED.match(row[2])
     ]
     found["results.csv"] = checksum(results)
-    found["comparisons.csv"] = checksum(
-        [row[1:13] for row in _rows(folder / "comparisons.csv") if not ADDED.match(row[1])]
-    )
+    found["differences"] = differences(folder)
     return found
+
+
+def differences(folder):
+    """Each pair's difference, interval and size. The release's test of them has been replaced.
+
+    They are cut to four digits, since a logistic regression's seventh depends on the processor.
+    """
+    rows = [row for row in _rows(folder / "comparisons.csv") if not ADDED.match(row[1])]
+    return checksum([[*row[1:4], *(x and f"{x:.4g}" for x in row[4:7]), row[9]] for row in rows])
 
 
 def _released(task, metadata):

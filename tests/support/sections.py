@@ -52,9 +52,9 @@ def section(task, arms, restricted=False):
     return Section(task, "", {}, answer, restricted, arms)
 
 
-def compared(task, arms, replicates=10_000):
+def compared(task, arms, replicates=10_000, reference=None, margins=None):
     """Each measure's differences."""
-    found = {}
-    for pair in differences(arms, section(task, arms).answer, Resampler(replicates)):
+    found, answer = {}, section(task, arms).answer
+    for pair in differences(arms, answer, Resampler(replicates), reference, margins):
         found.setdefault(pair.measure.name, []).append(pair)
     return found

@@ -1,18 +1,16 @@
 """Paired differences between a section's arms, and their verdicts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
 from inspect_clinical.comparison.arms import Arm
-from inspect_clinical.metrics import Floats, bootstrap, paired
-from inspect_clinical.replies.status import Status
-from inspect_clinical.scorers.answer import Answer, Estimator, Measure
-from inspect_clinical.scorers.faults import NOT_THE_MODELS
-from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
-from inspect_clinical.scorers.rows import column
+from inspect_clinical.comparison.evidence import Evidence, Side
+from inspect_clinical.metrics.paired import ALPHA, Contrast, holm, too_few
+from inspect_clinical.scorers.answer import Answer, Measure
+from inspect_clinical.scorers.figures import Figure, Resampler
 
 Verdict = Literal["a_better", "b_better", "cannot_tell"]
 Family = Literal["reference", "arms", "baselines"]
@@ -23,11 +21,18 @@ class Difference:
     """Arm `a` minus arm `b` on one measure, over the samples that both have.
 
     Attributes:
-        p_worst: The p-value with the leader's missing answers at their worst; 1 if it then trails.
-        p_fair: The same without the samples that the other arm lost to its server or its cap.
-        detectable: The difference that this sample would show four times in five.
+        detectable: The difference that this sample would show four times in five; NaN if none.
         withheld: Why there is no verdict, if that is not the p-value.
         penalised: Whether missing answers took the worst score.
+        family: The pairs that share Holm's correction: the user's arms against the `reference`,
+            other pairs of the user's `arms`, or those with one of the automatic `baselines`.
+        margin: The largest loss to the reference that would not matter, if that was asked.
+        within_margin: Whether `a` is shown to lose less than that; None if not asked or withheld.
+        margin_withheld: Why `within_margin` is None although it was asked.
+        n_needed: For a plain "cannot tell", the samples in all that would tell a true difference
+            of this size four times in five. None if it is zero, or no study could be so large.
+        n_for_margin: The same for showing `within_margin`, where that is False. None too if `a`
+            trails by the margin or more.
     """
 
     measure: Measure
@@ -35,22 +40,30 @@ class Difference:
     b: Arm
     figure: Figure
     p: float = 1.0
-    p_worst: float = 1.0
     detectable: float = math.nan
     p_holm: float = 1.0
     verdict: Verdict = "cannot_tell"
     withheld: str = ""
     penalised: bool = False
-    p_fair: float = 1.0
     family: Family = "arms"
     margin: float | None = None
     within_margin: bool | None = None
+    margin_withheld: str = ""
     n_needed: int | None = None
     n_for_margin: int | None = None
 
     @property
     def note(self) -> str:
-        return self.withheld or ("missing answers take the worst score" if self.penalised else "")
+        penalty = "missing answers take the worst score" if self.penalised else ""
+        return self.withheld or "; ".join(filter(None, (penalty, self.unlike_interval)))
+
+    @property
+    def unlike_interval(self) -> str:
+        """Why the test cannot tell although the interval leaves out zero, if that is so."""
+        if self.winner or self.withheld or not (self.figure.low > 0 or self.figure.high < 0):
+            return ""
+        allowance = "the other comparisons" if self.p < ALPHA else "a small sample"
+        return f"the interval excludes zero, but does not allow for {allowance}"
 
     @property
     def has_leader(self) -> bool:
@@ -67,8 +80,8 @@ class Difference:
 
 
 def replicates_needed(answer: Answer, arms: int) -> int:
-    """Enough draws that the smallest p-value can survive Holm's correction of every pair."""
-    return max(answer.draws, 100 * math.comb(arms, 2))
+    """As many as an interval takes: a standard error needs no more for more arms."""
+    return answer.draws
 
 
 def differences(
@@ -78,119 +91,128 @@ def differences(
     reference: Arm | None = None,
     margins: Mapping[str, float] | None = None,
 ) -> list[Difference]:
-    """Every pair of arms on every measure. The reference is always `b`."""
-    ordered = ((b, a) if a is reference else (a, b) for a, b in combinations(arms, 2))
-    pairs = [_Pair(a, b, answer, resampler) for a, b in ordered]
+    """Every pair of arms on every measure. The reference is always `b`.
+
+    `margins` gives, by a measure's name, the largest loss to the reference that would not matter.
+    """
+    sides = [Side(arm, answer, resampler) for arm in arms]
     found = []
     for measure in answer.measures:
-        able = [pair for pair in pairs if pair.has(measure)]
-        tests = [pair.test(measure, len(able)) for pair in able]
-        found += [_with_verdict(tests, index) for index in range(len(tests))]
+        pairs = combinations([side for side in sides if side.has(measure)], 2)
+        ordered = ((b, a) if a.arm is reference else (a, b) for a, b in pairs)
+        tests = [Evidence(a, b, measure) for a, b in ordered]
+        found += _decide(tests, reference, (margins or {}).get(measure.name))
     return found
 
 
-def _with_verdict(tests: Sequence[Difference], index: int) -> Difference:
-    def adjusted(p: float) -> float:
-        return paired.holm([p if i == index else other.p for i, other in enumerate(tests)])[index]
+class _Correction:
+    """Holm's, over some pairs' p-values."""
 
-    test = replace(tests[index], p_holm=adjusted(tests[index].p))
-    if any(row.prompt_cut for arm in (test.a, test.b) for row in arm.rows):
-        return replace(test, withheld="a server cut the prompts of one of them")
-    if test.withheld or test.p_holm >= paired.ALPHA or not test.has_leader:
-        return test
-    if test.leader.unfinished:
-        return replace(test, withheld="the leader's run is unfinished")
-    if any(all(row.status == Status.ERRORED for row in arm.rows) for arm in (test.a, test.b)):
-        return replace(test, withheld="every call to one of them failed")
-    if adjusted(test.p_worst) >= paired.ALPHA:
-        return replace(test, withheld="the lead does not survive the leader's missing answers")
-    if adjusted(test.p_fair) >= paired.ALPHA:
+    def __init__(self, tests: Sequence[Evidence], p_of: Callable[[Contrast], float]) -> None:
+        self.p = {test: p_of(test.contrast) for test in tests}
+        self.adjusted = dict(zip(tests, holm(list(self.p.values())), strict=True))
+
+    @property
+    def level(self) -> float:
+        """That of the first and strictest step."""
+        return ALPHA / len(self.p)
+
+    def passes(self, test: Evidence, p: float) -> bool:
+        """Whether a pair would pass with this p-value in place of its own."""
+        return holm(list({**self.p, test: p}.values()))[list(self.p).index(test)] < ALPHA
+
+
+def _decide(tests: list[Evidence], reference: Arm | None, margin: float | None) -> list[Difference]:
+    """The verdicts on one measure."""
+    families = {test: _family(test, reference) for test in tests}
+
+    def members(*names: Family) -> list[Evidence]:
+        return [test for test in tests if families[test] in names]
+
+    corrections = {
+        "reference": _Correction(members("reference"), Contrast.p),
+        "arms": _Correction(members("reference", "arms"), Contrast.p),
+        "baselines": _Correction(members("baselines"), Contrast.p),
+    }
+    # The reference's family spends the whole 5%, so two other arms are told apart only once one
+    # of them is told from the reference. Otherwise equal arms would get two chances.
+    first = corrections["reference"].adjusted
+    gates = {test.a.arm: p for test, p in first.items() if test.contrast.testable}
+    found = {}
+    for test, family in families.items():
+        gate = min(gates.get(x.arm, 0.0) for x in (test.a, test.b)) if family == "arms" else 0.0
+        found[test] = _with_verdict(test, family, corrections[family], gate)
+    if margin is not None:
+        correction = _Correction(members("reference"), lambda x: x.p_margin(margin))
+        found |= {x: _with_margin(found[x], x, margin, correction) for x in correction.p}
+    return list(found.values())
+
+
+def _family(test: Evidence, reference: Arm | None) -> Family:
+    if any(side.arm.automatic and side.arm is not reference for side in (test.a, test.b)):
+        return "baselines"
+    return "reference" if test.b.arm is reference else "arms"
+
+
+def _with_verdict(
+    test: Evidence, family: Family, correction: _Correction, gate: float
+) -> Difference:
+    contrast, level = test.contrast, correction.level
+    pair = Difference(
+        *(test.measure, test.a.arm, test.b.arm, test.figure),
+        p=correction.p[test],
+        detectable=contrast.detectable(level),
+        p_holm=max(correction.adjusted[test], gate),
+        penalised=test.penalised,
+        family=family,
+    )
+    a_leads = pair.leader is pair.a
+    leader = test.a if a_leads else test.b
+    if objection := test.objection(leader):
+        return replace(pair, withheld=objection)
+    if pair.p_holm >= ALPHA:
+        if test.void or correction.adjusted[test] < ALPHA:
+            return pair
+        return replace(pair, n_needed=contrast.samples_needed(test.samples, level))
+
+    def holds(other: Contrast) -> bool:
+        return other.lead * contrast.lead > 0 and correction.passes(test, other.p())
+
+    if leader.arm.unfinished:
+        return replace(pair, withheld="the leader's run is unfinished")
+    if test.void:
+        return replace(pair, withheld=test.void)
+    if (worst := test.at_worst(leader)) and not holds(worst):
+        return replace(pair, withheld="the lead does not survive the leader's missing answers")
+    if (fair := test.without_faults(leader)) and not holds(fair):
         reason = "the lead rests on the other's errored, overflowed or truncated samples"
-        return replace(test, withheld=reason)
-    return replace(test, verdict="a_better" if test.leader is test.a else "b_better")
+        return replace(pair, withheld=reason)
+    return replace(pair, verdict="a_better" if a_leads else "b_better")
 
 
-class _Pair:
-    """Two arms on their shared samples."""
+def _with_margin(
+    pair: Difference, test: Evidence, margin: float, correction: _Correction
+) -> Difference:
+    """Whether `a` is no worse than the reference. It is held to all that a winner is."""
+    pair, contrast = replace(pair, margin=margin), test.contrast
+    if pair.verdict == "a_better":
+        return replace(pair, within_margin=True)
+    if objection := test.objection(test.a) or test.void:
+        return replace(pair, margin_withheld=objection)
+    if not contrast.testable or too_few(contrast.basis.units):
+        return replace(pair, margin_withheld="there are too few samples or events")
+    if correction.adjusted[test] >= ALPHA:
+        needed = contrast.samples_needed(test.samples, correction.level, margin)
+        return replace(pair, within_margin=False, n_for_margin=needed)
 
-    def __init__(self, a: Arm, b: Arm, answer: Answer, resampler: Resampler) -> None:
-        self._arms, self._answer, self._resampler = (a, b), answer, resampler
-        self._ids = a.ids & b.ids
-        self._rows = [[row for row in arm.rows if row.id in self._ids] for arm in (a, b)]
-        # Whether any answer, or any part of one, is missing.
-        self._missing = [
-            not all(row.answered for row in rows) or (column(rows, "filled") > 0).any()
-            for rows in self._rows
-        ]
-        self._units = answer.units(self._rows[0])
+    def holds(other: Contrast) -> bool:
+        return not too_few(other.basis.units) and correction.passes(test, other.p_margin(margin))
 
-    def has(self, measure: Measure) -> bool:
-        """Whether both arms were scored with this measure."""
-        has = self._answer.has
-        return all(any(has(measure.name, row) for row in arm.rows) for arm in self._arms)
-
-    def test(self, measure: Measure, pairs: int) -> Difference:
-        test = self._test(measure, pairs)
-        ahead, behind = self._rows if test.leader is test.a else reversed(self._rows)
-        objection = self._ids and self._answer.objection(measure, ahead, behind)
-        return replace(test, withheld=objection or test.withheld)
-
-    def _test(self, measure: Measure, pairs: int) -> Difference:
-        name, rule = measure.name, measure.missing
-        # Where the measure itself failed, which is no model's fault, both lose the sample.
-        failed = {row.id for rows in self._rows for row in rows if self._answer.failed(name, row)}
-        ids = self._ids - failed
-        if not ids:
-            nothing = Figure(math.nan, n=0)
-            reason = "the measure failed on all samples" if self._ids else "they share no samples"
-            return Difference(measure, *self._arms, nothing, withheld=reason)
-        sides = self._sides(measure, ids)
-        value, drawn = _subtract(sides, name)
-        bounds = bootstrap.interval(drawn) if sides[0].clusters > 1 else (math.nan, math.nan)
-        differing = self._differing(name, ids)
-        p = paired.p_value(drawn, self._units, differing)
-        figure = Figure(value, *bounds, len(ids))
-        size = paired.detectable(drawn, self._units, pairs)
-        penalised = bool(rule.penalised and any(self._missing))
-        test = Difference(measure, *self._arms, figure, p, p, size, penalised=penalised)
-        if p >= paired.ALPHA:
-            return test
-        leader = int(test.leader is test.b)
-        lost = {row.id for row in self._rows[1 - leader] if row.status in NOT_THE_MODELS}
-        p_fair = self._p_on(measure, ids - lost, value) if lost else p
-        if self._missing[leader] and rule.worst:
-            sides[leader] = self._resampled(test.leader, ids, rule.worst)
-            worst, drawn = _subtract(sides, name)
-            p = paired.p_value(drawn, self._units, differing) if worst * value > 0 else 1.0
-        return replace(test, p_worst=p, p_fair=p_fair)
-
-    def _p_on(self, measure: Measure, ids: frozenset[str], lead: float) -> float:
-        """The p-value on some of the samples; 1 if the lead is not there."""
-        if not ids:
-            return 1.0
-        value, drawn = _subtract(self._sides(measure, ids), measure.name)
-        units = self._answer.units([row for row in self._rows[0] if row.id in ids])
-        differing = self._differing(measure.name, ids)
-        return paired.p_value(drawn, units, differing) if value * lead > 0 else 1.0
-
-    def _sides(self, measure: Measure, ids: frozenset[str]) -> list[Resampled]:
-        usual, penalised = self._answer.statistic, measure.missing.penalised
-        return [
-            self._resampled(arm, ids, penalised if penalised and missing else usual)
-            for arm, missing in zip(self._arms, self._missing, strict=True)
-        ]
-
-    def _resampled(self, arm: Arm, ids: frozenset[str], estimator: Estimator) -> Resampled:
-        return self._resampler.of([row for row in arm.rows if row.id in ids], estimator, (arm, ids))
-
-    def _differing(self, name: str, ids: frozenset[str]) -> int:
-        """The clusters in which the two arms differ on this measure."""
-        rows = [row for rows in self._rows for row in rows if row.id in ids]
-        inputs = [self._answer.outcome(name, row) for row in rows]
-        last = dict(zip((row.id for row in rows), inputs, strict=True))
-        return len({row.cluster for row, x in zip(rows, inputs, strict=True) if x != last[row.id]})
-
-
-def _subtract(sides: Sequence[Resampled], name: str) -> tuple[float, Floats]:
-    a, b = sides
-    return a.estimates[name] - b.estimates[name], a.replicates[name] - b.replicates[name]
+    if pair.a.unfinished:
+        return replace(pair, margin_withheld="its run is unfinished")
+    if (worst := test.at_worst(test.a)) and not holds(worst):
+        return replace(pair, margin_withheld="it does not hold with its missing answers at worst")
+    if (fair := test.without_faults(test.a)) and not holds(fair):
+        reason = "it rests on the reference's errored, overflowed or truncated samples"
+        return replace(pair, margin_withheld=reason)
+    return replace(pair, within_margin=True)
