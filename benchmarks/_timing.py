@@ -1,5 +1,9 @@
 """What every benchmark shares: timing, and one line for each target."""
 
+import os
+import resource
+import subprocess
+import sys
 import time
 
 
@@ -14,6 +18,27 @@ def timed(function, *, repeats=1, clock=time.process_time):
         result = function()
         best = min(best, clock() - start)
     return best, result
+
+
+def command(words, folder, **variables):
+    """The processor seconds of one `inspect-clinical` command, run and cached in a folder."""
+
+    def spent():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    variables |= {"INSPECT_CLINICAL_CACHE": folder / "cache", "INSPECT_LOG_DIR": folder / "logs"}
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    line = [sys.executable, "-c", "from inspect_clinical.cli import main; main()", *map(str, words)]
+    seconds, done = timed(
+        lambda: subprocess.run(
+            line, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        ),
+        clock=spent,
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return seconds
 
 
 def target(name, value, *, at_least=None, at_most=None, detail=""):
