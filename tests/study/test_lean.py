@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
-from support.runs import figures, run, scores
+from support.runs import figures, run, scores, write_rows
 
+import inspect_clinical
 from inspect_clinical.baselines.provider import BaselineAPI
 from inspect_clinical.cli import main
 from inspect_clinical.comparison.logs import read_header
+from inspect_clinical.solvers.render import prompt_of
 
 LIMIT = 4
 # What differs between any two runs.
@@ -88,6 +90,29 @@ def test_it_equals_inspects_own_log(task, name, arguments, tmp_path, command):
     )
     assert sorted(lean) == sorted(whole)
     assert read_header(paths[0]).identity == read_header(paths[1]).identity
+
+
+@pytest.mark.parametrize("task", ["icu_mortality", "clinicbench_medqa"])
+def test_imported_replies_are_read_as_in_inspects_loop(task, tmp_path, command):
+    built = getattr(inspect_clinical, task)(data="sample")
+    samples = built.dataset[:LIMIT]
+    first, second = ("Probability: 0.2", "Probability: 0.9")
+    if task == "clinicbench_medqa":
+        first, second = "Answer: A", "Answer: B"
+    # Only its prompt shows that the last reply goes on to another case.
+    echo = prompt_of(built.dataset, samples[-1])[-1].text.partition("\n")[0]
+    replies = [first, "", "I cannot tell.", f"{first}\n\n{echo}\n\n{second}"]
+    rows = [{"id": x.id, "reply": reply} for x, reply in zip(samples, replies, strict=True)]
+    model, file = "baseline/predictions", write_rows(tmp_path / "replies.jsonl", rows)
+    words = [*words_for(task, model, tmp_path, data="sample"), "-M", f"file={file}"]
+    ours = command(words).logs[model]
+    theirs = run(task, model, {"limit": LIMIT, "model_args": {"file": file}}, data="sample")
+    assert is_lean(ours)
+    assert plain(ours.results) == plain(theirs.results)
+    found = [scores(ours)[x.id] for x in samples]
+    assert [*map(plain, found)] == [plain(scores(theirs)[x.id]) for x in samples]
+    assert found[1].metadata["status"] == "abstained"
+    assert found[3].answer == found[0].answer
 
 
 def test_every_command_takes_it(tmp_path):
