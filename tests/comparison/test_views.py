@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
-from support.sections import icu_arm, make_arm, section
+from support.sections import compared, icu_arm, make_arm, section
 
 from inspect_clinical.comparison.summary import breakdowns
 from inspect_clinical.comparison.views import views
+from inspect_clinical.scorers.probability import IS_SCORE
 
 GENERATOR = np.random.default_rng(0)
 SCORES = GENERATOR.beta(1, 4, 1000)
@@ -31,6 +32,18 @@ def test_curves_and_alerts_agree_with_scikit_learn():
     assert (view.alerts[0].sensitivity, view.alerts[0].ppv) == pytest.approx(expected)
 
 
+def test_a_score_gets_no_calibration_no_decision_curve_and_no_brier_verdict():
+    arms = [icu_arm(name, LABELS, SCORES) for name in ("score", "a", "b")]
+    for row in arms[0].rows:
+        row.stats[IS_SCORE] = True
+    plots = views(section("icu_mortality", arms[:2]), [0.1]).plots
+    assert [sorted(plot.lines) for plot in plots] == [[0, 1], [0, 1], [1], [1]]
+    alone = views(section("icu_mortality", arms[:1]), [0.1])
+    assert ([x.title for x in alone.plots], len(alone.alerts)) == (["ROC", "Precision-recall"], 1)
+    found = compared("icu_mortality", arms, 50)
+    assert (len(found["auroc"]), [(x.a, x.b) for x in found["brier"]]) == (3, [tuple(arms[1:])])
+
+
 def test_a_constant_score_catches_only_its_budget():
     (alerts,) = views(risk(np.full(1000, 0.2)), [0.1]).alerts
     assert (alerts.sensitivity, alerts.ppv) == pytest.approx((0.1, LABELS.mean()))
@@ -44,7 +57,7 @@ def test_curves_on_few_restricted_cases_are_withheld():
 
 
 @pytest.mark.parametrize(
-    ("restricted", "shown"), [(True, ["big", "just"]), (False, ["big", "just", "small"])]
+    ("restricted", "shown"), [(True, ["big"]), (False, ["big", "just", "small"])]
 )
 def test_groups_are_sized_in_patients_and_not_hours(restricted, shown):
     patients = np.arange(1000) // 10
@@ -59,11 +72,11 @@ def test_groups_are_sized_in_patients_and_not_hours(restricted, shown):
 
 def test_the_stay_table_counts_true_against_predicted_bins():
     arm = icu_arm("a", [10.0] * 11 + [400.0] * 3, [24.0] * 11 + [200.0] * 3)
-    for restricted, small in ((False, "3"), (True, "few")):
+    for restricted, cells in ((False, ("11", "3", "0")), (True, ("*", "*", "0"))):
         table = views(section("icu_length_of_stay", [arm], restricted=restricted), []).stay_tables[
             0
         ]
-        assert (table[0][1], table[9][8], table[1][0]) == ("11", small, "0")
+        assert (table[0][1], table[9][8], table[1][0]) == cells
 
 
 def test_accuracy_against_coverage_takes_the_surest_first():

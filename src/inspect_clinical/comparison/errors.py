@@ -1,16 +1,20 @@
 """Clinical errors counted by finding and by kind, with small counts held back."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.comparison.arms import Section
 from inspect_clinical.comparison.summary import too_few
+from inspect_clinical.comparison.suppression import total_gives_away, withheld_cells
 from inspect_clinical.scorers.findings import ERRORS, FINDINGS
 from inspect_clinical.scorers.rows import Row
 
 Count = int | None
-"""Of summaries, in all epochs. None is so few that it is withheld."""
+"""Of summaries, in all epochs. None is withheld: it is small, or would give a small one away."""
+
+UNNAMED = "not named"
+"""Stands for the findings of a kind of error so rare that naming them would give their counts."""
 
 
 @dataclass(frozen=True)
@@ -32,24 +36,31 @@ class ErrorCounts:
 
 def error_counts(section: Section, rows: Sequence[Row]) -> ErrorCounts:
     """An arm's counts. Findings are not counted where the rules do not suit the references."""
-    references, errors, judged = defaultdict(list), defaultdict(list), defaultdict(list)
     checked = [] if FINDINGS.objection(rows) else list(filter(FINDINGS.covers, rows))
-    for row in checked:
-        for name in row.stats["reference_findings"]:
-            references[name].append(row)
-        for kind in ERRORS:
-            for name in row.stats[kind]:
-                errors[name, kind].append(row)
+
+    def counts(cells: Mapping[str, list[Row]], also: Collection[str] = ()) -> dict[str, Count]:
+        hidden = withheld_cells(cells, also) if section.restricted else ()
+        return {name: None if name in hidden else len(part) for name, part in cells.items()}
+
+    references = counts(_by_name(checked, "reference_findings"))
+    errors: dict[tuple[str, str], Count] = {}
+    # An arm that says nothing misses a finding as often as the references have it.
+    rare = {"missed": [name for name, count in references.items() if count is None]}
+    for kind in ERRORS:
+        cells = _by_name(checked, kind)
+        # The arm's own figures say how many summaries have this kind of error.
+        unnamed = section.restricted and total_gives_away(cells.values())
+        found = {UNNAMED: None} if unnamed else counts(cells, rare.get(kind, ()))
+        errors |= {(name, kind): count for name, count in found.items()}
+    unstated = [row for row in checked if row.stats["missed_unstated"]]
+    shown = None if unstated and too_few(section, unstated) else len(unstated)
+    return ErrorCounts(references, errors, shown, counts(_by_name(rows, "judged_kinds")))
+
+
+def _by_name(rows: Sequence[Row], statistic: str) -> dict[str, list[Row]]:
+    """The rows under each name that a statistic lists."""
+    found = defaultdict(list)
     for row in rows:
-        for kind in row.stats.get("judged_kinds", ()):
-            judged[kind].append(row)
-
-    def shown(part: Sequence[Row]) -> Count:
-        return None if part and too_few(section, part) else len(part)
-
-    return ErrorCounts(
-        {name: shown(part) for name, part in references.items()},
-        {key: shown(part) for key, part in errors.items()},
-        shown([row for row in checked if row.stats["missed_unstated"]]),
-        {kind: shown(part) for kind, part in judged.items()},
-    )
+        for name in row.stats.get(statistic, ()):
+            found[name].append(row)
+    return dict(sorted(found.items()))

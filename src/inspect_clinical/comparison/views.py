@@ -5,11 +5,13 @@ These describe each arm's first epoch, and carry no verdict.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from inspect_clinical.comparison.arms import Section
-from inspect_clinical.comparison.summary import SMALLEST_GROUP, count_text, too_few
+from inspect_clinical.comparison.summary import too_few, withheld_in_arms
+from inspect_clinical.comparison.suppression import HIDDEN, SMALLEST_GROUP, withheld_cells
 from inspect_clinical.metrics import Floats
 from inspect_clinical.metrics.binary import Ranking, calibration_bins
 from inspect_clinical.metrics.length_of_stay import stay_bins
@@ -66,7 +68,7 @@ def views(section: Section, budgets: Sequence[float]) -> Views:
     if isinstance(section.answer, Probability):
         return _risk(section, arms, budgets)
     if isinstance(section.answer, Hours):
-        return Views(stay_tables={i: _stay_table(section, rows) for i, rows in enumerate(arms)})
+        return Views(stay_tables=_stay_tables(section, arms))
     return _coverage(section, arms)
 
 
@@ -91,10 +93,14 @@ def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> 
         caught = ranking.caught_among(alerts)
         roc[index] = (alerts - caught) / (size - cases), caught / cases
         recall[index] = caught[1:] / cases, caught[1:] / alerts[1:]
-        bins = calibration_bins(labels, scores, [row.cluster for row in rows], SMALLEST_GROUP)
-        calibration[index] = np.array([b[0] for b in bins]), np.array([b[1] for b in bins])
-        decision[index] = thresholds, ranking.net_benefit(thresholds)
-        view.counts[index] = f"samples: {size:,}; cases: {cases:,}; calibration bins: {len(bins)}"
+        view.counts[index] = f"samples: {size:,}; cases: {cases:,}; "
+        if any(section.answer.has("brier", row) for row in rows):
+            bins = calibration_bins(labels, scores, [row.cluster for row in rows], SMALLEST_GROUP)
+            calibration[index] = np.array([b[0] for b in bins]), np.array([b[1] for b in bins])
+            decision[index] = thresholds, ranking.net_benefit(thresholds)
+            view.counts[index] += f"calibration bins: {len(bins)}"
+        else:
+            view.counts[index] += "a score, so no calibration or decision curve"
         for budget in budgets:
             raised = budget * size
             if section.restricted and raised < SMALLEST_GROUP:
@@ -103,27 +109,47 @@ def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> 
             found = float(ranking.caught_among(np.array(raised)))
             view.alerts.append(Alerts(index, budget, raised, found / cases, found / raised))
     if roc:
+        view.plots = [
+            Plot("ROC", "False positive rate", "Sensitivity", roc, [((0, 1), (0, 1))]),
+            Plot("Precision-recall", "Sensitivity", "PPV", recall, [((0, 1), (prevalence,) * 2)]),
+        ]
+    if calibration:
         everyone = prevalence - (1 - prevalence) * thresholds / (1 - thresholds)
         top = 1.05 * max(float(np.max(pair, initial=0.01)) for pair in calibration.values())
         diagonal, span = [((0, top), (0, top))], (-0.25 * prevalence, 1.05 * prevalence)
         defaults = [(thresholds.tolist(), everyone.tolist()), ([0, thresholds[-1]], [0, 0])]
         axes = "Predicted risk", "Observed share"
-        view.plots = [
-            Plot("ROC", "False positive rate", "Sensitivity", roc, [((0, 1), (0, 1))]),
-            Plot("Precision-recall", "Sensitivity", "PPV", recall, [((0, 1), (prevalence,) * 2)]),
+        view.plots += [
             Plot("Calibration", *axes, calibration, diagonal, (0, top), marked=True),
             Plot("Decision curve", "Risk threshold", "Net benefit", decision, defaults, span),
         ]
     return view
 
 
-def _stay_table(section: Section, rows: Sequence[Row]) -> list[list[str]]:
+def _stay_tables(section: Section, arms: list[list[Row]]) -> dict[int, list[list[str]]]:
+    """All arms have the same true bins, so one's table gives the totals of another's lines."""
+    tables = [_stay_cells(rows) for rows in arms]
+    totals = [dict(enumerate(list(chain(*line)) for line in table)) for table in tables]
+
+    def texts(line: list[list[Row]], whole: bool) -> list[str]:
+        hidden = withheld_cells(dict(enumerate(line))) if section.restricted else ()
+        return [HIDDEN if whole or i in hidden else f"{len(x):,}" for i, x in enumerate(line)]
+
+    return {
+        index: [
+            texts(line, lines is None or true in lines) for true, line in enumerate(tables[index])
+        ]
+        for index, lines in enumerate(withheld_in_arms(section, arms, totals))
+    }
+
+
+def _stay_cells(rows: Sequence[Row]) -> list[list[list[Row]]]:
     cells: list[list[list[Row]]] = [[[] for _ in STAY_BINS] for _ in STAY_BINS]
     labels, hours = arrays(rows)
     # Single precision, as the measures read the labels.
     for row, true, said in zip(rows, stay_bins(np.float32(labels)), stay_bins(hours), strict=True):
         cells[true][said].append(row)
-    return [[count_text(section, cell) for cell in line] for line in cells]
+    return cells
 
 
 def _coverage(section: Section, arms: list[list[Row]]) -> Views:
