@@ -195,7 +195,10 @@ def test_nothing_is_said_where_they_agree_and_small_counts_are_withheld(tmp_path
     data = reports(tmp_path, [(FLUID, EFFUSION)] * 20)
     arms = {"good": [EFFUSION] * 20, "poor": [NORMAL] * 3 + [EFFUSION] * 17}
     assert "differently" not in compared(tmp_path, data, arms)[0]
-    assert "| 20 | \\- | few missed |" in (tmp_path / "report" / "results.md").read_text("utf-8")
+    # The share with a missed finding is shown, so naming the only one would give its count.
+    table = (tmp_path / "report" / "results.md").read_text("utf-8")
+    assert "| 20 | \\- | \\- |" in table
+    assert "missed |" in next(line for line in table.splitlines() if "| not named |" in line)
     assert "missed_count" not in (tmp_path / "report" / "results.csv").read_text("utf-8")
 
 
