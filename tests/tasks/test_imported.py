@@ -148,6 +148,11 @@ def test_a_bad_file_stops_before_anything_runs(tmp_path, text, arguments, messag
         (["12", "-1,5", "0", "NA"], {}, ["Score: 12", "Score: -1.5", "Score: 0", None]),
         (["0.5", "1", "", ""], {"score": True}, ["Score: 0.5", "Score: 1", None, None]),
         (["15", "3", "", ""], {"reverse": True}, ["Score: -15", "Score: -3", None, None]),
+        (
+            ["0.5", "-1", "0", ""],
+            {"missing": -1},
+            ["Probability: 0.5", None, "Probability: 0", None],
+        ),
         (["About 0.2", "Risk: 3%", "85", ""], {}, ["About 0.2", "Risk: 3%", "85", None]),
     ],
 )
@@ -157,9 +162,19 @@ def test_numbers_as_probabilities_or_scores(tmp_path, cells, arguments, expected
     assert [found[name] for name in "1234"] == expected
 
 
+def test_a_total_makes_no_score_of_risks_and_a_code_for_nothing_is_pointed_out(tmp_path, capsys):
+    found = replies(risky(), tmp_path / "a.csv", "id,reply\n1,0.9\n2,0.8\nTotal,1.7\n")
+    assert found["1"] == "Probability: 0.9"
+    replies(risky(), tmp_path / "b.csv", "id,reply\n1,14\n2,-1\n")
+    assert "add -M missing=-1" in capsys.readouterr().err
+
+
 def test_a_model_cannot_pass_its_reply_off_as_a_score():
     [log] = run_eval(risky(), model=scripted(lambda prompt: "Score: 14"), limit=1)
     assert figures(log)["unreadable"] == 1
+    # What the viewer lists for the sample, and shows in its header.
+    assert [score.value["status"] for score in scores(log).values()] == ["unreadable"]
+    assert list(figures(log))[:5] == ["auroc", "auroc_ci_low", "auroc_ci_high", "n", "answered"]
 
 
 def test_an_arm_is_its_file_s_content_and_the_cache_does_not_mix_two(tmp_path, monkeypatch):

@@ -48,6 +48,11 @@ def blank(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase().is_in(_BLANKS)
 
 
+def totals(text: pl.Series) -> pl.Series:
+    """Whether each cell is what a spreadsheet calls the row under a table."""
+    return words(text).str.contains(r"(?i)^(grand |sub-?)?(totals?|sum|average|mean):?$")
+
+
 def bare_dates(text: pl.Series) -> pl.Series:
     """Whether each cell is a date with no time of day."""
     parts = _time_parts(text)

@@ -9,7 +9,7 @@ import polars as pl
 
 from inspect_clinical._files import atomic_file
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.data.cells import Cells, Decimal, flags, refuse
+from inspect_clinical.data.cells import Cells, Decimal, flags, refuse, totals
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.icu.terms import HOURLY_TASKS, MORTALITY_HOURS, Task
 from inspect_clinical.metrics import Floats
@@ -143,8 +143,7 @@ def _labels(table: Table, task: Task, columns: Sequence[str], cells: Cells) -> F
 def _keys(table: Table, task: Task, cells: Cells) -> pl.DataFrame:
     files = table.frame["stay"].str.strip_chars()
     refuse(table, files == "", "stay is blank. Give the stay's name.")
-    totals = files.str.contains(r"(?i)^(grand |sub-?)?(totals?|sum|average|mean):?$")
-    refuse(table, totals, "this row is a total, not a stay. Remove it.")
+    refuse(table, totals(files), "this row is a total, not a stay. Remove it.")
     rows = files.to_frame("file")
     if task in HOURLY_TASKS:
         # In single precision, as the reference joins them.

@@ -18,6 +18,7 @@ from inspect_clinical.scorers.answer import Answer, Case, MissingRule
 from inspect_clinical.scorers.rows import Mark, Row, column, count_clusters, epochs
 
 ONE_CLUSTER = "there is only one patient or row to resample"
+STATUS = "status"
 
 
 class ArrayMetrics(NamedTuple):
@@ -81,6 +82,12 @@ class Prediction(Answer):
         if answer is None:
             return Mark(None, value, stats, [f"Scored as {fill:g}."])
         return Mark(repr(answer).removesuffix(".0"), value, stats)
+
+    def mark(self, case: Case) -> Mark:
+        mark = super().mark(case)
+        # In the viewer's list, a number that was filled in would pass for the model's.
+        mark.value = {**mark.value, STATUS: mark.status.value}
+        return mark
 
     @cached_property
     def missing(self) -> MissingRule:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelName, get_model
-from inspect_ai.viewer import ViewerConfig
+from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from inspect_clinical._files import digest
 from inspect_clinical._inspect.errors import plain_errors
@@ -19,6 +19,9 @@ from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.baselines.provider import IMPORTED, BaselineAPI
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.sources import Origin
+from inspect_clinical.replies.status import Status
+from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.prediction import STATUS, Prediction
 from inspect_clinical.scorers.structured import SCHEMA
 from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer
@@ -78,6 +81,21 @@ def check_destination(origin: Origin, arguments: Arguments) -> None:
         guard.check(model, access)
 
 
+def _viewer(answer: Answer) -> ViewerConfig:
+    # As plain text: Markdown would eat de-identification marks and load a reply's images.
+    viewer = ViewerConfig(trust_content=False)
+    if isinstance(answer, Prediction):
+        # Inspect's green tick says only that a sample ran, so our status takes its place.
+        viewer.task_samples_view = TaskSamplesView(
+            name="Samples",
+            columns=[TaskSamplesColumn(id="sampleStatus", visible=False)],
+            score_color_scales={
+                STATUS: {x.value: "good" if x is Status.ANSWERED else "bad" for x in Status}
+            },
+        )
+    return viewer
+
+
 class ClinicalTask(Task):
     """A task with the guard, statuses, intervals and baselines."""
 
@@ -121,8 +139,7 @@ class ClinicalTask(Task):
             version=declaration.version,
             metadata=self._metadata | self._decoding(None),
             tags=["synthetic"] if content.origin.synthetic else None,
-            # As plain text: Markdown would eat de-identification marks and load a reply's images.
-            viewer=ViewerConfig(trust_content=False),
+            viewer=_viewer(content.answer),
         )
         if model := current_model():
             self.config = self._config(model)

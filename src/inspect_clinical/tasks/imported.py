@@ -39,6 +39,7 @@ class ImportArguments(Checked):
         column: In place of a file, a column of an ICU cohort's stays.
         score: Whether numbers only rank the cases. By default, if any is outside 0 to 1.
         reverse: Whether a lower score means a higher risk.
+        missing: A number that stands for no answer, such as -1.
     """
 
     file: Text = None
@@ -46,6 +47,7 @@ class ImportArguments(Checked):
     column: Text = None
     score: bool | None = None
     reverse: bool = False
+    missing: float | None = None
     decimal: Annotated[Literal["point", "comma"] | None, BeforeValidator(rejoined)] = None
 
     @classmethod
@@ -69,6 +71,8 @@ class ImportArguments(Checked):
             raise ClinicalError(
                 "-M score and -M reverse apply only where the answer is one risk. Drop them."
             )
+        if own.missing is not None and not isinstance(answer, Probability | Hours):
+            raise ClinicalError("-M missing applies only where the answer is one number. Drop it.")
         if own.reverse and own.score is False:
             raise ClinicalError("-M reverse=true is for a score. Drop it, or drop score=false.")
         return own
@@ -123,6 +127,8 @@ def read_replies(
     table = _of_this_run(table, task, split)
     table = _without_blanks(_unescaped(table), answer)
     table = table.rows(~cells.blank(table.frame["id"]) | (table.frame["reply"] != ""))
+    ids = [item.id for item in items]
+    table = table.rows(~cells.totals(table.frame["id"]) | table.frame["id"].is_in(ids))
     names = cells.ids(table, "id")
     if _is_export(table) and table.frame["arm"].n_unique() > 1:
         raise ClinicalError(
@@ -130,7 +136,6 @@ def read_replies(
         )
     problem = "this id is on an earlier row too. Keep one reply for each id."
     cells.refuse(table, ~names.is_first_distinct(), problem)
-    ids = [item.id for item in items]
     rows = _matched(names, ids)
     if not rows:
         raise ClinicalError(
@@ -153,7 +158,10 @@ def write_numbers(
     values: Sequence[float | None], answer: Answer, given: ImportArguments, where: str
 ) -> tuple[list[str], float | None]:
     """Numbers as replies, blank where there is none; and for a score, what fills a blank."""
+    values = [None if x == given.missing else x for x in values]
     known = [x for x in values if x is not None]
+    if code := _code_for_nothing(known):
+        notice_once(f"{where} has {code}. If that means no answer, add -M missing={code}.")
     outside = isinstance(answer, Probability) and not all(0 <= x <= 1 for x in known)
     if outside and given.score is False:
         raise ClinicalError(
@@ -168,6 +176,16 @@ def write_numbers(
         )
     sign = -1 if given.reverse else 1
     return ["" if x is None else write_score(sign * x) for x in values], sign * median(known)
+
+
+def _code_for_nothing(values: Sequence[float]) -> int | None:
+    """A number such as -1 or 999 that stands apart from all the others."""
+    distinct = set(values)
+    for code in (-1, -9, -99, -999, 999, 9999):
+        others = distinct - {code}
+        if code in distinct and all(x >= 0 if code < 0 else x < code / 2 for x in others):
+            return code
+    return None
 
 
 def report_missing(where: str, answered: int, samples: int, unlisted: int = 0) -> None:
@@ -292,4 +310,5 @@ def _as_numbers(
     if texts > numbers.count() and not (given.score or given.reverse):
         return list(replies), None  # Among sentences, a stray 85 does not make a score of them all.
     written, fill = write_numbers(numbers.to_list(), answer, given, str(table.path))
-    return [number or reply for number, reply in zip(written, replies, strict=True)], fill
+    cases = zip(numbers, written, replies, strict=True)
+    return [reply if number is None else text for number, text, reply in cases], fill

@@ -57,7 +57,10 @@ def figures_metric(answer_of: Callable[[Sequence[Row]], Answer], excluded: int |
             *answer.warnings(rows, figures),
         ]:
             logger.warning(warning)
-        return figures
+        # The viewer's header has room for five.
+        name = answer.headline.name
+        first = (name, f"{name}_ci_low", f"{name}_ci_high", "n", "answered")
+        return {key: figures[key] for key in first if key in figures} | figures
 
     return compute
 

@@ -36,11 +36,16 @@ def import_predictions(
     values, _ = read_predictions(given.path, task, samples, given.decimal, probabilities=strict)
     if isinstance(answer, Probability):
         written, fill = write_numbers(values.tolist(), answer, given, str(given.path))
+    elif strict:
+        written, fill = list(map(answer.write, values)), None
     else:
         # A negative stay is no answer in a reply, and the measures raise it to 0 in any case.
-        written, fill = list(map(answer.write, np.maximum(values, 0))), None
+        hours = np.where(values == given.missing, values, np.maximum(values, 0))
+        written, fill = write_numbers(hours.tolist(), answer, given, str(given.path))
+    found = {name: reply for name, reply in zip(samples["id"], written, strict=True) if reply}
+    report_missing(str(given.path), len(found), len(samples))
     checksum = digest([file_sha256(given.path)])[:12]
-    return Imported(dict(zip(samples["id"], written, strict=True)), checksum, fill)
+    return Imported(found, checksum, fill)
 
 
 def _from_column(
