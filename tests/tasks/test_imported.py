@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from support.icu_ward import ward, ward_rows
 from support.needs import FIXTURES
 from support.runs import figures, run, scores, scripted, write_rows
+from support.sections import accuracy_arm, compared, make_arm
 
 import inspect_clinical
 from inspect_clinical import ClinicalError, Item, Label, Probability, clinical_task
@@ -275,3 +276,15 @@ def test_saps_on_the_challenge(real_data):
     cohort = load_cohort("challenge_2012")
     found = dict(zip(cohort.stays["stay"], cohort.score("saps-i"), strict=True))
     assert {name: found[name] for name in truth} == truth
+
+
+def test_no_rival_wins_by_an_arm_s_blanks():
+    def verdict(blank):
+        stats = [{"measure": "accuracy", "correct": float(n >= 30)} for n in range(60)]
+        gappy = make_arm("tool", [x | blank if not x["correct"] else x for x in stats], range(30))
+        [pair] = compared("clinicbench_medqa", [accuracy_arm("new", [1] * 60), gappy], 500)[
+            "accuracy"
+        ]
+        return pair.verdict
+
+    assert (verdict({}), verdict({"blank": True})) == ("a_better", "cannot_tell")

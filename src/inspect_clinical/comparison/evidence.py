@@ -9,7 +9,7 @@ from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.metrics.paired import Basis, Contrast
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Estimator, Measure
-from inspect_clinical.scorers.faults import NOT_THE_MODELS
+from inspect_clinical.scorers.faults import is_lost
 from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
 from inspect_clinical.scorers.rows import column
 
@@ -53,8 +53,8 @@ class Side:
 
     @cached_property
     def lost(self) -> set[str]:
-        """The samples that it lost to its server or its cap."""
-        return {row.id for row in self.rows if row.status in NOT_THE_MODELS}
+        """The samples that it lost to its server or its cap, or that its file lacks."""
+        return {row.id for row in self.rows if is_lost(row)}
 
     @cached_property
     def cut(self) -> bool:

@@ -185,7 +185,7 @@ def _with_verdict(
     if (worst := test.at_worst(leader)) and not holds(worst):
         return replace(pair, withheld="the lead does not survive the leader's missing answers")
     if (fair := test.without_faults(leader)) and not holds(fair):
-        reason = "the lead rests on the other's errored, overflowed or truncated samples"
+        reason = "the lead rests on the other's blank, errored, overflowed or truncated samples"
         return replace(pair, withheld=reason)
     return replace(pair, verdict="a_better" if a_leads else "b_better")
 
@@ -213,6 +213,6 @@ def _with_margin(
     if (worst := test.at_worst(test.a)) and not holds(worst):
         return replace(pair, margin_withheld="it does not hold with its missing answers at worst")
     if (fair := test.without_faults(test.a)) and not holds(fair):
-        reason = "it rests on the reference's errored, overflowed or truncated samples"
+        reason = "it rests on the reference's blank, errored, overflowed or truncated samples"
         return replace(pair, margin_withheld=reason)
     return replace(pair, within_margin=True)
