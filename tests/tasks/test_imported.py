@@ -133,7 +133,7 @@ def test_ids_and_blanks(tmp_path, text, expected):
         ("id,reply\n7,yes\n", {"columns": "answer=reply"}, "names a file's id and reply"),
         ("id,reply\n7,yes\n", {"colums": "x"}, "has no -M colums"),
         ("id,reply\n7,yes\n", {"score": True}, "only where the answer is one risk"),
-        ("task,arm,id,epoch,status,reply\nt,a,7,1,,no\nt,b,7,1,,no\n", {}, "holds 2 arms"),
+        ("task,arm,id,epoch,status,reply\nt,a,7,1,,no\nt,b,7,1,,no\n", {}, "holds a and b"),
         (None, {}, "is not a file"),
     ],
 )
@@ -161,6 +161,12 @@ def test_numbers_as_probabilities_or_scores(tmp_path, cells, arguments, expected
     text = "id;reply\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells, 1))
     found = replies(risky(), tmp_path / "p.csv", text, **arguments)
     assert [found[name] for name in "1234"] == expected
+
+
+def test_an_exported_arm_s_replies_are_read_as_they_were(tmp_path):
+    text = "task,arm,id,epoch,status,reply\nt,a,1,1,,0.1\nt,b,1,1,,85\nt,b,2,1,,0.5\n"
+    found = replies(risky(), tmp_path / "p.csv", text, arm="b")
+    assert (found["1"], found["2"]) == ("85", "0.5")
 
 
 def test_a_total_makes_no_score_of_risks_and_a_code_for_nothing_is_pointed_out(tmp_path, capsys):

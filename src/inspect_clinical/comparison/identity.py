@@ -115,12 +115,13 @@ def _by_content(generation: Generation, metadata: Mapping[str, Any]) -> Generati
     # Format 1 has the file's checksum only among the facts of the fit.
     content = server.get("files") or digest([metadata.get("baseline", {}).get("sha256")])[:12]
     reply = column_map(settings.pop("columns", None)).get("reply")
+    arm = settings.pop("arm", None)
     # A label shows the last part of such a name, and a checksum if two arms share that.
     named: dict[str, Any]
     if "file" not in settings:
         named = {"column": f"{content}/{rejoined(settings.get('column'))}"}
         return replace(generation, settings={**settings, "column": content}, named=named)
-    named = {"file": f"{content}/{rejoined(settings['file'])}", "column": reply}
+    named = {"file": f"{content}/{rejoined(settings['file'])}", "column": reply, "arm": arm}
     return replace(generation, settings={**settings, "file": content}, named=named)
 
 

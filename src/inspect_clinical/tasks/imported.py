@@ -17,7 +17,7 @@ from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.choice import ORDER, Choice
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.labels import Labelled
-from inspect_clinical.scorers.probability import SCORE, Probability, write_score
+from inspect_clinical.scorers.probability import IS_SCORE, SCORE, Probability, write_score
 from inspect_clinical.tasks.arguments import Checked, ColumnMap, Text, rejoined
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class ImportArguments(Checked):
         score: Whether numbers only rank the cases. By default, if any is outside 0 to 1.
         reverse: Whether a lower score means a higher risk.
         missing: A number that stands for no answer, such as -1.
+        arm: Which of an exported table's arms to take.
     """
 
     file: Text = None
@@ -48,6 +49,7 @@ class ImportArguments(Checked):
     score: bool | None = None
     reverse: bool = False
     missing: float | None = None
+    arm: Text = None
     decimal: Annotated[Literal["point", "comma"] | None, BeforeValidator(rejoined)] = None
 
     @classmethod
@@ -124,16 +126,12 @@ def read_replies(
             f"-M columns=reply={given.column}."
         )
     table = _own_column(given, own) or _read(given, own)
-    table = _of_this_run(table, task, split)
+    table = _of_this_run(_of_one_arm(table, given.arm), task, split)
     table = _without_blanks(_unescaped(table), answer)
     table = table.rows(~cells.blank(table.frame["id"]) | (table.frame["reply"] != ""))
     ids = [item.id for item in items]
     table = table.rows(~cells.totals(table.frame["id"]) | table.frame["id"].is_in(ids))
     names = cells.ids(table, "id")
-    if _is_export(table) and table.frame["arm"].n_unique() > 1:
-        raise ClinicalError(
-            f"{table.path} holds {table.frame['arm'].n_unique()} arms. Export one arm's log alone."
-        )
     problem = "this id is on an earlier row too. Keep one reply for each id."
     cells.refuse(table, ~names.is_first_distinct(), problem)
     rows = _matched(names, ids)
@@ -239,6 +237,17 @@ def _is_export(table: "Table") -> bool:
     return all(name in table for name in _EXPORTED)
 
 
+def _of_one_arm(table: "Table", arm: str | None) -> "Table":
+    if not _is_export(table):
+        if arm:
+            raise ClinicalError(f"-M arm is for an export, and {table.path} is not one. Drop it.")
+        return table
+    arms = table.frame["arm"].unique(maintain_order=True).to_list()
+    if arm not in arms and (arm or len(arms) > 1):
+        raise ClinicalError(f"{table.path} holds {listed(arms, 'and')}. Name one with -M arm=NAME.")
+    return table.rows(table.frame["arm"] == (arm or arms[0]))
+
+
 def _of_this_run(table: "Table", task: str, split: str) -> "Table":
     """Without the rows of other tasks and splits, whose ids may be the same."""
     from inspect_clinical.data.cells import keywords, splits
@@ -302,7 +311,9 @@ def _as_numbers(
     from inspect_clinical.data.cells import Cells
 
     cells = table.frame["reply"].str.strip_chars()
-    if _is_export(table) and cells.filter(cells != "").str.starts_with(SCORE).all():
+    if _is_export(table):
+        if not cells.filter(cells != "").str.starts_with(SCORE).all() or IS_SCORE not in table:
+            return list(replies), None  # A model's replies, to be read as they were before.
         cells, given = cells.str.strip_prefix(SCORE), given.model_copy(update={"score": True})
     stated = replace(table, frame=cells.to_frame("reply"))
     numbers = Cells(given.decimal, option="-M decimal=").numbers(stated, "reply", lenient=True)
