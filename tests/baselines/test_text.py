@@ -45,5 +45,5 @@ def test_lead_is_the_first_two_sentences(tmp_path):
 
 
 def test_an_unsuitable_baseline_names_the_suitable_ones():
-    with pytest.raises(ClinicalError, match="baseline/lead, baseline/nearest or baseline/copy"):
+    with pytest.raises(ClinicalError, match="nearest, baseline/copy or baseline/predictions"):
         run_repsum("baseline/logistic")

@@ -91,7 +91,7 @@ class TextData:
     excluded: int = 0
     parsed: bool = False
     cautions: Sequence[str] = ()
-    table: "Table | None" = None
+    table: "Table | None" = field(default=None, compare=False, repr=False)
 
 
 def fingerprint_of(items: Sequence[Item], pool: Sequence[Item] | None) -> str:
