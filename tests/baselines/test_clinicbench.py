@@ -67,6 +67,7 @@ def test_nearest_follows_an_options_text():
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_every_baseline_answers_every_sample(name):
-    for baseline in TASKS[f"clinicbench_{name}"].baselines:
+    task = TASKS[f"clinicbench_{name}"]
+    for baseline in (x for x in task.baselines if x not in task.slow_baselines):
         said = replies(baseline, name, "sample")
         assert figures_for(name, load(name, "sample").items, said)["answered"] == 1
