@@ -23,7 +23,7 @@ def perfect_and_constant(deaths, arms):
     return compared("icu_mortality", [icu_arm("a", labels, labels), *others], 500)["auroc"][0]
 
 
-@pytest.mark.parametrize(("deaths", "arms"), [(6, 2), (10, 6), (14, 6), (14, 24)])
+@pytest.mark.parametrize(("deaths", "arms"), [(8, 2), (10, 6), (14, 6), (14, 24)])
 def test_a_perfect_predictor_beats_a_constant(deaths, arms):
     pair = perfect_and_constant(deaths, arms)
     assert pair.p == pytest.approx(stats.binomtest(deaths, deaths).pvalue)
@@ -65,6 +65,14 @@ def test_a_flag_that_no_case_happens_to_have_does_not_lose_to_a_constant():
     flags = icu_arm("a", labels, np.where(np.arange(100) >= 85, 0.9, 0.5))
     pair = compared("icu_mortality", [flags, icu_arm("b", labels, np.full(100, 0.5))])["auroc"][0]
     assert (pair.figure.high < 0, pair.verdict) == (True, "cannot_tell")
+
+
+def test_a_perfect_ranking_of_few_cases_does_not_beat_a_nearly_perfect_one():
+    """An arm that misses one death in 20 is perfect on 30 deaths a fifth of the time."""
+    labels = (np.arange(200) < 30).astype(float)
+    close = np.append(np.linspace(0.9, 1, 30), np.linspace(0, 1, 170))
+    pair = compared("icu_mortality", [icu_arm("a", labels, labels), icu_arm("b", labels, close)])
+    assert (pair["auroc"][0].figure.low > 0, pair["auroc"][0].winner) == (True, None)
 
 
 def test_the_ranking_signal_is_mann_and_whitneys(generator):

@@ -103,6 +103,15 @@ def guesses(generator, events, skills):
     return Study(columns, np.arange(len(labels)))
 
 
+def lopsided(generator, events, skills):
+    """Two arms of one AUROC. The first is perfect but for a share of deaths that it ranks last."""
+    study = mortality(generator, events, skills)
+    labels, auroc = study.columns[0]["label"], special.ndtr(skills[0] / np.sqrt(2))
+    seen = np.where(generator.random(len(labels)) < auroc, 0.9, 0.01)
+    study.columns[0]["prediction"] = np.where(labels, seen, generator.uniform(0.1, 0.2, len(seen)))
+    return study
+
+
 def questions(generator, events, skills):
     """So many questions that an arm with a skill of 1 gets `events` of them wrong."""
     size = round(events / special.ndtr(-1))
@@ -135,6 +144,7 @@ WORLDS = {
     "entities": World("clinicbench_ncbi_disease", ("entity_f1",), entities),
 }
 GUESSES = World("icu_mortality", RISK[:2], guesses)
+LOPSIDED = World("icu_mortality", RISK[:1], lopsided)
 
 # Each measure by other code than the product's, with higher better.
 _TRUTHS = {
@@ -208,6 +218,18 @@ def power_at_stated_size(generator, world, name, events, studies, margin=None):
             won = pair.winner and pair.winner.label == first.leader.label
             outcomes.append(bool(pair.within_margin if margin else won))
     return float(np.mean(outcomes))
+
+
+def power_at_detectable(generator, events, studies):
+    """How often two AUROCs are told apart that differ by what equal arms call detectable."""
+    world = WORLDS["mortality"]
+
+    def pair(gap):
+        skills = skill_for(0.75 + np.array([gap, -gap]) / 2)
+        return world.compare(mortality(generator, events, skills))["auroc"][0]
+
+    gap = np.median([pair(0).detectable for _ in range(studies // 5)])
+    return float(np.mean([pair(gap).verdict == "a_better" for _ in range(studies)]))
 
 
 def allowed(studies, low=0.0, high=1.0):

@@ -170,13 +170,15 @@ class Evidence:
         first, second = reversed(sides) if self.measure.lower_is_better else sides
         outcomes = zip(a.clusters, a.outcomes(name), b.outcomes(name), strict=True)
         support = max(a.support(name), b.support(name))
+        signal, values = max(a.signal(name), b.signal(name)), [x.estimates[name] for x in sides]
         basis = Basis(
             units=min(a.units, support),
             differing=len({cluster for cluster, ours, theirs in outcomes if ours != theirs}),
             support=support,
             # An error in hours has no upper end, so its own size stands in for one.
-            scale=max(1.0, *(abs(side.estimates[name]) for side in sides)),
-            signal=max(a.signal(name), b.signal(name)),
+            scale=max(1.0, *map(abs, values)),
+            signal=signal,
+            headroom=1 - max(values) if math.isfinite(signal) else math.inf,
         )
         lead = first.estimates[name] - second.estimates[name]
         return Contrast.of(lead, first.replicates[name] - second.replicates[name], basis)

@@ -30,6 +30,7 @@ class Basis:
         support: Those that the measure averages over.
         scale: What the measure loses where a cluster goes wholly wrong: 1 for a share.
         signal: For a ranking, how many standard errors the further arm is from chance.
+        headroom: For a ranking, how far the better arm is from perfect.
     """
 
     units: float
@@ -37,6 +38,7 @@ class Basis:
     support: float
     scale: float = 1.0
     signal: float = math.inf
+    headroom: float = math.inf
 
     @property
     def informative(self) -> float:
@@ -86,18 +88,20 @@ class Contrast:
     def p(self) -> float:
         """The two-sided p-value of no difference: the lead over its error, read from Student's t.
 
-        It is never under the sign test's smallest, which is all that is left of it where the
-        error is zero.
+        It is never under the sign test's smallest, so an error of zero proves no more than that.
         """
-        informative = self.basis.informative
-        if not self.testable or not self.lead or informative < 2:
+        basis = self.basis
+        if not self.testable or not self.lead or basis.informative < 2:
             return 1.0
+        # A ranking that is perfect on a few cases resamples to itself. So it is given the variance
+        # of one missed case, less what it has already missed.
+        unseen = math.sqrt(max(0.0, 1 - basis.units * basis.headroom)) / basis.units
         return max(
-            self._student(abs(self.lead), self.error, informative),
-            _sign_test_floor(informative),
+            self._student(abs(self.lead), math.hypot(self.error, unseen), basis.informative),
+            _sign_test_floor(basis.informative),
             # Arms that both rank by chance are equal. The bootstrap misses that where few scores
             # stand out and no case happens to have one.
-            2 * float(special.ndtr(-self.basis.signal)),
+            2 * float(special.ndtr(-basis.signal)),
             # No verdict goes against the interval beside it.
             ALPHA if self.low <= _ROUNDING and self.high >= -_ROUNDING else 0.0,
         )
@@ -173,7 +177,7 @@ class Contrast:
         """A study so many times the size, whose lead four in five such studies exceed."""
         old, root, luck = self.basis, math.sqrt(growth), float(special.ndtri(POWER))
         counts = old.units * growth, old.differing * growth, old.support * growth
-        basis = Basis(*counts, old.scale, max(0.0, old.signal * root - luck))
+        basis = Basis(*counts, old.scale, max(0.0, old.signal * root - luck), old.headroom)
         error = self.error / root
         return Contrast(self.lead - luck * error, basis, error, self.skew / root, self.draws)
 
