@@ -61,6 +61,9 @@ def checks():
             equal = partial(simulation.false_verdicts, world=WORLDS[name], events=events, **six)
             label = f"false verdict, {name}, six arms{' with a reference' if reference else ''}"
             yield Check(label, equal, studies, RARE)
+    given = {"world": WORLDS["summaries"], "events": 30, "reference": True}
+    ties = partial(simulation.false_verdicts, **given, skills=(2.0, 2.0, 1.0, 1.0))
+    yield Check("false verdict, two separate ties with a reference", ties, 2000, RARE)
     for events in (14, 30):
         given = {"world": WORLDS["mortality"], "events": events, "skills": (2.0, 3.0)}
         worse = partial(simulation.false_no_worse, **given)

@@ -65,7 +65,7 @@ def test_arms_against_the_reference_are_a_family_even_if_it_is_a_baseline():
     assert {pair.family for pair in first} == {"reference"}
     assert (first[0].p_holm, first[0].verdict) == (pytest.approx(3 * first[0].p), "a_better")
     assert (found["a", "b"].family, len(found)) == ("arms", 6)
-    assert found["a", "b"].p_holm > 3 * found["a", "b"].p
+    assert found["a", "b"].p_holm == pytest.approx(6 * found["a", "b"].p)
     everyone = rouge([replace(arm, automatic=False) for arm in arms])["a", "now"]
     assert (everyone.p_holm, everyone.winner) == (pytest.approx(6 * everyone.p), None)
     assert "the other comparisons" in everyone.note

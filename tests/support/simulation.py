@@ -170,11 +170,18 @@ def _shares(world, studies, trial):
 
 
 def false_verdicts(generator, world, events, skills, studies, reference=False):
-    """The share of studies in which any pair of these equal arms gets a verdict."""
+    """The share of studies in which any pair of equal arms gets a verdict.
+
+    Arms are equal if their skills are. Those that guess always are.
+    """
+
+    def is_false(pair):
+        a, b = (skills[int(arm.label)] for arm in (pair.a, pair.b))
+        return pair.winner and (a == b or world.draw is guesses)
 
     def trial():
         found = world.compare(world.draw(generator, events, skills), reference)
-        return {name: any(pair.winner for pair in pairs) for name, pairs in found.items()}
+        return {name: any(map(is_false, pairs)) for name, pairs in found.items()}
 
     return _shares(world, studies, trial)
 

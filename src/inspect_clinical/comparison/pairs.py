@@ -8,7 +8,7 @@ from typing import Literal
 
 from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.comparison.evidence import Evidence, Side
-from inspect_clinical.metrics.paired import ALPHA, Contrast, holm, too_few
+from inspect_clinical.metrics.paired import ALPHA, Contrast, bonferroni, holm, too_few
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler
 
@@ -106,11 +106,14 @@ def differences(
 
 
 class _Correction:
-    """Holm's, over some pairs' p-values."""
+    """Holm's over some pairs' p-values, or Bonferroni's if it is not `stepwise`."""
 
-    def __init__(self, tests: Sequence[Evidence], p_of: Callable[[Contrast], float]) -> None:
+    def __init__(
+        self, tests: Sequence[Evidence], p_of: Callable[[Contrast], float], stepwise: bool = True
+    ) -> None:
+        self._adjust = holm if stepwise else bonferroni
         self.p = {test: p_of(test.contrast) for test in tests}
-        self.adjusted = dict(zip(tests, holm(list(self.p.values())), strict=True))
+        self.adjusted = dict(zip(tests, self._adjust(list(self.p.values())), strict=True))
 
     @property
     def level(self) -> float:
@@ -119,7 +122,8 @@ class _Correction:
 
     def passes(self, test: Evidence, p: float) -> bool:
         """Whether a pair would pass with this p-value in place of its own."""
-        return holm(list({**self.p, test: p}.values()))[list(self.p).index(test)] < ALPHA
+        adjusted = self._adjust(list({**self.p, test: p}.values()))
+        return adjusted[list(self.p).index(test)] < ALPHA
 
 
 def _decide(tests: list[Evidence], reference: Arm | None, margin: float | None) -> list[Difference]:
@@ -129,13 +133,13 @@ def _decide(tests: list[Evidence], reference: Arm | None, margin: float | None) 
     def members(*names: Family) -> list[Evidence]:
         return [test for test in tests if families[test] in names]
 
+    # The reference's family spends the whole 5%. So two other arms are told apart only once one of
+    # them is told from the reference, and their level does not rise as other pairs are decided.
     corrections = {
         "reference": _Correction(members("reference"), Contrast.p),
-        "arms": _Correction(members("reference", "arms"), Contrast.p),
+        "arms": _Correction(members("reference", "arms"), Contrast.p, not members("reference")),
         "baselines": _Correction(members("baselines"), Contrast.p),
     }
-    # The reference's family spends the whole 5%, so two other arms are told apart only once one
-    # of them is told from the reference. Otherwise equal arms would get two chances.
     first = corrections["reference"].adjusted
     gates = {test.a.arm: p for test, p in first.items() if test.contrast.testable}
     found = {}

@@ -219,3 +219,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(stepped).clip(max=1)
     return list(map(float, adjusted))
+
+
+def bonferroni(p_values: Sequence[float]) -> list[float]:
+    """Each adjusted as at Holm's first step."""
+    return [min(1.0, len(p_values) * p) for p in p_values]
