@@ -20,10 +20,16 @@ if TYPE_CHECKING:
     from inspect_clinical.scorers.labels import LabelSet as LabelSet
     from inspect_clinical.scorers.probability import Probability as Probability
     from inspect_clinical.scorers.summary import Summary as Summary
+    from inspect_clinical.report.comparison import Comparison as Comparison
+    from inspect_clinical.report.comparison import compare as compare
+    from inspect_clinical.study.conduct import run_study as run_study
     from inspect_clinical.tasks.own import clinical_task as clinical_task
 
 _MODULES = {
     "scores": "comparison.table",
+    "compare": "report.comparison",
+    "Comparison": "report.comparison",
+    "run_study": "study.conduct",
     "Item": "data.items",
     "read_findings": "findings.reader",
     "Choice": "scorers.choice",

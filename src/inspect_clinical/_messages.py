@@ -1,12 +1,12 @@
-"""What users are told: errors, notices and progress.
+"""What users are told: errors, tables, notices and progress.
 
-Code tells errors apart by type, never by wording. The rest goes to standard error, so that results
-can be piped.
+Code tells errors apart by type, never by wording. Notices and progress go to standard error, so
+that results can be piped.
 """
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -41,6 +41,14 @@ def listed(names: Iterable[object], last: str = "or") -> str:
     """Join names for a message: `a, b or c`."""
     *head, tail = [str(name) for name in names] or ["none"]
     return f"{', '.join(head)} {last} {tail}" if head else tail
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns, never wrapped or shortened, so that names can be copied."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip(), flush=True)
 
 
 def notice(message: str) -> None:

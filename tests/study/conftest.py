@@ -69,10 +69,10 @@ def command(monkeypatch):
     def invoke(words, status=0):
         found = SimpleNamespace(paths=[], not_run=None)
 
-        def capture(logs, out, not_run, agreements):
-            found.paths, found.out, found.not_run = logs, out, not_run
+        def capture(outcome, study, show):
+            found.paths, found.out, found.not_run = list(outcome.arms), study.out, outcome.not_run
 
-        monkeypatch.setattr(import_module("inspect_clinical.cli.run"), "make_report", capture)
+        monkeypatch.setattr("inspect_clinical.study.conduct.report_on", capture)
         result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
         assert result.exit_code == status, result.output
         logs = [read_eval_log(path) for path in found.paths]

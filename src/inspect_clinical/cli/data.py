@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from inspect_clinical._messages import ClinicalError
-from inspect_clinical.cli.output import FOLDER, print_table
+from inspect_clinical._messages import print_table
+from inspect_clinical.cli.options import FOLDER
 
 
 @click.command("list")

@@ -8,7 +8,8 @@ import click
 
 from inspect_clinical._files import write_file
 from inspect_clinical._messages import listed
-from inspect_clinical.cli.output import FILE, PATH, pairs_option, print_table
+from inspect_clinical._messages import print_table
+from inspect_clinical.cli.options import FILE, PATH, pairs_option
 from inspect_clinical.icu.terms import TASKS, Task
 
 _task = click.argument("task", type=click.Choice(TASKS), metavar="TASK")

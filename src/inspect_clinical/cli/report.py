@@ -1,12 +1,20 @@
 """`report` and `export`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from inspect_clinical.cli.output import EXISTING_FILE, FILE, FOLDER, PATH, print_table
+from inspect_clinical._messages import print_table
+from inspect_clinical.cli.options import EXISTING_FILE, FILE, FOLDER, PATH
 
+if TYPE_CHECKING:
+    from inspect_clinical.report.comparison import Comparison
+
+reference_option = click.option(
+    "--reference", metavar="ARM", help="The arm, or the model, that the others are held against."
+)
 agreement_option = click.option(
     "--agreement",
     "agreements",
@@ -25,28 +33,30 @@ agreement_option = click.option(
     type=click.FloatRange(0, 1, min_open=True),
     help="A share of ICU samples that may raise an alert. By default 0.05, 0.1 and 0.2.",
 )
+@reference_option
 @agreement_option
 def report(
-    logs: tuple[Path, ...], out: Path, alert_budget: tuple[float, ...], agreements: Sequence[Path]
+    logs: tuple[Path, ...],
+    out: Path,
+    alert_budget: tuple[float, ...],
+    reference: str | None,
+    agreements: Sequence[Path],
 ) -> None:
     """Compare the models in LOGS, files or folders, in a report without patient text."""
-    make_report(logs, out, {}, alert_budget, agreements)
-
-
-def make_report(
-    logs: Sequence[Path],
-    out: Path,
-    not_run: Mapping[str, str],
-    budgets: Sequence[float] = (),
-    agreements: Sequence[Path] = (),
-) -> None:
-    """Write the report, print its verdicts, and name its page."""
     from inspect_clinical.comparison.analysis import analyse
-    from inspect_clinical.report import wording
-    from inspect_clinical.report.files import write_report
+    from inspect_clinical.comparison.question import Question
+    from inspect_clinical.report.comparison import Comparison
 
-    found = analyse(logs, not_run, budgets, agreements)
-    page = write_report(found, out)
+    found = analyse(logs, {}, alert_budget, agreements, Question(reference=reference))
+    comparison = Comparison(found)
+    show(comparison, comparison.write(out))
+
+
+def show(comparison: "Comparison", page: Path) -> None:
+    """Print a report's verdicts, and name its page."""
+    from inspect_clinical.report import wording
+
+    found = comparison.report
     for analysis in found.analyses:
         names = [view.headline.name for view in analysis.by_measure]
         click.secho(f"\n{wording.one_line(analysis.title)}", bold=True)

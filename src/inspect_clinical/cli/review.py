@@ -8,7 +8,8 @@ import click
 
 from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical.cli.output import FILE, PATH, print_table, role_option
+from inspect_clinical._messages import print_table
+from inspect_clinical.cli.options import FILE, PATH, role_option
 
 if TYPE_CHECKING:
     from inspect_clinical.review.measure import Agreement

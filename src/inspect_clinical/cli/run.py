@@ -5,21 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from inspect_clinical._messages import ClinicalError, notice
+from inspect_clinical._messages import ClinicalError, notice, print_table
 from inspect_clinical._settings import MAX_RETRIES
-from inspect_clinical.cli.output import (
-    EXISTING_FILE,
-    FILE,
-    FOLDER,
-    pairs_option,
-    print_table,
-    role_option,
-)
-from inspect_clinical.cli.report import agreement_option, make_report
+from inspect_clinical.cli.options import EXISTING_FILE, FILE, FOLDER, pairs_option, role_option
+from inspect_clinical.cli.report import agreement_option, reference_option, show
 
 if TYPE_CHECKING:
-    from inspect_clinical.study.execute import Outcome
+    from inspect_clinical.study.design import Study
 
 _POSITIVE = click.IntRange(min=1)
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -29,10 +23,8 @@ _prices_option = click.option(
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, metavar="SUITE|TASK|FILE.py@TASK...")
-@click.option(
-    "--model", "models", multiple=True, required=True, metavar="A,B", help="Such as openai/gpt-4o."
-)
+@click.argument("names", nargs=-1, required=True, metavar="STUDY.yaml | SUITE|TASK|FILE.py@TASK...")
+@click.option("--model", "models", multiple=True, metavar="A,B", help="Such as openai/gpt-4o.")
 @click.option(
     "--log-dir",
     type=click.Path(file_okay=False),
@@ -52,6 +44,8 @@ _prices_option = click.option(
 @click.option(
     "--dry-run", is_flag=True, help="Call no model. Show tokens, cost, destinations and a prompt."
 )
+@reference_option
+@click.option("--no-baselines", is_flag=True, help="Do not add each task's quick baselines.")
 @role_option
 @agreement_option
 @_prices_option
@@ -86,64 +80,50 @@ _prices_option = click.option(
     default="none",
     help="Inspect's own display for language models, in place of progress lines.",
 )
-def run(log_dir: str, out: Path | None, dry_run: bool, display: Any, **given: Any) -> None:
-    """Run suites or tasks on models, beside the quick baselines, and report.
+def run(dry_run: bool, display: Any, **given: Any) -> None:
+    """Run a study, or suites and tasks on models, beside the quick baselines, and report.
 
     The suites are repsum, icu and clinicbench; FILE.py@TASK is a clinical_task of your own. The
     same command again resumes: it retries failed calls and repeats no finished sample.
     """
-    from inspect_ai.model import GenerateConfig
+    from inspect_clinical.study.conduct import conduct, prepare
+    from inspect_clinical.study.dry_run import show_dry_run
 
-    from inspect_clinical.cli.dry_run import show_dry_run
-    from inspect_clinical.comparison.validation import read_validations
-    from inspect_clinical.study.choice import choose
-    from inspect_clinical.study.execute import execute
-    from inspect_clinical.study.models import candidates, judges
-    from inspect_clinical.study.plan import make_plan
-    from inspect_clinical.study.resume import RunOptions
-
-    if "://" in log_dir:
-        raise ClinicalError("--log-dir must be a folder on this machine, or a mounted one.")
-    if given["batch"] and given["attempt_timeout"]:
-        raise ClinicalError(
-            "A batch can take a day, so --timeout cannot go with --batch. Drop one."
-        )
-    options = RunOptions(Path(log_dir).expanduser(), given["limit"], given["epochs"])
-    read_validations(given["agreements"])  # A wrong file must not show only after the run.
-    chosen = choose(given["names"], given["task_arguments"])
-    config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})
-    models = candidates(given["models"], given["model_arguments"], config, given["prices"])
-    plan = make_plan(chosen, models, judges(given["roles"], config, given["prices"]))
-    if not plan.tasks:
-        reasons = "".join(f"\n  {name}: {reason}" for name, reason in plan.not_run.items())
-        raise ClinicalError(f"Nothing could run.{reasons}")
+    study = _study(given)
     if dry_run:
-        show_dry_run(plan, options)
+        show_dry_run(prepare(study), study)
         return
     try:
-        outcome = execute(plan, options, display)
+        conduct(study, show, display)
     except KeyboardInterrupt:
         notice("\nInterrupted. The same command carries on from here.")
         raise SystemExit(130) from None
-    conclude(outcome, out or options.log_dir / "report", given["agreements"])
 
 
-def conclude(outcome: "Outcome", out: Path, agreements: Sequence[Path] = ()) -> None:
-    """Write the report, and fail if a run did."""
-    advice = "The same command tries those again, and keeps the finished samples."
-    problems = "\n".join([*outcome.problems, advice])
-    if outcome.abandoned:
-        raise ClinicalError(f"No model answered, so the run was stopped.\n{problems}")
-    if outcome.problems and not outcome.failed:
-        notice(f"\n{problems}\n")
-    try:
-        make_report(outcome.logs, out, outcome.not_run, agreements=agreements)
-    except ClinicalError as error:
-        if not outcome.failed:
-            raise
-        notice(str(error))
-    if outcome.failed:
-        raise ClinicalError(f"Not every run succeeded.\n{problems}")
+def _study(given: dict[str, Any]) -> "Study":
+    from inspect_ai.model import GenerateConfig
+
+    from inspect_clinical.study.design import Flags, from_file, from_flags
+
+    names, context = given["names"], click.get_current_context()
+    is_file = any(name.lower().endswith((".yaml", ".yml")) for name in names)
+    # A study's own keys give way only to what is typed.
+    for name in ("log_dir", "epochs") if is_file else ():
+        if context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            given[name] = None
+    config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})
+    shared = ("log_dir", "out", "limit", "epochs", "roles", "prices", "agreements", "reference")
+    flags = Flags(config, **{x: given[x] for x in shared}, baselines=not given["no_baselines"])
+    words = given["task_arguments"], given["models"], given["model_arguments"]
+    if not is_file:
+        if not given["models"]:
+            raise click.UsageError("Missing option '--model'. Only a study file does without.")
+        return from_flags(names, *words, flags)
+    if len(names) > 1 or any(words):
+        raise ClinicalError(
+            "A study file names its own tasks and arms. Give it alone, without --model, -T or -M."
+        )
+    return from_file(names[0], flags)
 
 
 @click.command()
@@ -177,7 +157,7 @@ def rescore(
 @click.option("--model", help="A model to run beside the baselines, such as openai/gpt-4o-mini.")
 @click.option("--out", type=FOLDER, default="logs/demo", help="Where the report and logs go.")
 def demo(model: str | None, out: Path) -> None:
-    """Run every suite on invented sample data, then report. It needs no key and no network."""
+    """Run a small study and every suite, on invented data. It needs no key and no network."""
     from inspect_clinical.study.demo import run_demo
 
-    conclude(run_demo(model, out / "logs", MAX_RETRIES), out)
+    run_demo(model, out)

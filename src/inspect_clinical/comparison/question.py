@@ -4,6 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from inspect_ai.model import ModelCost
+
+OF_THE_TASK = (
+    *("data", "columns", "access", "split", "shard", "rows", "groups"),
+    *("protocol", "metrics", "resample"),
+)
+"""The task arguments that choose the items or their scoring. Arms cannot differ in them."""
+
 
 @dataclass(frozen=True)
 class Aim:
@@ -30,6 +38,7 @@ class Question:
         reference: For every task whose aim names none.
         aims: For each log that the study asked for, in the study's order.
         names: For each log whose arm the study names.
+        prices: For each log whose model has one, in case its run recorded no cost.
         from_file: Whether a study file asks, so that only its names and its order count.
     """
 
@@ -37,4 +46,5 @@ class Question:
     reference: str | None = None
     aims: Mapping[Path, Aim] = field(default_factory=dict)
     names: Mapping[Path, str] = field(default_factory=dict)
+    prices: Mapping[Path, ModelCost] = field(default_factory=dict)
     from_file: bool = False

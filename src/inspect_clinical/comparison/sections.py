@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from inspect_ai.model import ModelCost, ModelUsage
+
 from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.comparison.arms import Arm, Section, join_logs
 from inspect_clinical.comparison.logs import Log
@@ -23,7 +25,7 @@ def sections_of(logs: Sequence[Log], question: Question | None = None) -> list[S
         return min(places.get(log.path, len(places)) for arm in arms for log in arm.logs)
 
     sections = []
-    for section in join_logs(logs):
+    for section in join_logs(_priced(log, question.prices.get(log.path)) for log in logs):
         arms = _with_groups(_named([*section.arms, *section.empty], names))
         arms.sort(key=lambda arm: (place([arm]), arm.is_baseline, arm.automatic))
         aims = (question.aims.get(log.path) for arm in arms for log in arm.logs)
@@ -41,6 +43,29 @@ def sections_of(logs: Sequence[Log], question: Question | None = None) -> list[S
                 f"{listed(labels, 'and')}."
             )
     return sorted(sections, key=lambda x: place([*x.arms, *x.empty]))
+
+
+def cost_of(usage: ModelUsage, price: ModelCost) -> float:
+    """In dollars."""
+    return (
+        usage.input_tokens * price.input
+        + usage.output_tokens * price.output
+        + (usage.input_tokens_cache_read or 0) * price.input_cache_read
+        + (usage.input_tokens_cache_write or 0) * price.input_cache_write
+    ) / 1e6
+
+
+def _priced(log: Log, price: ModelCost | None) -> Log:
+    """Prices may be given only after a pilot, whose samples must not then count as free."""
+    if price is None:
+        return log
+    results = [
+        replace(x, usage=x.usage.model_copy(update={"total_cost": cost_of(x.usage, price)}))
+        if x.usage.total_cost is None
+        else x
+        for x in log.results
+    ]
+    return replace(log, results=results)
 
 
 def _named(arms: Sequence[Arm], names: Mapping[Path, str]) -> list[Arm]:

@@ -10,7 +10,7 @@ import polars as pl
 from inspect_clinical._files import atomic_file
 from inspect_clinical._messages import ClinicalError, listed, progress
 from inspect_clinical.comparison.table import scores
-from inspect_clinical.report.files import csv_text
+from inspect_clinical.report.frames import csv_text
 
 PATIENT_TEXT = (
     "This file holds patient text: replies, references and ids. Keep it with the source data, and "

@@ -8,7 +8,7 @@ from pathlib import Path
 from inspect_clinical._files import write_file
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.comparison.validation import COLUMNS, STATISTICS, VERSION, read_agreement
-from inspect_clinical.report.files import csv_text
+from inspect_clinical.report.frames import csv_text
 from inspect_clinical.review.measure import Agreement
 from inspect_clinical.review.scorers import JUDGED
 from inspect_clinical.scorers.figures import Figure

@@ -17,6 +17,7 @@ from inspect_clinical._files import digest
 from inspect_clinical._inspect import load_task_spec
 from inspect_clinical._inspect.tasks import tasks_in_file
 from inspect_clinical._messages import ClinicalError, listed, notice
+from inspect_clinical.comparison.question import Aim
 from inspect_clinical.data.sources import sources
 from inspect_clinical.tasks.assemble import ClinicalTask
 from inspect_clinical.tasks.declaration import Declaration
@@ -36,9 +37,18 @@ class ChosenTask:
     declaration: Declaration | None = None
     file: Path | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
+    aim: Aim = field(default_factory=Aim)
+    place: str = ""  # Where a study file gives it.
+    fingerprint: str | None = None  # How its data's must begin.
+
+    @property
+    def names(self) -> list[str]:
+        """What an arm's `tasks` may call it."""
+        suite = self.declaration.suite if self.declaration else None
+        return [name for name in (self.aim.name, self.name, suite) if name]
 
     def accepts(self, name: str, value: object) -> bool:
-        if self.declaration and name == "data" and str(value) in sources():
+        if self.declaration and name == "data" and isinstance(value, str) and value in sources():
             return value in self.declaration.sources()
         return name in self.takes
 
@@ -63,7 +73,7 @@ class ChosenTask:
 
 def choose(names: Sequence[str], given: Mapping[str, str]) -> list[ChosenTask]:
     """The tasks of these suites, names and files, given `-T` arguments as `[SCOPE:]NAME`."""
-    tasks = [task for name in names for task in _named(name)]
+    tasks = [task for name in names for task in tasks_named(name, Path())]
     tasks = list({(task.file, task.name): task for task in tasks}.values())
     if not tasks:
         raise ClinicalError("Name a suite or a task to run, such as icu.")
@@ -101,10 +111,11 @@ def parse_value(text: str) -> Any:
     return value.split(",") if isinstance(value, str) and "," in value else value
 
 
-def _named(name: str) -> list[ChosenTask]:
-    file, at, function = name.rpartition("@")
-    if name.endswith(".py") or (at and file.endswith(".py")):
-        return _in_file(Path(name), "") if name.endswith(".py") else _in_file(Path(file), function)
+def tasks_named(name: str, folder: Path) -> list[ChosenTask]:
+    """The tasks of a suite, a name or a file, whose path is relative to `folder`."""
+    file, _, function = (name, "", "") if name.endswith(".py") else name.rpartition("@")
+    if file.endswith(".py"):
+        return _in_file(folder / Path(file).expanduser(), function)
     return [
         ChosenTask(x.name, [key for key in x.defaults if key not in x.refuses], x)
         for word in filter(None, name.split(","))
@@ -113,7 +124,6 @@ def _named(name: str) -> list[ChosenTask]:
 
 
 def _in_file(path: Path, name: str) -> list[ChosenTask]:
-    path = path.expanduser()
     if not path.is_file():
         raise ClinicalError(f"{path} does not exist. Give a file with a @task, as FILE.py@TASK.")
     with _errors_in(path):

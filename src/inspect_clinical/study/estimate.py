@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -20,7 +20,8 @@ from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.budget import count_tokens, largest_budget, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.attempts import judged
-from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.models import PREDICTIONS, Candidate
+from inspect_clinical.study.checks import at
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -70,32 +71,32 @@ class Estimate:
     # The tasks with restricted data, by recipient, host and permission.
     destinations: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # What would stop the real run.
+    runs: list[list[Run]] = field(default_factory=list)  # For each task of the plan.
 
 
 def estimate(plan: Plan, options: RunOptions) -> Estimate:
     """Go on past a refusal or a missing key, so that the user sees them all."""
     found = Estimate()
-    candidates = {x.name: x for planned in plan.tasks for x in planned.candidates}
-    models = {name: _light_model(candidate, found) for name, candidate in candidates.items()}
+    candidates = {x.key: x for planned in plan.tasks for x in planned.candidates}
+    models = {key: _light_model(candidate, found) for key, candidate in candidates.items()}
     judges = [(judge, _light_model(judge, found)) for judge in plan.judges]
     plan.bind_judges([model for _, model in judges if model])
     for planned in plan.tasks:
-        task, sizes, recipients = planned.task, _sizes(planned.task, options), []
+        runs, recipients, sizes = [], [], dict[ClinicalTask, dict[str, int]]()
         for candidate in planned.candidates:
-            model = models[candidate.name]
+            task, model = planned.task_for(candidate), models[candidate.key]
             recipients.append(("baselines" if candidate.is_baseline else candidate.name, model))
-            if candidate.is_baseline:
-                continue
-            found.cells.append(_tokens(task, candidate, model, sizes, options))
-            # Perplexity's checks would fetch its tokenizer.
-            if model and task.declaration.generates:
-                try:
-                    task.check(model)
-                except ClinicalError as error:
-                    found.problems.append(str(error))
+            if model:
+                runs.append(Run(task, candidate, model, options))
+                _try(task, candidate, model, found)
+            if not candidate.is_baseline:
+                sizes[task] = sizes.get(task) or _sizes(task, options)
+                cell = _tokens(task, candidate, model, sizes[task], options)
+                found.cells.append(replace(cell, task=planned.name))
+        task = planned.task
+        found.runs.append(runs)
         if judges and planned.is_summary:
-            runs = [Run(task, x, m, options) for x in planned.candidates if (m := models[x.name])]
-            found.cells += _judging(task, judges, runs)
+            found.cells += [replace(x, task=planned.name) for x in _judging(task, judges, runs)]
         if task.access != "open":
             log = guard.check_log(str(options.log_dir), task.access)
             everyone = [*recipients, *task.other_models().items()]
@@ -104,6 +105,19 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
                 found.destinations.setdefault(place, []).append(planned.name)
     found.problems = list(dict.fromkeys(found.problems))
     return found
+
+
+def _try(task: ClinicalTask, candidate: Candidate, model: Model, found: Estimate) -> None:
+    """Make the checks that need no fit. Perplexity's would fetch its tokenizer."""
+    try:
+        if candidate.name == PREDICTIONS:
+            task.admit(model)
+        elif task.declaration.generates and not candidate.is_baseline:
+            task.check(model)
+    except GuardError as error:
+        found.problems.append(str(error))
+    except ClinicalError as error:
+        found.problems.append(f"{at(candidate.place)}{error}")
 
 
 def _is_heavy(candidate: Candidate) -> bool:
@@ -179,7 +193,7 @@ def _tokens(
             likely = prompts * prompt_tokens(used) / done + replies
     return TokenEstimate(
         task=task.declaration.name,
-        model=candidate.name,
+        model=candidate.label,
         samples=samples,
         done=len(spent),
         tokens=tokens,

@@ -24,7 +24,7 @@ from inspect_clinical.judge.scoring import warn_if_own_judge
 from inspect_clinical.metrics.neural.once import encoding_once
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
-from inspect_clinical.solvers.names import model_name
+from inspect_clinical.study.checks import in_study_terms
 from inspect_clinical.solvers.supervisor import on_start
 from inspect_clinical.study import lean
 from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
@@ -48,14 +48,14 @@ class Outcome:
     """What a command did.
 
     Attributes:
-        logs: The log of each task and model of this command, and no other.
+        arms: The log of each of this command's runs, with its task and arm, in the plan's order.
         not_run: As in `Plan`.
         problems: A line for each run that has failed calls or stopped.
         failed: Whether any of those runs failed as a whole.
         abandoned: Whether it was given up because none of the user's models worked.
     """
 
-    logs: list[Path] = field(default_factory=list)
+    arms: dict[Path, tuple[PlannedTask, Candidate]] = field(default_factory=dict)
     not_run: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     failed: bool = False
@@ -80,35 +80,46 @@ class _Runner:
         self._options, self._display = options, display
         self._models: dict[str, Model] = {}
         self._broken: set[str] = set()
+        self._made: dict[Candidate, Path] = {}  # For the task at hand.
         plan.bind_judges([judge.load() for judge in plan.judges])
         for planned in plan.tasks:
             for model in planned.task.other_models().values():
                 guard.check(model, planned.task.access)
-        named = {x.name: x for each in plan.tasks for x in each.candidates if not x.added}
+        named = dict.fromkeys(x for each in plan.tasks for x in each.candidates if not x.added)
         # Slow ones last, so that a missing key or a refusal does not wait for weights or a fit.
-        for candidate in sorted(named.values(), key=lambda x: x.provider in ("hf", "baseline")):
-            model = self._models[candidate.name] = candidate.load()
+        for candidate in sorted(named, key=lambda x: x.provider in ("hf", "baseline")):
+            if candidate.key not in self._models:
+                self._models[candidate.key] = candidate.load()
             for planned in (each for each in plan.tasks if candidate in each.candidates):
                 try:
-                    planned.task.admit(model)
+                    planned.task_for(candidate).admit(self._models[candidate.key])
                 except ClinicalError as error:
-                    raise ClinicalError(f"{planned.name}: {error}") from None
+                    problem = in_study_terms(error) if candidate.place else error
+                    raise ClinicalError(f"{candidate.place or planned.name}: {problem}") from None
 
     def run(self, planned: PlannedTask) -> None:
+        """Make a task's runs, and note their logs."""
+        self._made = {}
+        self._run(planned)
+        for candidate in (x for x in planned.candidates if x in self._made):
+            self.outcome.arms[self._made[candidate]] = planned, candidate
+
+    def _run(self, planned: PlannedTask) -> None:
         """Language models go first, so that a wrong key shows at once."""
         for baselines in (False, True):
             folders = defaultdict(list)
             for candidate in (x for x in planned.candidates if x.is_baseline == baselines):
-                if candidate.name in self._broken:
+                if candidate.key in self._broken:
                     reason = "every call to this model failed on an earlier task"
                     self._skip(planned.name, candidate, reason)
                     continue
-                model = candidate.load() if candidate.added else self._models[candidate.name]
-                run = Run(planned.task.for_model(model), candidate, model, self._options)
+                model = candidate.load() if candidate.added else self._models[candidate.key]
+                task = planned.task_for(candidate).for_model(model)
+                run = Run(task, candidate, model, self._options)
                 if run.panel:
                     warn_if_own_judge(run.panel, candidate.name)
                 # One call of Inspect has one set of options.
-                folders[run.folder, bool(candidate.config.batch)].append(run)
+                folders[run.folder, repr(candidate.config)].append(run)
             for (folder, _), runs in folders.items():
                 with locked(folder), journal(folder / ".judgements"):
                     tidy(folder)
@@ -122,19 +133,19 @@ class _Runner:
         for run in runs:
             earlier = _mended(run)
             if made := next(filter(run.is_made_by, earlier), None):
-                notice(f"  {run.candidate.name}: done already")
-                self.outcome.logs.append(made.path)
+                notice(f"  {run.candidate.label}: done already")
+                self._made[run.candidate] = made.path
             elif not self._can_fit(name, run):
                 continue
             elif lean.is_lean(run):
-                notice(f"  {run.candidate.name}: {len(run.wanted):,} samples")
+                notice(f"  {run.candidate.label}: {len(run.wanted):,} samples")
                 self._conclude(name, run, read_header(lean.write_log(run)), earlier, 0)
             else:
                 pending.append((run, earlier))
         if not pending:
             return
         first, kept = pending[0][0], [len(run.answered(earlier)) for run, earlier in pending]
-        label = listed((run.candidate.name for run, _ in pending), "and")
+        label = listed((run.candidate.label for run, _ in pending), "and")
         each = " each" if len(pending) > 1 else ""
         resumed = f", {sum(kept):,} kept" if any(kept) else ""
         notice(f"  {label}: {len(first.wanted):,} samples{each}{resumed}")
@@ -148,24 +159,24 @@ class _Runner:
             self._conclude(name, run, read_header(path), earlier, count)
 
     def _conclude(self, name: str, run: Run, log: Log, earlier: list[Log], kept: int) -> None:
-        self.outcome.logs.append(log.path)
+        self._made[run.candidate] = log.path
         for attempt in earlier:
             superseded = attempt.path.parent == run.folder and attempt.path != log.path
             if superseded and finished(attempt) <= finished(log):
                 attempt.path.unlink()
         if not is_complete(log):
-            (message, hopeless), who = _failure(log, kept), run.candidate.name
+            (message, hopeless), who = _failure(log, kept), run.candidate.label
             self.outcome.problems.append(f"{name} with {who}: {message}.\n  Its log: {log.path}")
             self.outcome.failed |= log.header.status != "success"
             notice(f"  {who}: {message}.")
             if hopeless and not run.candidate.is_baseline:
-                self._broken.add(who)
+                self._broken.add(run.candidate.key)
 
     def _can_fit(self, name: str, run: Run) -> bool:
         try:
             run.task.admit(run.model)
         except ClinicalError as error:
-            notice(f"  {run.candidate.name} will not run. {error}")
+            notice(f"  {run.candidate.label} will not run. {error}")
             self._skip(name, run.candidate, "it could not be fitted to this data")
             return False
         return True
@@ -183,7 +194,7 @@ class _Runner:
         return options | {"log_format": "eval", "score_display": options["display"] != "none"}
 
     def _skip(self, name: str, candidate: Candidate, reason: str) -> None:
-        self.outcome.not_run[f"{name} with {model_name(candidate.name)}"] = reason
+        self.outcome.not_run[f"{name} with {candidate.public_label}"] = reason
 
 
 @contextmanager

@@ -18,21 +18,29 @@ from inspect_ai.model import (
 
 from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError, listed, notice_once
+from inspect_clinical.comparison.identity import shown
+from inspect_clinical.solvers.names import model_name
 from inspect_clinical.data.decoding import open_text
 from inspect_clinical.judge.panel import named_graders
 from inspect_clinical.solvers.destinations import IN_PROCESS
 from inspect_clinical.study.batches import BATCHING
 from inspect_clinical.study.choice import parse_value, split_key
 
+PREDICTIONS = "baseline/predictions"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
-    """A model before it is loaded.
+    """An arm, or a judge, before its model is loaded.
 
     Attributes:
         arguments: Its `-M` arguments.
         config: The user's settings, which baselines do without.
         added: Whether it is a quick baseline that the user did not name.
+        arm: Its name in a study.
+        task_arguments: Its own, such as `shots`, beside those of each task.
+        tasks: The names of the tasks that it is for. By default it is for all.
+        place: Where a study file gives it.
     """
 
     name: str
@@ -40,6 +48,26 @@ class Candidate:
     config: GenerateConfig = field(default_factory=GenerateConfig)
     price: ModelCost | None = None
     added: bool = False
+    arm: str | None = None
+    task_arguments: dict[str, Any] = field(default_factory=dict)
+    tasks: Sequence[str] = ()
+    place: str = ""
+
+    @property
+    def label(self) -> str:
+        """What the terminal calls it."""
+        own = [shown(name, value) for name, value in self.task_arguments.items()]
+        return self.arm or (f"{self.name} ({', '.join(own)})" if own else self.name)
+
+    @property
+    def public_label(self) -> str:
+        """The label without a path, for a report."""
+        return self.arm or self.label.replace(self.name, model_name(self.name), 1)
+
+    @property
+    def key(self) -> str:
+        """The same for arms that can share one loaded model."""
+        return repr([self.name, sorted(self.arguments.items()), self.config])
 
     @property
     def provider(self) -> str:
@@ -81,10 +109,16 @@ def candidates(
             raise ClinicalError(f"-M {key} is for {scope}, but --model is {','.join(arguments)}.")
         for model in [scope] if scope else arguments:
             arguments[model][name] = parse_value(given[key])
-    found = [Candidate(name, own) for name, own in arguments.items()]
-    costs = _costs(prices, [x.name for x in found if not x.is_baseline])
+    return priced([Candidate(name, own, config) for name, own in arguments.items()], prices)
+
+
+def priced(found: Sequence[Candidate], prices: Path | None) -> list[Candidate]:
+    """Candidates with their prices, and with only the settings that they can take."""
+    costs = _costs(prices, list(dict.fromkeys(x.name for x in found if not x.is_baseline)))
     return [
-        x if x.is_baseline else replace(x, config=_config_for(x, config), price=costs.get(x.name))
+        replace(x, config=GenerateConfig())
+        if x.is_baseline
+        else replace(x, config=_config_for(x), price=costs.get(x.name))
         for x in found
     ]
 
@@ -107,7 +141,12 @@ def _costs(prices: Path | None, names: Sequence[str]) -> dict[str, ModelCost]:
     return costs
 
 
-def _config_for(candidate: Candidate, config: GenerateConfig) -> GenerateConfig:
+def _config_for(candidate: Candidate) -> GenerateConfig:
+    config = candidate.config
+    if config.batch and config.attempt_timeout:
+        raise ClinicalError(
+            "A batch can take a day, so --timeout cannot go with --batch. Drop one."
+        )
     if not config.batch or candidate.provider in BATCHING:
         return config
     if candidate.provider in IN_PROCESS:

@@ -1,7 +1,8 @@
 """Which models run which tasks, and everything that can be checked before a call."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from inspect_ai.model import Model
 
@@ -11,7 +12,8 @@ from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
 from inspect_clinical.judge.panel import as_role
 from inspect_clinical.scorers.summary import Summary
-from inspect_clinical.solvers.names import model_name
+from inspect_clinical.comparison.question import Aim, Question
+from inspect_clinical.study import checks
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.tasks.assemble import ClinicalTask
@@ -22,14 +24,20 @@ NO_LIKELIHOOD = "it needs the probability of a text, which only hf/ and -complet
 
 @dataclass(frozen=True)
 class PlannedTask:
-    """A task that is ready, built for no model in particular, and the models that will run it."""
+    """A task that is ready, built for no model in particular, and the arms that will run it."""
 
     task: ClinicalTask
     candidates: list[Candidate]
+    aim: Aim = field(default_factory=Aim)
+    # The task as built for each arm that has arguments of its own.
+    variants: Mapping[Candidate, ClinicalTask] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
-        return self.task.declaration.name
+        return self.aim.name or self.task.declaration.name
+
+    def task_for(self, candidate: Candidate) -> ClinicalTask:
+        return self.variants.get(candidate, self.task)
 
     @property
     def is_summary(self) -> bool:
@@ -47,12 +55,29 @@ class Plan:
 
     def bind_judges(self, models: Sequence[Model]) -> None:
         """Make the judges, once loaded, the grader of every summary task."""
-        for task in (planned.task for planned in self.tasks if planned.is_summary and models):
-            task.model_roles = {**(task.model_roles or {}), **as_role(models)}
+        for planned in (planned for planned in self.tasks if planned.is_summary and models):
+            for task in (planned.task, *planned.variants.values()):
+                task.model_roles = {**(task.model_roles or {}), **as_role(models)}
+
+
+def question_of(
+    arms: Mapping[Path, tuple[PlannedTask, Candidate]], title: str | None, from_file: bool
+) -> Question:
+    """What a report is asked about these logs, each given with its task and its arm."""
+    return Question(
+        title,
+        aims={path: planned.aim for path, (planned, _) in arms.items()},
+        names={path: x.arm for path, (_, x) in arms.items() if x.arm},
+        prices={path: x.price for path, (_, x) in arms.items() if x.price},
+        from_file=from_file,
+    )
 
 
 def make_plan(
-    chosen: Sequence[ChosenTask], candidates: Sequence[Candidate], judges: Sequence[Candidate] = ()
+    chosen: Sequence[ChosenTask],
+    candidates: Sequence[Candidate],
+    judges: Sequence[Candidate] = (),
+    baselines: bool = True,
 ) -> Plan:
     """Load each task's data and check its arguments. This loads no model."""
     plan = Plan(judges=judges)
@@ -64,18 +89,28 @@ def make_plan(
             if candidate.is_baseline and not any(_suits(candidate, x) for x in declared):
                 names = dict.fromkeys(f"baseline/{name}" for x in declared for name in x.baselines)
                 raise ClinicalError(
-                    f"{candidate.name} is not a baseline of the chosen tasks. "
-                    f"They have {listed(names, 'and')}."
+                    f"{checks.at(candidate.place)}{candidate.name} is not a baseline of the chosen "
+                    f"tasks. They have {listed(names, 'and')}."
                 )
-        for index, declaration in enumerate(declared):
-            able = [candidate for candidate in candidates if _suits(candidate, declaration)]
+        for index, (entry, declaration) in enumerate(zip(chosen, declared, strict=True)):
+            name = entry.aim.name or declaration.name
+            own = [x for x in candidates if not x.tasks or {*x.tasks} & {*entry.names}]
+            able = [x for x in own if not _unsuited(x, entry, declaration)]
             if not able and not declaration.generates:
-                plan.not_run[declaration.name] = NO_LIKELIHOOD
-            elif candidates and not able:
-                plan.not_run[declaration.name] = "none of the chosen models can answer it"
-            elif task := built.get(index) or _build(chosen[index], declaration, plan, len(chosen)):
-                _add(plan, task, candidates)
+                plan.not_run[name] = NO_LIKELIHOOD
+            elif not able and (candidates or not baselines):
+                plan.not_run[name] = "none of the chosen models can answer it"
+            elif task := built.get(index) or _build(entry, declaration, plan, len(chosen)):
+                for x in (x for x in own if x not in able):
+                    plan.not_run[f"{name} with {x.public_label}"] = _unsuited(x, entry, declaration)
+                quick = _quick_baselines(declaration, able) if baselines else []
+                variants = {x: _variant(entry, task, x) for x in able if x.task_arguments}
+                plan.tasks.append(PlannedTask(task, [*able, *quick], entry.aim, variants))
+                checks.check_aim(entry, task, bool(judges))
+                checks.check_arms(able, [plan.tasks[-1].task_for(x) for x in able])
+                checks.check_apart(entry, task, [planned.task for planned in plan.tasks[:-1]])
             advance(1)
+    checks.check_references(chosen, [*candidates, *(x for p in plan.tasks for x in p.candidates)])
     if judges and plan.tasks and not any(planned.is_summary for planned in plan.tasks):
         raise ClinicalError(
             "A judge checks summaries, and these tasks have none. Drop --model-role."
@@ -88,10 +123,13 @@ def _build(task: ChosenTask, declared: Declaration, plan: Plan, among: int) -> C
     try:
         return task.build()
     except ClinicalError as error:
-        if reason := _reason(error, str(task.arguments.get("data", declared.sources()[0]))):
+        data = task.arguments.get("data", declared.sources()[0])
+        if reason := _reason(error, data if isinstance(data, str) else ""):
             notice(f"{declared.name} will not run. {error}")
-            plan.not_run[declared.name] = reason
+            plan.not_run[task.aim.name or declared.name] = reason
             return None
+        if task.place:
+            raise ClinicalError(f"{task.place}: {checks.in_study_terms(error)}") from None
         hint = ""
         if among > 1 and task.arguments:
             scope = declared.suite
@@ -112,18 +150,28 @@ def _reason(error: ClinicalError, data: str) -> str | None:
     return None
 
 
-def _add(plan: Plan, task: ClinicalTask, candidates: Sequence[Candidate]) -> None:
-    declaration, able = task.declaration, {}
-    for candidate in candidates:
-        if _suits(candidate, declaration):
-            able[candidate.name] = candidate
-        else:
-            reason = "it is not a baseline of this task" if declaration.generates else NO_LIKELIHOOD
-            plan.not_run[f"{declaration.name} with {model_name(candidate.name)}"] = reason
-    for name in declaration.baselines:
-        if name not in declaration.slow_baselines:
-            able.setdefault(f"baseline/{name}", Candidate(f"baseline/{name}", added=True))
-    plan.tasks.append(PlannedTask(task, list(able.values())))
+def _variant(entry: ChosenTask, task: ClinicalTask, candidate: Candidate) -> ClinicalTask:
+    try:
+        variant = replace(entry, arguments=entry.arguments | candidate.task_arguments).build()
+    except ClinicalError as error:
+        raise ClinicalError(f"{candidate.place}: {checks.in_study_terms(error)}") from None
+    checks.check_comparable(candidate, variant, task)
+    return variant
+
+
+def _quick_baselines(declaration: Declaration, named: Sequence[Candidate]) -> list[Candidate]:
+    names = [f"baseline/{x}" for x in declaration.baselines if x not in declaration.slow_baselines]
+    # One with arguments, such as another penalty, is another arm than the usual one.
+    taken = [x.name for x in named if not (x.arm and x.arguments)]
+    return [Candidate(name, added=True) for name in names if name not in taken]
+
+
+def _unsuited(candidate: Candidate, entry: ChosenTask, declaration: Declaration) -> str:
+    """Why an arm cannot run a task, if it cannot."""
+    if not _suits(candidate, declaration):
+        return "it is not a baseline of this task" if declaration.generates else NO_LIKELIHOOD
+    lacking = [name for name in candidate.task_arguments if name not in entry.takes]
+    return f"this task has no {listed(lacking)}" if lacking else ""
 
 
 def _suits(candidate: Candidate, declaration: Declaration) -> bool:

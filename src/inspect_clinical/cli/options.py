@@ -1,4 +1,4 @@
-"""What the commands share: options in, tables out."""
+"""The options that several commands share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -12,14 +12,6 @@ PATH = click.Path(path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Aligned columns, never wrapped or shortened, so that names can be copied."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def pairs_option(flag: str, name: str, help: str, scope: str = "") -> Callable[[F], F]:

@@ -1,47 +1,52 @@
-"""A report's folder, with `results.csv` and `comparisons.csv` at full precision."""
+"""`results` and `comparisons`, at full precision: as frames, and as CSV."""
 
 import csv
 import io
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from inspect_clinical._files import write_file
+import polars as pl
+
 from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.comparison.arms import Listing
 from inspect_clinical.comparison.pairs import Difference
 from inspect_clinical.comparison.summary import ArmSummary
-from inspect_clinical.report.documents import latex, markdown
-from inspect_clinical.report.page import page
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.rows import of_group
 
-# Programs read these by place, so new ones go at the end.
-_LABELS = ("variant", "data", "synthetic", "signature")
+Columns = Mapping[str, type[pl.DataType]]
+
 _USAGE = (
     *("token_budget", "input_tokens", "output_tokens", "median_seconds", "cost"),
     *("judge_input_tokens", "judge_output_tokens", "judge_cost"),
 )
-_RESULTS = ("task", "model", "metric", "value", "ci_low", "ci_high", "n", *_LABELS, "notes", "arm")
-_COMPARISONS = (
+_LABELS = ("variant", "data", "synthetic", "signature")
+_TYPES: Columns = {
+    **dict.fromkeys(("value", "ci_low", "ci_high", "difference", "p", "p_holm"), pl.Float64),
+    **dict.fromkeys(("detectable_difference", "margin"), pl.Float64),
+    **dict.fromkeys(("n", "n_needed", "n_for_margin"), pl.Int64),
+    "within_margin": pl.Boolean,
+}
+
+
+def _columns(*names: str) -> Columns:
+    return {name: _TYPES.get(name, pl.String) for name in names}
+
+
+# Programs read these by place, so new ones go at the end.
+RESULTS = _columns(
+    "task", "model", "metric", "value", "ci_low", "ci_high", "n", *_LABELS, "notes", "arm"
+)
+COMPARISONS = _columns(
     *("task", "metric", "model_a", "model_b", "difference", "ci_low", "ci_high", "p_holm"),
     *("verdict", "n", "p", "detectable_difference", "note", *_LABELS, "arm_a", "arm_b"),
+    *("within_margin", "n_needed", "margin", "n_for_margin", "family"),
 )
 
 
-def write_report(report: Report, out: Path) -> Path:
-    """Write every format, and return the page."""
-    # All are made before any is written, so that a failure leaves the old set whole.
-    files = {
-        "results.csv": csv_text(_RESULTS, _results(report)),
-        "comparisons.csv": csv_text(_COMPARISONS, _comparisons(report)),
-        "results.md": markdown(report),
-        "results.tex": latex(report),
-        "index.html": page(report),
-    }
-    for name, text in files.items():
-        write_file(out / name, text)
-    return out / "index.html"
+def frame(columns: Columns, rows: Iterable[Sequence[object]]) -> pl.DataFrame:
+    """Rows as a frame, with null for an undefined value."""
+    return pl.DataFrame(list(rows), columns, orient="row").fill_nan(None)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -59,7 +64,8 @@ def _cell(value: object) -> object:
     return value
 
 
-def _results(report: Report) -> Iterator[list[object]]:
+def result_rows(report: Report) -> Iterator[list[object]]:
+    """A row of `RESULTS` for each figure of each arm."""
     for analysis in report.analyses:
         for index, summary in enumerate(analysis.summaries):
             for listing in summary.arm.listings:
@@ -72,7 +78,8 @@ def _results(report: Report) -> Iterator[list[object]]:
                     ]
 
 
-def _comparisons(report: Report) -> Iterator[list[object]]:
+def comparison_rows(report: Report) -> Iterator[list[object]]:
+    """A row of `COMPARISONS` for each pair of arms on each measure."""
     for analysis in report.analyses:
         for pair in analysis.differences:
             for a, b in _listed(pair):
@@ -83,7 +90,8 @@ def _comparisons(report: Report) -> Iterator[list[object]]:
                     *(pair.figure.value, pair.figure.low, pair.figure.high, pair.p_holm),
                     *(pair.verdict, pair.figure.n, pair.p, pair.detectable, pair.note),
                     *_labels(analysis, variant, a.signature if same else ""),
-                    *(pair.a.label, pair.b.label),
+                    *(pair.a.label, pair.b.label, pair.within_margin, pair.n_needed),
+                    *(pair.margin, pair.n_for_margin, pair.family),
                 ]
 
 

@@ -1,56 +1,60 @@
-"""What `run --dry-run` prints."""
+"""What a dry run prints."""
 
 import re
 from collections.abc import Sequence
 
-import click
-
 from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical.cli.output import print_table
+from inspect_clinical._messages import print_table
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.study.estimate import Estimate, TokenEstimate, estimate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import RunOptions
+from inspect_clinical.study.design import Study
+from inspect_clinical.study.pilot import Need, needs
+from inspect_clinical.report import wording
 
 # In a record, these could rewrite what the terminal has shown.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def show_dry_run(plan: Plan, options: RunOptions) -> None:
+def show_dry_run(plan: Plan, study: Study) -> None:
     """Print the plan, and fail if the real run would."""
-    found = estimate(plan, options)
+    found = estimate(plan, study.options)
     # Examples first: they are long, and the tables should be what stays on the screen.
     suites = {x.task.declaration.suite or x.name: x for x in reversed(plan.tasks)}
     for planned in (x for x in plan.tasks if x in suites.values()):
         warning = "" if planned.task.access == "open" else " (restricted: treat it as patient data)"
-        click.echo(f"== An example prompt of {planned.name}{warning}")
+        print(f"== An example prompt of {planned.name}{warning}")
         for message in prompt_of(planned.task.dataset, planned.task.dataset[0]):
-            click.echo(f"[{message.role}]\n{_CONTROL.sub('', message.text)}\n")
-    _tasks(plan, options)
+            print(f"[{message.role}]\n{_CONTROL.sub('', message.text)}\n")
+    _tasks(plan, study.options)
     if found.cells:
-        _tokens(found.cells)
+        _tokens(found.cells, "`prices: FILE`" if study.from_file else "--model-cost-config FILE")
+    piloted = zip(plan.tasks, found.runs, strict=True)
+    if open_questions := [x for task, runs in piloted for x in needs(task, runs, plan.judges)]:
+        _needs(open_questions)
     _destinations(found)
-    click.echo("\nThis was a dry run: no model was called, and no log was written.")
+    print("\nThis was a dry run: no model was called, and no log was written.")
     if found.problems:
         raise ClinicalError("\n\n".join(["The real run would stop.", *found.problems]))
 
 
 def _tasks(plan: Plan, options: RunOptions) -> None:
-    click.echo("== Tasks")
+    print("== Tasks")
     lines = []
     for planned in plan.tasks:
         data = (planned.task.metadata or {})["data"]
         samples = options.samples(planned.task)
-        baselines = [e.name.removeprefix("baseline/") for e in planned.candidates if e.is_baseline]
+        baselines = [x.label.removeprefix("baseline/") for x in planned.candidates if x.is_baseline]
         name = f"{data['name']} (synthetic)" if data["synthetic"] else data["name"]
         lines.append((planned.name, name, data["access"], f"{samples:,}", ", ".join(baselines)))
     print_table(("task", "data", "access", "samples", "baselines"), lines)
     for name, reason in plan.not_run.items():
-        click.echo(f"Not run: {name}: {reason}.")
+        print(f"Not run: {name}: {reason}.")
 
 
-def _tokens(cells: Sequence[TokenEstimate]) -> None:
-    click.echo("\n== Estimated tokens and cost")
+def _tokens(cells: Sequence[TokenEstimate], prices: str) -> None:
+    print("\n== Estimated tokens and cost")
     lines = []
     for x in cells:
         calls = f"{x.samples - x.done:,}" + (f" of {x.samples:,}" if x.done else "")
@@ -67,15 +71,15 @@ def _tokens(cells: Sequence[TokenEstimate]) -> None:
     header = ("task", "model", "calls", "prompt tokens", "longest", "window", "reply cap", "cost")
     print_table(header, lines)
     if any(cell.is_judge for cell in cells):
-        click.echo("A grader is called for each summary of every model and baseline.")
+        print("A grader is called for each summary of every model and baseline.")
     if any(cell.likely_cost is not None for cell in cells):
-        click.echo('A cost that is "about" goes by the tokens that the finished samples took.')
+        print('A cost that is "about" goes by the tokens that the finished samples took.')
     if any(cell.cost and cell.likely_cost is None for cell in cells):
-        click.echo("A range runs from the prompts alone to every reply reaching its cap.")
+        print("A range runs from the prompts alone to every reply reaching its cap.")
     if not any(cell.cost for cell in cells):
-        click.echo("For costs, give prices with --model-cost-config FILE.")
+        print(f"For costs, give prices with {prices}.")
     if raised := [cell for cell in cells if cell.reachable > cell.budget]:
-        click.echo(
+        print(
             f"If {listed(dict.fromkeys(x.model for x in raised))} runs out of tokens while "
             f"reasoning, the sample is asked up to twice more, with a cap of up to "
             f"{max(x.reachable for x in raised):,}. --max-tokens rules that out."
@@ -91,10 +95,31 @@ def _cost(cells: Sequence[TokenEstimate]) -> str:
     return f"about ${low:,.2f}" if is_measured else f"${low:,.2f} to ${high:,.2f}"
 
 
+def _needs(found: Sequence[Need]) -> None:
+    print("\n== Samples that would tell, going by the finished ones")
+    lines = []
+    for x in found:
+        a, b = x.pair.a.label, x.pair.b.label
+        question = f"Is {a} no worse than {b}?" if x.no_worse else f"{a} or {b}?"
+        so_far = f"{x.pair.measure.name} {x.pair.figure.value:+.3f} on {x.pair.figure.n:,}"
+        needed = ["no size would", "", ""]
+        if x.samples:
+            short = f" (the data has {x.available:,})" if x.samples > x.available else ""
+            cost = "no price" if x.cost is None else f"about ${x.cost:,.2f}"
+            needed = [f"{x.samples:,}{short}", f"{x.calls:,}", cost]
+        lines.append([x.task, wording.one_line(question), so_far, *needed])
+    print_table(("task", "question", "so far", "samples", "further calls", "cost"), lines)
+    print(
+        "Each size answers its question four times in five, if the difference so far is the true "
+        "one. Calls and cost take every arm to that size. Choose the limit once: to keep adding "
+        "samples until a verdict comes makes a false one likelier."
+    )
+
+
 def _destinations(found: Estimate) -> None:
-    click.echo("\n== Destinations of restricted data")
+    print("\n== Destinations of restricted data")
     if not found.destinations:
-        click.echo("None: all of this data is open.")
+        print("None: all of this data is open.")
         return
     lines = [(*key, ", ".join(tasks)) for key, tasks in found.destinations.items()]
     print_table(("recipient", "destination", "permission", "tasks"), lines)

@@ -1,0 +1,118 @@
+"""Whether a study's question can be answered, before anything is paid for."""
+
+import re
+from collections.abc import Sequence
+
+from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical.scorers.answer import Answer, Measure
+from inspect_clinical.scorers.findings import FINDINGS
+from inspect_clinical.scorers.judged import JUDGED
+from inspect_clinical.scorers.scripts import OTHER_SCRIPTS
+from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.solvers.names import deciding
+from inspect_clinical.study.choice import ChosenTask
+from inspect_clinical.study.file import nearest
+from inspect_clinical.study.models import Candidate
+from inspect_clinical.tasks.assemble import ClinicalTask
+
+# The measures that are not confined to 0 to 1, in which a margin of 5 can be meant.
+_UNBOUNDED = re.compile(r"mae|mse|mape|.*perplexity|bits_per_byte")
+
+
+def at(place: str) -> str:
+    """The start of a message about what a study file gives at this place, if one does."""
+    return f"{place}: " if place else ""
+
+
+def in_study_terms(error: ClinicalError) -> str:
+    """An error's text, with what its flags are called in a study."""
+    keys = {"-T": "`args`", "-M": "`model_args` or `predictions`"}
+    used = [f"{flag} NAME=VALUE is `NAME: VALUE` in {keys[flag]}" for flag in keys if f"{flag} " in str(error)]
+    return f"{error}\nIn a study, {listed(used, 'and')}." if used else str(error)
+
+
+def check_aim(entry: ChosenTask, task: ClinicalTask, judged: bool) -> None:
+    """Stop unless a task has the data, the deciding measure and a margin that its entry means."""
+    found, aim = task.content.origin.fingerprint, entry.aim
+    if entry.fingerprint and not found.startswith(entry.fingerprint):
+        raise ClinicalError(
+            f"{at(entry.place)}this is not the data that the study was run on: its fingerprint is "
+            f"{found[:12]}, not {entry.fingerprint}. To use it anyway, remove `fingerprint`."
+        )
+    names = [x.name for x in _measures(task.content.answer, judged or bool(task.model_roles))]
+    if aim.primary and aim.primary not in names:
+        needs = aim.primary in JUDGED.figures and isinstance(task.content.answer, Summary)
+        fix = "Add a grader to `roles`." if needs else nearest(aim.primary, names)
+        raise ClinicalError(f"{at(entry.place)}primary: this run has no {aim.primary}. {fix}")
+    measure = aim.primary or names[0]
+    if aim.margin and aim.margin >= 1 and not _UNBOUNDED.fullmatch(measure):
+        raise ClinicalError(
+            f"{at(entry.place)}{measure} runs from 0 to 1, so any arm is within a margin of "
+            f"{aim.margin:g}. For {aim.margin:g} points, write {aim.margin / 100:g}."
+        )
+
+
+def _measures(answer: Answer, judged: bool) -> list[Measure]:
+    """Those that a run can have. Which checks a summary had shows only once it is scored."""
+    if not isinstance(answer, Summary):
+        return list(answer.measures)
+    checks = {FINDINGS: answer.findings, JUDGED: judged}
+    clinical = [measure for check in checks if checks[check] for measure in check.measures]
+    return [*clinical, *answer.overlaps, *OTHER_SCRIPTS.measures]
+
+
+def check_arms(arms: Sequence[Candidate], tasks: Sequence[ClinicalTask]) -> None:
+    """Stop if two arms of a task, each given with its own build of it, could not be told apart."""
+    runs: dict[str, Candidate] = {}
+    for index, (arm, task) in enumerate(zip(arms, tasks, strict=True)):
+        if arm.arm and arm.arm in (other.arm for other in arms[:index]):
+            raise ClinicalError(f'{at(arm.place)}two arms are named "{arm.arm}". Rename one.')
+        settings = deciding({**arm.config.model_dump(exclude_none=True), **arm.arguments})
+        place = [arm.arguments.get(name) for name in ("base_url", "host", "port")]
+        prompt = None if arm.is_baseline else (task.metadata or {})["signature"]
+        first = runs.setdefault(repr([arm.name, sorted(settings.items()), place, prompt]), arm)
+        if first is not arm:
+            raise ClinicalError(
+                f"{at(arm.place)}this arm would be asked just as {first.label} is. Remove it, or "
+                "give it other args, config or model_args."
+            )
+
+
+def check_comparable(arm: Candidate, variant: ClinicalTask, task: ClinicalTask) -> None:
+    """Stop if an arm's own arguments give it other items, or other rules, than its task's."""
+    if _section(variant) != _section(task):
+        raise ClinicalError(
+            f"{at(arm.place)}with its {listed(arm.task_arguments, 'and')}, this arm has other items "
+            "or other scoring than the rest, so it cannot be compared. Move that to the task's args."
+        )
+
+
+def check_apart(entry: ChosenTask, task: ClinicalTask, earlier: Sequence[ClinicalTask]) -> None:
+    """Stop if a study lists one task on the same items twice."""
+    if entry.place and _section(task) in map(_section, earlier):
+        raise ClinicalError(
+            f"{entry.place}: {entry.name} is listed twice with the same data. To compare prompts, "
+            "list it once, and give each prompt to an arm, as `args: {shots: 3}`."
+        )
+
+
+def _section(task: ClinicalTask) -> object:
+    facts = task.metadata or {}
+    items = facts["task"], facts["data"]["fingerprint"], facts["settings"]["split"]
+    return items, task.content.answer.shared_rules(facts["settings"])
+
+
+def check_references(chosen: Sequence[ChosenTask], arms: Sequence[Candidate]) -> None:
+    """Stop unless each task's reference is one arm."""
+    for entry in (entry for entry in chosen if entry.aim.reference):
+        name, every = entry.aim.reference, list(dict.fromkeys(arms))
+        found = [x for x in every if x.arm == name] or [x for x in every if x.name == name]
+        if not found:
+            labels = listed(dict.fromkeys(f'"{x.arm or x.name}"' for x in every))
+            raise ClinicalError(f'{at(entry.place)}the reference "{name}" is no arm. Give {labels}.')
+        own = [x for x in found if not x.added and (not x.tasks or {*x.tasks} & {*entry.names})]
+        if len(own) > 1:
+            raise ClinicalError(
+                f'{at(entry.place)}the reference "{name}" fits several arms. Give the one that you '
+                "mean a name, and use that."
+            )
