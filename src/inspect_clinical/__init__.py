@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from inspect_clinical.comparison.table import scores as scores
     from inspect_clinical.data.items import Item as Item
     from inspect_clinical.findings.reader import read_findings as read_findings
+    from inspect_clinical.report.comparison import Comparison as Comparison
+    from inspect_clinical.report.comparison import compare as compare
     from inspect_clinical.scorers.choice import Choice as Choice
     from inspect_clinical.scorers.entities import Entities as Entities
     from inspect_clinical.scorers.hours import Hours as Hours
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
     from inspect_clinical.scorers.labels import LabelSet as LabelSet
     from inspect_clinical.scorers.probability import Probability as Probability
     from inspect_clinical.scorers.summary import Summary as Summary
-    from inspect_clinical.report.comparison import Comparison as Comparison
-    from inspect_clinical.report.comparison import compare as compare
     from inspect_clinical.study.conduct import run_study as run_study
     from inspect_clinical.tasks.own import clinical_task as clinical_task
 

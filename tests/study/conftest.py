@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import import_module
 from types import SimpleNamespace
 
 import pytest

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from inspect_clinical._messages import ClinicalError
-from inspect_clinical._messages import print_table
+from inspect_clinical._messages import ClinicalError, print_table
 from inspect_clinical.cli.options import FOLDER
 
 

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from inspect_clinical._files import write_file
-from inspect_clinical._messages import listed
-from inspect_clinical._messages import print_table
+from inspect_clinical._messages import listed, print_table
 from inspect_clinical.cli.options import FILE, PATH, pairs_option
 from inspect_clinical.icu.terms import TASKS, Task
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspect_clinical._files import digest
-from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical._messages import print_table
+from inspect_clinical._messages import ClinicalError, listed, print_table
 from inspect_clinical.cli.options import FILE, PATH, role_option
 
 if TYPE_CHECKING:

@@ -73,6 +73,19 @@ class Analysis:
         rivals = self.rivals(reference) if reference else {}
         return [rivals[x.arm] for x in self.ranked if x.arm in rivals and not x.arm.automatic]
 
+    def foremost(self, most: int, baselines: int = 0) -> list[Arm]:
+        """At most so many arms: the reference, the user's best, and the best automatic `baselines`.
+
+        More baselines are taken where the user has at most one arm.
+        """
+        ranked = [summary.arm for summary in self.ranked]
+        own = sorted(
+            (x for x in ranked if not x.automatic), key=lambda x: x is not self.section.reference
+        )
+        automatic = [arm for arm in ranked if arm.automatic]
+        kept = automatic[: baselines if len(own) > 1 else most - len(own)]
+        return [*own[: most - len(kept)], *kept]
+
     def summary_of(self, arm: Arm) -> ArmSummary:
         return next(summary for summary in self.summaries if summary.arm is arm)
 

@@ -38,9 +38,11 @@ def methods(report: Report) -> list[str]:
         "Intervals are 95% percentile intervals of a seeded "
         "bootstrap that resamples clusters (a patient, source document or drug, else the sample), "
         "and are not adjusted for multiple comparisons. Differences are paired on the samples "
-        "that both models have. Their two-sided bootstrap p-values are corrected for small "
-        "samples, then by Holm's method over the pairs of models on one task and measure, and a "
-        f"verdict needs p < 0.05. Subgroup intervals use {GROUP_REPLICATES:,} resamples. "
+        "that both arms have. A p-value is two-sided, and reads the difference over its bootstrap "
+        "standard error from Student's t. On each task and measure, Holm's method corrects the "
+        "comparisons among the study's arms (each against the reference, where there is one) as "
+        "one family, and those with automatic baselines as another. A verdict needs a corrected "
+        f"p < 0.05. Subgroup intervals use {GROUP_REPLICATES:,} resamples. "
         "Nothing is averaged across tasks. Decoding settings are those requested; some providers "
         "ignore the temperature."
     )
@@ -61,6 +63,14 @@ def _section(analysis: Analysis) -> str:
         f"{analysis.title}: task version {facts['task_version']} ({', '.join(_shown(shared))}).",
         f"Data: {data['name']}, {access}, fingerprint {data['fingerprint'][:12]}, language "
         f"{_languages(analysis)}{citation}.",
+    ]
+    if section.aim.name:
+        sentences[0] = sentences[0].replace(": task version", f": {section.task}, task version", 1)
+    if section.reference:
+        sentences.append(f"The reference is {section.reference.label}.")
+    sentences += [
+        f"Non-inferiority in {name} is a one-sided, Holm-corrected test with a margin of {margin:g}."
+        for name, margin in section.margins.items()
     ]
     if data["synthetic"]:
         sentences.append("The data is invented.")
@@ -126,6 +136,8 @@ def _arm(summary: ArmSummary, shared: Mapping[str, Any]) -> str:
     model = model_name(arm.generation.model)
     if names := [name for name in summary.usage.served_by if not model.endswith(name)]:
         asked.insert(0, f"served as {listed(names, 'and')}")
+    if not arm.label.startswith(model):
+        asked.insert(0, model)
     details = f" ({', '.join(asked)})" if asked else ""
     total = max(log.metadata["total_samples"] for log in arm.logs)
     return f"{arm.label}{details} was scored on {len(arm.ids):,} of {total:,} samples."

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,6 +12,7 @@ from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.comparison.summary import SMALLEST_GROUP
 from inspect_clinical.comparison.views import STAY_BINS, Plot
 from inspect_clinical.report import tables, wording
+from inspect_clinical.report.committee import committee
 from inspect_clinical.report.methods import methods
 from inspect_clinical.scorers.figures import Figure
 
@@ -42,8 +44,8 @@ def _interval_plot(analysis: Analysis) -> tuple[list[dict[str, Any]], list[tuple
     return bars, [(place(tick), f"{round(tick, 9):zg}") for tick in ticks]
 
 
-def page(report: Report) -> str:
-    """The page. The template escapes everything but our own plots."""
+def page(report: Report, framed: bool = False) -> str:
+    """The page, or one for a notebook's frame. The template escapes all but our own plots."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -53,6 +55,9 @@ def page(report: Report) -> str:
     )
     return environment.get_template("index.html").render(
         report=report,
+        framed=framed,
+        committee=committee(report),
+        drawn=drawn,
         methods=methods(report),
         interval_plot=_interval_plot,
         svg=svg,
@@ -64,13 +69,20 @@ def page(report: Report) -> str:
     )
 
 
+def drawn(analysis: Analysis) -> list[int]:
+    """The arms whose curves are drawn, by their index: as many as colours can tell apart."""
+    arms, count = analysis.section.arms, len(COLOURS)
+    chosen = analysis.foremost(count, baselines=1) if len(arms) > count else arms
+    return [index for index in sorted(analysis.views.counts) if arms[index] in chosen]
+
+
 def style(index: int) -> tuple[str, tuple[float, ...]]:
-    """The colour and dashes of a section's arm."""
+    """The colour and dashes of a plot's line."""
     return COLOURS[index % len(COLOURS)], DASHES[index % len(DASHES)]
 
 
-def svg(plot: Plot, name: str) -> str:
-    """Draw one plot, without model names. `name` keeps its ids apart from the others'."""
+def svg(plot: Plot, name: str, arms: Sequence[int]) -> str:
+    """Draw these arms' lines, without names. `name` keeps its ids apart from the others'."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure as Picture
 
@@ -79,8 +91,8 @@ def svg(plot: Plot, name: str) -> str:
         axes = figure.add_axes((0.2, 0.16, 0.75, 0.74))
         for guide in plot.guides:
             axes.plot(*guide, color="#aab0b7", linewidth=0.9)
-        for index, (xs, ys) in sorted(plot.lines.items()):
-            colour, dashes = style(index)
+        for index in (index for index in arms if index in plot.lines):
+            (xs, ys), (colour, dashes) = plot.lines[index], style(arms.index(index))
             marker = "o" if plot.marked and len(xs) < 40 else None
             axes.plot(xs, ys, color=colour, dashes=dashes, linewidth=1.4, marker=marker, ms=3.5)
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label, title=plot.title)

@@ -51,7 +51,10 @@ def study_text(report: Report) -> str:
     study = {
         "title": report.title,
         "tasks": [_given(task) for task in tasks],
-        "arms": [_given(x | {"tasks": None} if len(x["tasks"]) == len(tasks) else x) for x in arms.values()],
+        "arms": [
+            _given(x | {"tasks": None} if len(x["tasks"]) == len(tasks) else x)
+            for x in arms.values()
+        ],
         "roles": _given({ROLE: _graders(every)}),
         "limit": _limit(every),
         "epochs": max(arm.generation.settings.get("epochs", 1) for arm in every),
@@ -77,7 +80,11 @@ def _task(section: Section, name: str | None) -> dict[str, Any]:
     # The arms have the same items, whatever the name of the file in which each found them.
     latest = _arguments(max(asked, key=lambda arm: arm.logs[-1].age), section)
     return {
-        "task": section.task if file is None else f"{file.name}@{function}" if file.name else WITHHELD,
+        "task": section.task
+        if file is None
+        else f"{file.name}@{function}"
+        if file.name
+        else WITHHELD,
         "name": name,
         "args": shared | {key: x for key, x in latest.items() if key in OF_THE_TASK},
         "fingerprint": section.facts["data"]["fingerprint"][:12],

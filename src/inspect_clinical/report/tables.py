@@ -1,8 +1,9 @@
 """The tables that the page, the Markdown and the LaTeX share, as plain text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from inspect_clinical.comparison.analysis import Analysis
 from inspect_clinical.comparison.errors import Count
@@ -15,6 +16,12 @@ from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.findings import ERRORS, FINDINGS
 from inspect_clinical.scorers.rows import count_clusters
 
+T = TypeVar("T")
+Cell = str | Figure | tuple[str, str]
+"""A pair is a text and a smaller one to go with it."""
+
+# More arms than this do not fit across a page, and have too many pairs to read.
+MOST_ARMS = 6
 _VERDICTS = {"a_better": "A is better", "b_better": "B is better", "cannot_tell": "cannot tell"}
 _SHARES = {
     "budget_extended": "given more tokens to reason",
@@ -33,8 +40,27 @@ class TextTable:
 
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Figure]]
+    rows: Sequence[Sequence[Cell]]
     note: str = ""
+
+    def narrowed(self, arms: int) -> list["TextTable"]:
+        """A table whose last columns are so many arms', in parts that fit across a page."""
+        first, found = len(self.header) - arms, []
+        parts = list(in_parts(range(first, len(self.header)), MOST_ARMS))
+        for number, part in enumerate(parts, 1):
+            kept = [*range(first), *part]
+            caption = f"{self.caption} ({number} of {len(parts)})" if parts[1:] else self.caption
+            rows = [[row[index] for index in kept] for row in self.rows]
+            note = self.note if number == len(parts) else ""
+            found.append(TextTable(caption, [self.header[index] for index in kept], rows, note))
+        return found if self.rows else [self]
+
+
+def in_parts(members: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+    """In as few parts as hold at most so many each, of about equal size."""
+    count = math.ceil(len(members) / most)
+    for index in range(count):
+        yield members[index * len(members) // count : (index + 1) * len(members) // count]
 
 
 def figures_table(analysis: Analysis) -> TextTable:
@@ -42,7 +68,7 @@ def figures_table(analysis: Analysis) -> TextTable:
     summaries, headline = analysis.summaries, analysis.headline
     first = [x.name for x in analysis.section.answer.measures if x.clinical and headline.clinical]
     names = dict.fromkeys([headline.name, *first, *(name for s in summaries for name in s.figures)])
-    rows: list[Sequence[str | Figure]] = [
+    rows: list[Sequence[Cell]] = [
         [name, *(s.figures.get(name, "not computed") for s in summaries)] for name in names
     ]
 
@@ -85,7 +111,7 @@ def errors_table(analysis: Analysis) -> TextTable:
     """Each arm's share of summaries with each kind of error, if findings lead the section."""
     names = ["any_error", *ERRORS, "called_normal"]
     shown = analysis.ranked if FINDINGS.leading[0] in analysis.section.answer.leading else []
-    rows: list[Sequence[str | Figure]] = [
+    rows: list[Sequence[Cell]] = [
         [s.arm.label, *(s.figures.get(name, "not computed") for name in names)] for s in shown
     ]
     note = (
@@ -99,7 +125,7 @@ def errors_table(analysis: Analysis) -> TextTable:
 
 def findings_table(analysis: Analysis) -> TextTable:
     """Findings down the side, the commonest first, and each arm's errors in them."""
-    arms, rows = analysis.errors, list[Sequence[str | Figure]]()
+    arms, rows = analysis.errors, list[Sequence[Cell]]()
     names = {*(x for arm in arms for x in arm.references), *(x for a in arms for x, _ in a.errors)}
     # The arm that covers the most samples gives the references' counts.
     due = max(zip(analysis.section.arms, arms, strict=True), key=lambda x: len(x[0].ids))[1]
@@ -139,22 +165,49 @@ def _few(analysis: Analysis) -> str:
     return f' "Few" is under {SMALLEST_GROUP} patients.' if analysis.section.restricted else ""
 
 
-def comparisons_table(caption: str, comparisons: Sequence[Difference]) -> TextTable:
-    """Pairs of arms, one a row."""
-    header = ("measure", "A", "B", "A minus B", "n", "p (Holm)", "could show", "verdict")
-    rows: list[Sequence[str | Figure]] = []
+def comparisons_table(
+    caption: str, analysis: Analysis, comparisons: Sequence[Difference]
+) -> TextTable:
+    """Pairs of arms, one a row. Of many arms, only each one's pair with the one to beat."""
+    note, section = "", analysis.section
+    if len(section.arms) > MOST_ARMS:
+        hub = section.reference or analysis.leader()
+        comparisons = [pair for pair in comparisons if hub in (pair.a, pair.b)]
+        note = f"Each arm against {hub.label}. comparisons.csv has every pair."
+    header = (
+        "measure",
+        "A",
+        "B",
+        "A minus B",
+        "n",
+        "p (Holm)",
+        "could show",
+        "n to tell",
+        "verdict",
+    )
+    rows: list[Sequence[Cell]] = []
     for c in comparisons:
         verdict = _VERDICTS[c.verdict] + (f" ({c.note})" if c.note else "")
+        if c.margin and c.winner is not c.a:
+            within = {True: "within", False: "not shown to be within", None: "no verdict on"}
+            verdict += f"; {within[c.within_margin]} the margin"
         size = wording.number(c.detectable).replace("undefined", "-")
-        tests = f"{c.figure.n:,}", wording.p_text(c.p_holm), size
+        needed = wording.would_tell([c.n_needed]) or "-"
+        tests = f"{c.figure.n:,}", wording.p_text(c.p_holm), size, needed
         rows.append([c.measure.name, c.a.label, c.b.label, c.figure, *tests, verdict])
-    return TextTable(caption, header, rows)
+    return TextTable(caption, header, rows, note)
+
+
+def other_comparisons_table(analysis: Analysis) -> TextTable:
+    """The pairs on the measures whose verdicts are not given in words."""
+    others = [x for x in analysis.differences if x.measure not in analysis.section.leading]
+    return comparisons_table("Other measures", analysis, others)
 
 
 def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> TextTable:
     """Groups down the side, with their sizes."""
     has_cases = any(group.cases for group in breakdown.groups)
-    rows: list[Sequence[str | Figure]] = []
+    rows: list[Sequence[Cell]] = []
     for group in breakdown.groups:
         sizes = sorted({figure.n or 0 for figure in group.figures if figure})
         size = " to ".join(f"{n:,}" for n in dict.fromkeys((sizes[0], sizes[-1])))
@@ -176,20 +229,26 @@ def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> TextTable:
 
 def alerts_table(analysis: Analysis) -> TextTable:
     """Sensitivity and PPV at each alert budget."""
-    arms, rows = analysis.section.arms, []
-    for x in sorted(analysis.views.alerts, key=lambda x: (x.budget, x.arm)):
-        label, rates = arms[x.arm].label, map(wording.number, (x.sensitivity, x.ppv))
-        rows.append([f"{x.budget * 100:g}%", label, f"{x.alerts:,.0f}", *rates])
-    header = ("budget", "model", "alerts", "sensitivity", "PPV")
+    found = {(x.arm, x.budget): x for x in analysis.views.alerts}
+    budgets, rows = sorted({budget for _, budget in found}), []
+    for index in sorted({arm for arm, _ in found}):
+        rows.append(row := [analysis.section.arms[index].label])
+        for x in (found.get((index, budget)) for budget in budgets):
+            rates = (wording.number(x.sensitivity), wording.number(x.ppv)) if x else ("-", "-")
+            row += [f"{x.alerts:,.0f}" if x else "-", *rates]
+    titles = ((f"alerts at {x * 100:g}%", "sensitivity", "PPV") for x in budgets)
+    header = ["model", *(title for three in titles for title in three)]
     note = "The budget is the share of samples with the highest scores. Ties are split evenly."
     return TextTable("At an alert budget", header, rows, note)
 
 
 def section_tables(analysis: Analysis) -> list[TextTable]:
     """A section's tables in reading order, without the comparisons on its lesser measures."""
+    arms = len(analysis.section.arms)
     leading = [pair for view in analysis.by_measure for pair in view.headline_pairs]
-    tables = [findings_table(analysis), judged_table(analysis), figures_table(analysis)]
-    tables += [comparisons_table("Paired differences", leading), alerts_table(analysis)]
+    by_arm = [findings_table(analysis), judged_table(analysis), figures_table(analysis)]
+    tables = [part for table in by_arm for part in table.narrowed(arms)]
+    tables += [comparisons_table("Paired differences", analysis, leading), alerts_table(analysis)]
     # A breakdown with no rows still says that its groups are withheld.
     by_group = [breakdown_table(analysis, x) for x in analysis.breakdowns if x.groups or x.withheld]
-    return [table for table in tables if table.rows] + by_group
+    return [x for x in tables if x.rows] + [part for x in by_group for part in x.narrowed(arms)]

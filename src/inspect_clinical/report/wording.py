@@ -1,13 +1,19 @@
 """Numbers and verdicts in words, the same in every format."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 from inspect_clinical._messages import listed
-from inspect_clinical.comparison.analysis import Analysis
+from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.arms import Arm
+from inspect_clinical.comparison.pairs import Difference
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.judged import JUDGED
+from inspect_clinical.scorers.summary import Summary
 
+UNTITLED = "Model comparison"
 _NO_RIVAL, _NO_WINNER = "Nothing to compare", "No single winner"
+_MOST_NAMES = 4
 
 
 def number(value: float) -> str:
@@ -24,8 +30,10 @@ def span(figure: Figure) -> str:
     return "" if math.isnan(figure.low) else f"{number(figure.low)} to {number(figure.high)}"
 
 
-def with_span(figure: Figure | str | None) -> str:
+def with_span(figure: Figure | str | tuple[str, str] | None) -> str:
     """A value and its interval. Text stays as it is."""
+    if isinstance(figure, tuple):
+        return f"{figure[0]} ({figure[1]})" if figure[1] else figure[0]
     if not isinstance(figure, Figure):
         return "not computed" if figure is None else figure
     return number(figure.value) + (f" ({span(figure)})" if span(figure) else "")
@@ -51,22 +59,37 @@ def capitalised(title: str) -> str:
     return title[0].upper() + title[1:]
 
 
+def names(arms: Iterable[Arm], last: str = "and") -> str:
+    """Some arms, for a sentence. Of many, the first few stand for all."""
+    labels = [arm.label for arm in arms]
+    if len(labels) > _MOST_NAMES:
+        labels[_MOST_NAMES - 1 :] = [f"{len(labels) - _MOST_NAMES + 1} more"]
+    return listed(labels, last)
+
+
+def data_name(analysis: Analysis) -> str:
+    """A section's data, for a sentence."""
+    data = analysis.section.facts["data"]
+    return "the site's own data" if data["name"] == "own" else str(data["name"])
+
+
 def scope(analysis: Analysis) -> str:
     """What a section was measured on."""
     facts, headline = analysis.section.facts, analysis.headline
-    data = {"own": "the site's own data"}.get(facts["data"]["name"], facts["data"]["name"])
     direction = "lower" if headline.lower_is_better else "higher"
     return (
-        f"{capitalised(headline.title)} ({direction} is better) on {data}, "
+        f"{capitalised(headline.title)} ({direction} is better) on {data_name(analysis)}, "
         f"{facts['settings']['split']} split."
     )
 
 
 def outcome(analysis: Analysis) -> tuple[str, list[str]]:
     """The verdict in a few words, and the sentences that qualify it."""
-    verdict, sentences = _verdict(analysis)
-    if others := [arm.label for arm in analysis.section.arms if arm not in analysis.measured]:
-        sentences.append(f"Not measured so: {listed(others, 'and')}. `rescore` can add it.")
+    verdict, sentences = verdict_of(analysis)
+    sentences += _reference(analysis)
+    if others := [arm for arm in analysis.section.arms if arm not in analysis.measured]:
+        can_add = " `rescore` can add it." if isinstance(analysis.section.answer, Summary) else ""
+        sentences.append(f"Not measured so: {names(others)}.{can_add}")
     if analysis.headline in JUDGED.measures:
         sentences += validity(analysis)
     if len(analysis.by_measure) > 1:
@@ -119,47 +142,102 @@ def missing_rules(analysis: Analysis) -> str:
     return " ".join(f"For {x.title}: {rule.sentence}" for rule, x in reversed(rules.items()))
 
 
-def _verdict(analysis: Analysis) -> tuple[str, list[str]]:
-    leader = analysis.leader()
-    rivals = analysis.rivals(leader)
+def would_tell(sizes: Iterable[int | None]) -> str:
+    """The samples that some open pairs need; empty if no size would settle any."""
+    known = sorted(filter(None, sizes))
+    return " to ".join(dict.fromkeys(f"{n:,}" for n in (known[0], known[-1]))) if known else ""
+
+
+def in_brief(report: Report) -> list[str]:
+    """A line for each task's deciding measure."""
+    return [one_line(f"{x.title}. {outcome(x)[0]}.") for x in report.analyses]
+
+
+def verdict_of(analysis: Analysis) -> tuple[str, list[str]]:
+    """Which of the contenders is best on the headline, and how they stand to the baselines."""
+    leader, contenders = analysis.leader(), analysis.contenders
+    every = analysis.rivals(leader)
+    rivals = {
+        x.arm: every[x.arm] for x in analysis.ranked if x.arm in every and x.arm in contenders
+    }
     if not rivals:
         return _NO_RIVAL, ["Only one model has this measure."]
-    beaten = [arm.label for arm, pair in rivals.items() if pair.winner is leader]
+    beaten = [arm for arm, pair in rivals.items() if pair.winner is leader]
     if len(beaten) == len(rivals):
-        others = "all the others" if len(beaten) > 1 else beaten[0]
-        return f"{leader.label} is best", [f"It is better than {others}.", *_baseline(analysis)]
-    open_pairs = {arm.label: pair for arm, pair in rivals.items() if pair.winner is not leader}
-    level = [label for label, pair in open_pairs.items() if not pair.withheld]
-    sentences = [f"{leader.label} is better than {listed(beaten, 'and')}."] if beaten else []
+        is_best = all(pair.winner is leader for pair in every.values())
+        others = "all the others" if is_best and len(every) > 1 else names(beaten)
+        verdict = f"{leader.label} is best" + ("" if is_best else ", baselines aside")
+        return verdict, [f"It is better than {others}.", *_baseline(analysis)]
+    open_pairs = {arm: pair for arm, pair in rivals.items() if pair.winner is not leader}
+    level = [arm for arm, pair in open_pairs.items() if not pair.withheld and not pair.winner]
+    sentences = [f"{leader.label} is better than {names(beaten)}."] if beaten else []
     if level:
-        sentences.append(f"{'It' if beaten else leader.label} cannot be told from {listed(level)}.")
-        sizes = [size for x in level if not math.isnan(size := open_pairs[x].detectable)]
-        if sizes and min(sizes) >= 1 and not analysis.headline.lower_is_better:
-            sentences.append("The sample is too small to show any difference.")
-        elif sizes:
-            extent = " to ".join(dict.fromkeys(map(number, (min(sizes), max(sizes)))))
-            sentences.append(f"The sample could have shown a difference of about {extent}.")
+        subject = "It" if beaten else leader.label
+        sentences.append(f"{subject} cannot be told from {names(level, 'or')}.")
+        sentences += _sample_size([open_pairs[arm] for arm in level])
     for reason in dict.fromkeys(pair.withheld for pair in open_pairs.values() if pair.withheld):
-        labels = [label for label, pair in open_pairs.items() if pair.withheld == reason]
-        sentences.append(f"No verdict between {leader.label} and {listed(labels)}: {reason}.")
+        others = names((arm for arm, pair in open_pairs.items() if pair.withheld == reason), "or")
+        sentences.append(f"No verdict between {leader.label} and {others}: {reason}.")
     return _NO_WINNER, sentences + _baseline(analysis)
 
 
+def _sample_size(pairs: Sequence[Difference]) -> list[str]:
+    sizes = [pair.detectable for pair in pairs if not math.isnan(pair.detectable)]
+    sentences = []
+    if sizes and min(sizes) >= 1 and not pairs[0].measure.lower_is_better:
+        sentences.append("The sample is too small to show any difference.")
+    elif sizes:
+        extent = " to ".join(dict.fromkeys(map(number, (min(sizes), max(sizes)))))
+        sentences.append(f"The sample could have shown a difference of about {extent}.")
+    if needed := would_tell(pair.n_needed for pair in pairs):
+        rest = "" if all(pair.n_needed for pair in pairs) else ", but for the closest"
+        sentences.append(f"About {needed} samples would tell{rest}.")
+    elif not any(pair.has_leader for pair in pairs):
+        sentences.append("They are level, so no number of samples can be given that would tell.")
+    return sentences
+
+
 def _baseline(analysis: Analysis) -> list[str]:
-    """How the other language models fare against the best baseline."""
-    baselines, leader = [arm for arm in analysis.measured if arm.is_baseline], analysis.leader()
-    if not baselines or (best := analysis.leader(baselines)) is leader:
+    """How the user's arms fare against the best automatic baseline."""
+    baselines = [arm for arm in analysis.measured if arm.automatic]
+    if not baselines or any(arm.automatic for arm in analysis.contenders):
         return []
-    found: dict[str, list[str]] = {"Better than": [], "Worse than": [], "Cannot be told from": []}
-    unjudged = []
-    for arm, pair in analysis.rivals(best).items():
-        if not arm.is_baseline and arm is not leader and pair.withheld:
-            unjudged.append(f"No verdict between {arm.label} and {best.label}: {pair.withheld}.")
-        elif not arm.is_baseline and arm is not leader:
-            relation = {arm: "Better than", best: "Worse than", None: "Cannot be told from"}
-            found[relation[pair.winner]].append(arm.label)
-    return [
-        f"{relation} the best baseline ({best.label}): {', '.join(labels)}."
-        for relation, labels in found.items()
-        if labels
-    ] + unjudged
+    best = analysis.leader(baselines)
+    return _standing_to(analysis, best, f"the best baseline ({best.label})")
+
+
+def _reference(analysis: Analysis) -> list[str]:
+    """How the user's arms fare against the reference, and against its margin."""
+    reference, pairs = analysis.section.reference, analysis.against_reference
+    if not reference or not pairs:
+        return []
+    # With two arms, or with the reference in the lead, the verdict has said this already.
+    is_said = len(pairs) == 1 or analysis.leader() is reference
+    title = f"the reference ({reference.label})"
+    sentences = [] if is_said else _standing_to(analysis, reference, title)
+    asked = [pair for pair in pairs if pair.margin and pair.winner is not pair.a]
+    within = f"no worse than {reference.label} by more than {asked[0].margin:g}" if asked else ""
+    if shown := [pair.a for pair in asked if pair.within_margin]:
+        sentences.append(f"Shown to be {within}: {names(shown)}.")
+    if not_shown := [pair for pair in asked if pair.within_margin is False]:
+        needed = would_tell(pair.n_for_margin for pair in not_shown)
+        more = f" About {needed} samples could show it." if needed else ""
+        sentences.append(f"Not shown to be {within}: {names(x.a for x in not_shown)}.{more}")
+    for reason in dict.fromkeys(pair.margin_withheld for pair in asked if pair.margin_withheld):
+        arms = names(pair.a for pair in asked if pair.margin_withheld == reason)
+        sentences.append(f"No verdict on the margin for {arms}: {reason}.")
+    return sentences
+
+
+def _standing_to(analysis: Analysis, other: Arm, title: str) -> list[str]:
+    rivals = analysis.rivals(other)
+    groups: dict[tuple[int, str, str], list[Arm]] = {}
+    for arm in (x.arm for x in analysis.ranked if x.arm in rivals and not x.arm.automatic):
+        pair = rivals[arm]
+        relation = (2, "Cannot be told from", "")
+        if pair.withheld:
+            relation = (3, "No verdict against", f", as {pair.withheld}")
+        elif pair.winner:
+            relation = (0, "Better than", "") if pair.winner is arm else (1, "Worse than", "")
+        groups.setdefault(relation, []).append(arm)
+    return [f"{key[1]} {title}{key[2]}: {names(groups[key])}." for key in sorted(groups)]

@@ -27,7 +27,11 @@ def at(place: str) -> str:
 def in_study_terms(error: ClinicalError) -> str:
     """An error's text, with what its flags are called in a study."""
     keys = {"-T": "`args`", "-M": "`model_args` or `predictions`"}
-    used = [f"{flag} NAME=VALUE is `NAME: VALUE` in {keys[flag]}" for flag in keys if f"{flag} " in str(error)]
+    used = [
+        f"{flag} NAME=VALUE is `NAME: VALUE` in {keys[flag]}"
+        for flag in keys
+        if f"{flag} " in str(error)
+    ]
     return f"{error}\nIn a study, {listed(used, 'and')}." if used else str(error)
 
 
@@ -109,7 +113,9 @@ def check_references(chosen: Sequence[ChosenTask], arms: Sequence[Candidate]) ->
         found = [x for x in every if x.arm == name] or [x for x in every if x.name == name]
         if not found:
             labels = listed(dict.fromkeys(f'"{x.arm or x.name}"' for x in every))
-            raise ClinicalError(f'{at(entry.place)}the reference "{name}" is no arm. Give {labels}.')
+            raise ClinicalError(
+                f'{at(entry.place)}the reference "{name}" is no arm. Give {labels}.'
+            )
         own = [x for x in found if not x.added and (not x.tasks or {*x.tasks} & {*entry.names})]
         if len(own) > 1:
             raise ClinicalError(

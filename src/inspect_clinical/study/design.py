@@ -11,7 +11,7 @@ from typing import Any
 from inspect_ai.model import GenerateConfig
 from pydantic import ValidationError
 
-from inspect_clinical._messages import ClinicalError, listed
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical._settings import MAX_RETRIES
 from inspect_clinical.comparison.question import OF_THE_TASK, Aim
 from inspect_clinical.data.sources import sources
@@ -20,6 +20,7 @@ from inspect_clinical.study.choice import ChosenTask, choose, tasks_named
 from inspect_clinical.study.file import ArmEntry, Place, Source, StudyEntries, nearest, read_study
 from inspect_clinical.study.models import PREDICTIONS, Candidate, candidates, judges, priced
 from inspect_clinical.study.resume import RunOptions
+from inspect_clinical.tasks.imported import ImportArguments
 
 _PATHS = ("data", "template", "file")
 
@@ -230,14 +231,18 @@ def _arm(
 
 
 def _predictions(given: Mapping[str, Any], place: Place, source: Source) -> dict[str, Any]:
-    known = ("file", "column", "columns", "score")
+    known = list(ImportArguments.model_fields)
     for key in (key for key in given if key not in known):
         raise source.unknown((*place, key), "a key of predictions", known)
     if not (given.get("file") or given.get("column")):
-        raise source.error(place, f"predictions needs {listed(known[:2])}.")
+        raise source.error(place, "predictions needs a file or a column.")
     file = _path(str(given.get("file")), source.folder)
     # A bare word that is no file names a column of the stays table.
-    if list(given) == ["file"] and file.name == given["file"] and not (file.suffix or file.exists()):
+    if (
+        list(given) == ["file"]
+        and file.name == given["file"]
+        and not (file.suffix or file.exists())
+    ):
         return {"column": file.name}
     return dict(given)
 

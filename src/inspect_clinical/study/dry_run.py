@@ -3,15 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical._messages import print_table
+from inspect_clinical._messages import ClinicalError, listed, print_table
+from inspect_clinical.report import wording
 from inspect_clinical.solvers.render import prompt_of
+from inspect_clinical.study.design import Study
 from inspect_clinical.study.estimate import Estimate, TokenEstimate, estimate
+from inspect_clinical.study.pilot import Need, needs
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import RunOptions
-from inspect_clinical.study.design import Study
-from inspect_clinical.study.pilot import Need, needs
-from inspect_clinical.report import wording
 
 # In a record, these could rewrite what the terminal has shown.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

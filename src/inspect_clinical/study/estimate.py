@@ -20,8 +20,8 @@ from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.budget import count_tokens, largest_budget, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.attempts import judged
-from inspect_clinical.study.models import PREDICTIONS, Candidate
 from inspect_clinical.study.checks import at
+from inspect_clinical.study.models import PREDICTIONS, Candidate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
 from inspect_clinical.tasks.assemble import ClinicalTask

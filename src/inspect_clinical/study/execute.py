@@ -24,11 +24,11 @@ from inspect_clinical.judge.scoring import warn_if_own_judge
 from inspect_clinical.metrics.neural.once import encoding_once
 from inspect_clinical.solvers import answer, guard
 from inspect_clinical.solvers.failures import FATAL, Cause, cause_of_status
-from inspect_clinical.study.checks import in_study_terms
 from inspect_clinical.solvers.supervisor import on_start
 from inspect_clinical.study import lean
 from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
 from inspect_clinical.study.batches import pending_batches
+from inspect_clinical.study.checks import in_study_terms
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.study.rescore import is_cancelled

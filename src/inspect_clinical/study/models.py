@@ -19,10 +19,10 @@ from inspect_ai.model import (
 from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.comparison.identity import shown
-from inspect_clinical.solvers.names import model_name
 from inspect_clinical.data.decoding import open_text
 from inspect_clinical.judge.panel import named_graders
 from inspect_clinical.solvers.destinations import IN_PROCESS
+from inspect_clinical.solvers.names import model_name
 from inspect_clinical.study.batches import BATCHING
 from inspect_clinical.study.choice import parse_value, split_key
 

@@ -8,11 +8,11 @@ from inspect_ai.model import Model
 
 from inspect_clinical import _messages
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.comparison.question import Aim, Question
 from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
 from inspect_clinical.judge.panel import as_role
 from inspect_clinical.scorers.summary import Summary
-from inspect_clinical.comparison.question import Aim, Question
 from inspect_clinical.study import checks
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.models import Candidate
@@ -98,7 +98,7 @@ def make_plan(
             able = [x for x in own if not _unsuited(x, entry, declaration)]
             if not able and not declaration.generates:
                 plan.not_run[name] = NO_LIKELIHOOD
-            elif not able and (candidates or not baselines):
+            elif not able and (own or not baselines):
                 plan.not_run[name] = "none of the chosen models can answer it"
             elif task := built.get(index) or _build(entry, declaration, plan, len(chosen)):
                 for x in (x for x in own if x not in able):
