@@ -8,9 +8,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 _SECONDS_BETWEEN_LINES = 5.0
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 class ClinicalError(Exception):
@@ -53,7 +55,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def notice(message: str) -> None:
     """Tell the user something that is not an error."""
+    if not _is_quiet.get():
+        _say(message)
+
+
+def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def quietly(is_quiet: bool = True) -> Iterator[None]:
+    """Leave out the notices of a block, but not the progress of long work."""
+    token = _is_quiet.set(is_quiet)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 @contextmanager
@@ -71,11 +88,11 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
         if (now := time.monotonic()) - shown >= _SECONDS_BETWEEN_LINES:
             shown = now
             state = f"{min(done / total, 1):.0%}" if total else f"{done:,.0f}"
-            notice(f"{label}: {state} after {now - started:.0f} s")
+            _say(f"{label}: {state} after {now - started:.0f} s")
 
     yield advance
     if shown > started:
-        notice(f"{label}: done in {time.monotonic() - started:.0f} s")
+        _say(f"{label}: done in {time.monotonic() - started:.0f} s")
 
 
 @cache

@@ -79,6 +79,18 @@ def show(comparison: "Comparison", page: Path) -> None:
     click.echo(f"The report: {page}")
 
 
+def show_briefly(comparison: "Comparison", page: Path) -> None:
+    """Print the answers of a report's first page, and name it."""
+    from inspect_clinical.report import wording
+    from inspect_clinical.report.committee import committee
+
+    for finding in committee(comparison.report).findings:
+        click.secho(f"\n{wording.one_line(finding.analysis.title)}", bold=True)
+        for line in filter(None, (f"{finding.answer} {finding.more}", finding.warning)):
+            click.echo(wording.one_line(line).rstrip())
+    click.echo(f"\nThe report: {page}")
+
+
 @click.command()
 @click.argument("logs", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=FILE, help="The file to write: .csv, .parquet or .xlsx.")

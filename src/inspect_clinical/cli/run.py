@@ -10,7 +10,7 @@ from click.core import ParameterSource
 from inspect_clinical._messages import ClinicalError, notice, print_table
 from inspect_clinical._settings import MAX_RETRIES
 from inspect_clinical.cli.options import EXISTING_FILE, FILE, FOLDER, pairs_option, role_option
-from inspect_clinical.cli.report import agreement_option, reference_option, show
+from inspect_clinical.cli.report import agreement_option, reference_option, show, show_briefly
 
 if TYPE_CHECKING:
     from inspect_clinical.study.design import Study
@@ -160,4 +160,4 @@ def demo(model: str | None, out: Path) -> None:
     """Run a small study and every suite, on invented data. It needs no key and no network."""
     from inspect_clinical.study.demo import run_demo
 
-    run_demo(model, out)
+    run_demo(model, out, show_briefly)

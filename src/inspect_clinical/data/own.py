@@ -19,6 +19,8 @@ from inspect_clinical.data.tables import Table, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
 COLUMNS = ("id", "split", "language", *_PATIENT)
+INVENTED = "synthetic-"
+"""Reports whose ids all begin so are marked as invented."""
 _LONGEST_PATH = 1000
 
 # Each is matched in a column's name, in lower case and with `_` between its words.

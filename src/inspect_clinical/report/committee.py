@@ -112,7 +112,8 @@ def warning(analysis: Analysis) -> str:
         if errors.winner and not (errors.a.automatic or errors.b.automatic):
             return (
                 f"{overlap.leader.label} sounds more like the original than {errors.leader.label} "
-                f"does ({overlap.measure.title}), but makes more clinical errors."
+                f"does ({overlap.measure.title}), but is clinically worse "
+                f"({errors.measure.title})."
             )
     return ""
 
@@ -248,11 +249,11 @@ def _cost(summary: ArmSummary) -> str:
     return "under $0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
 
 
-def _wait(summary: ArmSummary) -> Cell:
+def _wait(summary: ArmSummary) -> tuple[str, str]:
     """The calls' time if they are made one after another, and the typical call's."""
     timed = [x.seconds for x in summary.arm.results if x.seconds is not None]
     if not timed:
-        return "-"
+        return "-", ""
     total = sum(timed) / len(timed) * CASES
     unit, seconds = ("h", 3600) if total >= 36_000 else ("min", 60) if total >= 120 else ("s", 1)
     return f"{total / seconds:,.0f} {unit}", f"{summary.usage.median_seconds:.2f} s a case"
@@ -270,8 +271,8 @@ def _overview(analyses: Sequence[Analysis]) -> TextTable:
         rows.append([*start, leader.arm.label, f"{analysis.headline.name} {value}", failed, *spent])
     header = ("Task", "Answer", "Cases", "Ahead", "Its figure", "No answer", "Cost", "Time")
     note = (
-        "On each task: which is best, or how do the others stand to the reference? Missing answers, "
-        f"cost and time are for {CASES:,} cases of the one that is ahead, which may be by chance."
+        "On each task: which is best, or how do the others stand to the reference? Missing "
+        f"answers, cost and time are for {CASES:,} cases of the one that is ahead, which may be by chance."
     )
     return TextTable("", header, rows, note)
 

@@ -27,7 +27,7 @@ def as_markdown(text: str) -> str:
 
 
 def as_latex(text: str, breakable: bool = False) -> str:
-    """Text that LaTeX sets as it is. A `breakable` name may break after a slash or an underscore."""
+    """Text that LaTeX sets as it is. A `breakable` one may break after `/`, `_` or `=`."""
     ends = "/_=" if breakable else ""
     return "".join(
         _LATEX.get(x, x) + (r"\allowbreak{}" if x in ends else "") for x in one_line(text)

@@ -69,7 +69,7 @@ def _section(analysis: Analysis) -> str:
     if section.reference:
         sentences.append(f"The reference is {section.reference.label}.")
     sentences += [
-        f"Non-inferiority in {name} is a one-sided, Holm-corrected test with a margin of {margin:g}."
+        f"Non-inferiority in {name} is tested one-sided, with Holm and a margin of {margin:g}."
         for name, margin in section.margins.items()
     ]
     if data["synthetic"]:

@@ -101,7 +101,8 @@ def cells(report: Report) -> tuple[list[str], list[list[object]]]:
     words = {BETTER: "better", WORSE: "worse", WITHIN: "within margin"}
     rows: list[list[object]] = []
     for arm in _arms(columns):
-        rows.append(row := [arm])
+        row: list[object] = [arm]
+        rows.append(row)
         for cell in (column.cells.get(arm) for column in columns):
             if cell is None:
                 row += [None] * 6

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from inspect_clinical.baselines.provider import IMPORTED
 from inspect_clinical.comparison.analysis import Report
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.question import OF_THE_TASK
@@ -19,7 +20,7 @@ WITHHELD = "(left out: fill this in)"
 
 _HEADER = "# The study of this report, as inspect_clinical resolved it."
 _ADVICE = (
-    "# To repeat it, copy it beside the files that it names, and give it to `inspect-clinical run`.\n"
+    "# To repeat it, copy it beside the files that it names, for `inspect-clinical run`.\n"
     "# It holds no folder, server address or key."
 )
 _FILE = re.compile(r"data|template|file|.*(path|folder|dir)")
@@ -114,7 +115,7 @@ def _arm(arm: Arm, section: Section, of_task: Mapping[str, Any]) -> dict[str, An
     own = {k: x for k, x in _arguments(arm, section).items() if k not in (*of_task, *OF_THE_TASK)}
     if "solver" in arm.generation.settings:
         own["solver"] = WITHHELD  # A study cannot replace the solver, and must not seem to.
-    if spec.model == "baseline/predictions":
+    if spec.model == f"baseline/{IMPORTED}":
         return {"name": arm.label, "predictions": _settings(spec.model_args)}
     config = spec.model_generate_config.model_dump(exclude_none=True)
     return {

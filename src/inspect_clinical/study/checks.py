@@ -86,8 +86,8 @@ def check_comparable(arm: Candidate, variant: ClinicalTask, task: ClinicalTask) 
     """Stop if an arm's own arguments give it other items, or other rules, than its task's."""
     if _section(variant) != _section(task):
         raise ClinicalError(
-            f"{at(arm.place)}with its {listed(arm.task_arguments, 'and')}, this arm has other items "
-            "or other scoring than the rest, so it cannot be compared. Move that to the task's args."
+            f"{at(arm.place)}with its {listed(arm.task_arguments, 'and')}, this arm has other "
+            "items or scoring than the rest, so it cannot be compared. Move that to the task."
         )
 
 

@@ -1,33 +1,48 @@
-"""Every suite on its bundled sample."""
+"""The demo: a small study of invented arms, and then every other task on its bundled sample."""
 
-import gc
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from inspect_ai.model import GenerateConfig
-
-from inspect_clinical.scorers.text_metrics import METRICS
+from inspect_clinical._files import write_file
+from inspect_clinical._messages import notice, quietly
+from inspect_clinical.data.own import sample_path
+from inspect_clinical.report.comparison import Comparison
+from inspect_clinical.report.frames import csv_text
+from inspect_clinical.study import invented
 from inspect_clinical.study.choice import choose
-from inspect_clinical.study.execute import Outcome, execute
+from inspect_clinical.study.conduct import conduct
+from inspect_clinical.study.design import Flags, from_file
 from inspect_clinical.study.models import candidates
-from inspect_clinical.study.plan import make_plan
-from inspect_clinical.study.resume import RunOptions
 from inspect_clinical.tasks.index import TASKS
 
-# Inspect's own work on each sample is most of the demo's time.
+# Each task's samples, which a hosted model would be paid for.
 LIMIT = 80
 
 
-def run_demo(model: str | None, log_dir: Path, max_retries: int) -> Outcome:
-    """Run each task with its quick baselines, and with `model` if there is one."""
-    # The neural metrics would take longer than all the rest, wherever their weights are found.
-    lexical = ",".join(name for name, metric in METRICS.items() if not metric.weights)
-    given = {f"{x.name}:metrics": lexical for x in TASKS.values() if "metrics" in x.defaults}
-    chosen = choose(list(TASKS), {"data": "sample", **given})
-    models = candidates([model], {}, GenerateConfig(max_retries=max_retries)) if model else []
-    usual = gc.get_threshold()
-    # Inspect makes many small objects for each sample, and Python would keep stopping to sort them.
-    gc.set_threshold(100_000)
-    try:
-        return execute(make_plan(chosen, models), RunOptions(log_dir, LIMIT))
-    finally:
-        gc.set_threshold(*usual)
+def run_demo(model: str | None, out: Path, show: Callable[[Comparison, Path], None]) -> None:
+    """Run the demo's study, with `model` as a further arm of every task if there is one."""
+    flags = Flags(log_dir=str(out / "logs"), out=out, limit=LIMIT)
+    models = candidates([model], {}, flags.config) if model else []
+    notice("Running a small study, and every other task, on invented data.")
+    # A real model is slow, and may fail, so its progress shows.
+    with quietly(not model):
+        study = from_file(_write_inputs(out / "inputs"), flags)
+        rest = [name for name in TASKS if name not in (task.name for task in study.tasks)]
+        tasks = [*study.tasks, *choose(rest, {"data": "sample"})]
+        conduct(replace(study, tasks=tasks, candidates=[*models, *study.candidates]), show)
+
+
+def _write_inputs(folder: Path) -> Path:
+    """Write the study beside its files, but for any that the user may have changed."""
+    stays = choose(["icu_mortality"], {"data": "sample"})[0].build().content.items
+    outcomes = {stay.id: stay.target == "1" for stay in stays}
+    files = {
+        "reports.csv": csv_text(invented.REPORT_COLUMNS, invented.reports()),
+        "risks.csv": csv_text(invented.RISK_COLUMNS, invented.risks(outcomes)),
+        "study.yaml": sample_path("study.yaml").read_text("utf-8"),
+    }
+    for name, text in files.items():
+        if not (folder / name).exists():
+            write_file(folder / name, text)
+    return folder / "study.yaml"

@@ -201,12 +201,12 @@ def _arm(
     if (entry.model is None) == (entry.predictions is None):
         raise source.error(place, "an arm needs a model or predictions, and not both.")
     known = list(dict.fromkeys(x for task in tasks for x in task.names))
-    for name in (name for name in entry.tasks if name not in known):
-        problem = f"{name} is not a task of this study. {nearest(name, known)}"
+    for word in (word for word in entry.tasks if word not in known):
+        problem = f"{word} is not a task of this study. {nearest(word, known)}"
         raise source.error((*place, "tasks"), problem)
-    for name in (name for name in entry.args if name in OF_THE_TASK):
-        problem = f"arms that differ in {name} cannot be compared. Move it to the task's args."
-        raise source.error((*place, "args", name), problem)
+    for key in (key for key in entry.args if key in OF_THE_TASK):
+        problem = f"arms that differ in {key} cannot be compared. Move it to the task's args."
+        raise source.error((*place, "args", key), problem)
     model, arguments, name = entry.model or PREDICTIONS, dict(entry.model_args), entry.name
     if "/" not in model or "," in model:
         problem = "give one model, as PROVIDER/MODEL, such as openai/gpt-4o."
@@ -254,5 +254,5 @@ def _config(given: Mapping[str, Any], place: Place, source: Source) -> GenerateC
         return GenerateConfig(**given)
     except ValidationError as error:
         fault = error.errors()[0]
-    key = fault["loc"][0]
+    key = str(fault["loc"][0])
     raise source.error((*place, key), f"{key} {fault['msg'].removeprefix('Input ')}.")

@@ -90,6 +90,12 @@ class StudyEntries(_Entry):
     out: Text | None = None
 
 
+_ENTRIES: dict[str | int, tuple[str, type[BaseModel]]] = {
+    "tasks": ("a task", TaskEntry),
+    "arms": ("an arm", ArmEntry),
+}
+
+
 @dataclass(frozen=True)
 class Source:
     """Where a study came from: a file, or else a dict in Python."""
@@ -141,8 +147,7 @@ def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[Study
         fault = min(error.errors(), key=lambda x: x["type"] != "extra_forbidden")
     place = fault["loc"]
     if fault["type"] == "extra_forbidden":
-        entry = {"tasks": TaskEntry, "arms": ArmEntry}.get(str(place[0]), StudyEntries)
-        noun = {TaskEntry: "a task", ArmEntry: "an arm"}.get(entry, "a study")
+        noun, entry = _ENTRIES.get(place[0], ("a study", StudyEntries))
         raise source.unknown(place, f"a key of {noun}", list(entry.model_fields))
     key = next(step for step in reversed(place) if isinstance(step, str))
     if fault["type"] == "missing":

@@ -18,6 +18,7 @@ from inspect_ai.model import (
 
 from inspect_clinical._inspect.errors import cause_of
 from inspect_clinical._messages import ClinicalError, listed, notice_once
+from inspect_clinical.baselines.provider import IMPORTED
 from inspect_clinical.comparison.identity import shown
 from inspect_clinical.data.decoding import open_text
 from inspect_clinical.judge.panel import named_graders
@@ -26,7 +27,7 @@ from inspect_clinical.solvers.names import model_name
 from inspect_clinical.study.batches import BATCHING
 from inspect_clinical.study.choice import parse_value, split_key
 
-PREDICTIONS = "baseline/predictions"
+PREDICTIONS = f"baseline/{IMPORTED}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,10 +43,8 @@ def needs(planned: PlannedTask, runs: Sequence[Run], judges: Sequence[Candidate]
     analysis = max(report.analyses, key=lambda x: len(x.section.arms))
     available, found = len(planned.task.dataset), []
     for pair, no_worse, samples in _open(analysis):
-        calls, costs = 0, []
-        for run in runs:
-            more, cost = _further(run, samples or 0, analysis, judges)
-            calls, costs = calls + more, [*costs, cost]
+        further = [_further(run, samples or 0, analysis, judges) for run in runs]
+        calls, costs = sum(calls for calls, _ in further), [cost for _, cost in further]
         total = None if None in costs else sum(filter(None, costs))
         found.append(Need(planned.name, pair, no_worse, samples, available, calls, total))
     return found

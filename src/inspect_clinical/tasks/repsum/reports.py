@@ -82,7 +82,8 @@ def load_reports(
             "split. Without that column, every row is a test row."
         )
     items, pool = splits[split], splits.get("train")
-    origin = replace(origin, fingerprint=fingerprint_of(items, pool))
+    is_invented = origin.synthetic or all(item.id.startswith(own.INVENTED) for item in items)
+    origin = replace(origin, fingerprint=fingerprint_of(items, pool), synthetic=is_invented)
     if pool and protocol == "clean":
         pool = [item for item in pool if item.target] or None
     return TextData(origin, items, pool, parsed=parsed, cautions=cautions, table=own_table)

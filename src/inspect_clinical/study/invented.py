@@ -1,0 +1,85 @@
+"""The demo's inputs: model-written chest reports, and arms that no real model stands behind.
+
+Each arm is made from the right answers, with faults drawn at a rate that shows the demo's point.
+"""
+
+import math
+import random
+from typing import NamedTuple
+
+from inspect_clinical.data.own import INVENTED
+
+REPORT_COLUMNS = ("id", "Site", "Findings", "Impression", "Current tool", "Fluent", "Plain")
+RISK_COLUMNS = ("id", "Current score", "Risk model")
+_REPORTS = 80
+
+
+class _Finding(NamedTuple):
+    """One abnormality as the body describes it, as the impression does, and in a few words."""
+
+    body: str
+    impression: str
+    terse: str
+
+
+_FINDINGS = (
+    _Finding(
+        "There is a small {side} pleural effusion with blunting of the costophrenic angle.",
+        "small {side} pleural effusion is seen on the current examination",
+        "Effusion, small, {side}",
+    ),
+    _Finding(
+        "A small {side} apical pneumothorax is present.",
+        "small {side} pneumothorax is present, without shift of the mediastinum",
+        "Small {side}-sided pneumothorax",
+    ),
+    _Finding(
+        "There is consolidation in the {side} lower lobe.",
+        "{side} lower lobe consolidation is demonstrated on the frontal view",
+        "Consolidation at the {side} base",
+    ),
+    _Finding(
+        "Linear atelectasis is seen at the {side} lung base.",
+        "{side} basilar atelectasis is noted on the current examination",
+        "Atelectasis, {side} lower zone",
+    ),
+    _Finding(
+        "A nodule projects over the {side} upper lobe.",
+        "{side} upper lobe nodule is identified on the frontal view",
+        "Nodule in the {side} lung",
+    ),
+)
+_HEARTS = ("The heart size is normal.", "The cardiac silhouette is within normal limits.")
+_BONES = ("The bones are intact.", "No acute osseous abnormality.", "The ribs are intact.")
+_NORMAL = "No acute cardiopulmonary abnormality."
+_CLOSING = "The remainder of the chest is unremarkable."
+
+
+def reports() -> list[tuple[str, ...]]:
+    """A hospital's reports, each with three drafts of its impression."""
+    rng = random.Random(1)
+    return [(f"{INVENTED}{n + 1:03}", *_report(rng)) for n in range(_REPORTS)]
+
+
+def _report(rng: random.Random) -> tuple[str, ...]:
+    site, frame = rng.choice(("North", "South")), f"{rng.choice(_HEARTS)} %s {rng.choice(_BONES)}"
+    if rng.random() < 0.2:
+        return site, frame % "The lungs are clear.", _NORMAL, "Normal study.", _NORMAL, "Normal."
+    finding, (side, other) = rng.choice(_FINDINGS), rng.sample(("left", "right"), 2)
+    stated, terse = finding.impression.format(side=side), finding.terse.format(side=side) + "."
+    impression = f"{stated.capitalize()}. {_CLOSING}"
+    # The fluent arm changes one word, which costs it almost no overlap.
+    slips = [f"No {stated}. {_CLOSING}", impression.replace(side, other)]
+    fluent = rng.choices([*slips, impression], (0.45, 0.15, 0.4))[0]
+    current = "Normal study." if rng.random() < 0.25 else f"{terse} {_CLOSING}"
+    plain = "Normal." if rng.random() < 0.04 else terse
+    return site, frame % finding.body.format(side=side), impression, current, fluent, plain
+
+
+def risks(outcomes: dict[str, bool]) -> list[tuple[str, int, float]]:
+    """For each stay, a score in points and a risk, of which the risk tells the outcome better."""
+    rng, rows = random.Random(1), []
+    for stay, died in outcomes.items():
+        points = max(round(rng.gauss(14 + 3 * died, 4)), 0)
+        rows.append((stay, points, round(1 / (1 + math.exp(-rng.gauss(4 * died - 3, 2))), 3)))
+    return rows
