@@ -8,11 +8,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 
 _SECONDS_BETWEEN_LINES = 5.0
-_is_quiet = ContextVar("is_quiet", default=False)
+# Not a context variable, since a task is built in a context of its own.
+_is_quiet = [False]
 
 
 class ClinicalError(Exception):
@@ -55,7 +55,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def notice(message: str) -> None:
     """Tell the user something that is not an error."""
-    if not _is_quiet.get():
+    if not _is_quiet[-1]:
         _say(message)
 
 
@@ -66,11 +66,11 @@ def _say(message: str) -> None:
 @contextmanager
 def quietly(is_quiet: bool = True) -> Iterator[None]:
     """Leave out the notices of a block, but not the progress of long work."""
-    token = _is_quiet.set(is_quiet)
+    _is_quiet.append(is_quiet)
     try:
         yield
     finally:
-        _is_quiet.reset(token)
+        _is_quiet.pop()
 
 
 @contextmanager

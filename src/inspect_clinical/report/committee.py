@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.comparison.pairs import Difference
 from inspect_clinical.comparison.summary import ArmSummary
 from inspect_clinical.report import wording
@@ -25,7 +26,7 @@ _CAUTIONS_SHOWN = 3
 _ALERT_BUDGET = 0.1
 _ERRORS = {
     "any_error": "with a clinical error",
-    "called_normal": "called normal, of abnormal ones",
+    "called_normal": f"called normal, of {CASES:,} abnormal",
     "judged_significant_error": "with an error that the judge found",
 }
 
@@ -74,7 +75,7 @@ def question(analysis: Analysis) -> str:
     if section.reference and pairs:
         subject = pairs[0].a.label if len(pairs) == 1 else f"any of {len(pairs)} alternatives"
         margin = section.margins.get(headline.name)
-        within = f", or at least no worse by more than {margin:g}" if margin else ""
+        within = f", or at least no worse, within a margin of {margin:g}" if margin else ""
         asked = f"Is {subject} better than {section.reference.label}{within}?"
     elif (count := len(analysis.contenders)) > 1:
         asked = f"Which of {count} models does this best?"
@@ -123,12 +124,8 @@ def _relation(pair: Difference) -> tuple[int, str]:
     if pair.winner is pair.a:
         return 0, "{be} better than {reference}"
     if pair.within_margin:
-        shown = (
-            "a little worse than {reference}, but not"
-            if pair.winner
-            else "no worse than {reference}"
-        )
-        return 1, f"{{be}} {shown} by more than {pair.margin:g}"
+        shown = "worse than {reference}, but" if pair.winner else "no worse than {reference},"
+        return 1, f"{{be}} {shown} within the margin of {pair.margin:g}"
     if pair.winner:
         return 3, "{be} worse than {reference}"
     if pair.withheld:
@@ -146,7 +143,15 @@ def _baseline(analysis: Analysis) -> list[str]:
     if pair.winner is leader:
         return []
     relation = "is better than" if pair.winner else "is not shown to be worse than"
-    return [f"A simple baseline ({best.label}) {relation} {leader.label}."]
+    return [
+        f"A simple baseline ({best.label.removeprefix('baseline/')}) {relation} {leader.label}."
+    ]
+
+
+def _label(arm: Arm) -> str:
+    return (
+        f"Simple baseline ({arm.label.removeprefix('baseline/')})" if arm.automatic else arm.label
+    )
 
 
 def _size(analysis: Analysis) -> str:
@@ -157,7 +162,9 @@ def _size(analysis: Analysis) -> str:
 def _table(analysis: Analysis, most: int) -> TextTable:
     section, headline = analysis.section, analysis.headline
     chosen = analysis.foremost(most, baselines=1)
-    summaries = [x for x in analysis.ranked if x.arm in chosen]
+    summaries = sorted(
+        (x for x in analysis.ranked if x.arm in chosen), key=lambda x: x.arm.automatic
+    )
     columns: dict[str, Sequence[Cell]] = {
         wording.capitalised(headline.title): [x.figures.get(headline.name, "-") for x in summaries]
     }
@@ -173,12 +180,12 @@ def _table(analysis: Analysis, most: int) -> TextTable:
         columns["Cost"] = [_cost(x) if x in asked else "-" for x in summaries]
         columns["Waiting time"] = [_wait(x) if x in asked else "-" for x in summaries]
     notes = [
-        f"Counts, cost and time are for {CASES:,} cases. Small figures are 95% intervals.",
+        f"{'Counts, cost and time' if asked else 'Counts'} are for {CASES:,} cases. Small figures are 95% intervals.",
         note,
     ]
     if left_out := sum(not arm.automatic for arm in section.arms if arm not in chosen):
         notes.append(f"The details have {left_out} more.")
-    rows = zip((x.arm.label for x in summaries), *columns.values(), strict=True)
+    rows = zip((_label(x.arm) for x in summaries), *columns.values(), strict=True)
     return TextTable("", ["", *columns], list(rows), " ".join(filter(None, notes)))
 
 
@@ -272,7 +279,8 @@ def _overview(analyses: Sequence[Analysis]) -> TextTable:
     header = ("Task", "Answer", "Cases", "Ahead", "Its figure", "No answer", "Cost", "Time")
     note = (
         "On each task: which is best, or how do the others stand to the reference? Missing "
-        f"answers, cost and time are for {CASES:,} cases of the one that is ahead, which may be by chance."
+        f"answers, cost and time are for {CASES:,} cases of the one that is ahead, which it may "
+        "be by chance."
     )
     return TextTable("", header, rows, note)
 
@@ -282,7 +290,7 @@ def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
     limits = [
         "These are past cases. Results may differ at another site, and after a model is updated.",
         '"Cannot tell" does not mean "the same". "Better", "worse" and "no worse" would each be '
-        "said by chance in at most 1 study of 20.",
+        "said by chance in at most 1 of 20 tries of a task.",
     ]
     if any(FINDINGS.leading[0] in x.leading for x in answers):
         limits.append(
@@ -294,15 +302,15 @@ def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
     if any(not known for x in shown for known in x.judges.values()):
         limits.append("The judge is a model, and has not been checked against clinicians.")
     if any(isinstance(x, Prediction) for x in answers):
-        limits.append("Ranking patients well does not show that acting on it helps them.")
+        limits.append("That a prediction is accurate does not show that acting on it helps.")
     if any(summary.few for x in shown for summary in x.summaries):
         limits.append(
             "Some figures rest on under 10 cases or events, so their intervals are too narrow."
         )
-    left_out = tuple(
-        f"{x.section.name}:" for x in report.analyses if not any(x is y for y in shown)
-    )
-    remarks = [remark for remark in report.remarks if not remark.startswith(left_out)]
+    remarks = report.remarks
+    if len(shown) < len(report.analyses):
+        starts = tuple(f"{x}{y.section.name}" for x in ("", "Not run: ") for y in shown)
+        remarks = [remark for remark in remarks if remark.startswith(starts)]
     most = _CAUTIONS_SHOWN if len(shown) <= _TASKS_SHOWN / 2 else 0
     limits += remarks[:most]
     if more := len(remarks[most:]):

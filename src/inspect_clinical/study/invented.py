@@ -49,8 +49,16 @@ _FINDINGS = (
         "Nodule in the {side} lung",
     ),
 )
-_HEARTS = ("The heart size is normal.", "The cardiac silhouette is within normal limits.")
-_BONES = ("The bones are intact.", "No acute osseous abnormality.", "The ribs are intact.")
+_OPENINGS = (
+    "The trachea is midline. The mediastinal contours are normal. The hila are unremarkable.",
+    "The lungs are well expanded. The mediastinum is not widened. The aorta is normal in course.",
+)
+# As in real reports, the body has what the impression leaves out.
+_ASIDES = (
+    "The heart is mildly enlarged, as before.",
+    "An old fracture of the clavicle is unchanged.",
+    "Mild emphysema is again seen.",
+)
 _NORMAL = "No acute cardiopulmonary abnormality."
 _CLOSING = "The remainder of the chest is unremarkable."
 
@@ -62,16 +70,26 @@ def reports() -> list[tuple[str, ...]]:
 
 
 def _report(rng: random.Random) -> tuple[str, ...]:
-    site, frame = rng.choice(("North", "South")), f"{rng.choice(_HEARTS)} %s {rng.choice(_BONES)}"
+    site, frame = (
+        rng.choice(("North", "South")),
+        f"{rng.choice(_OPENINGS)} %s {rng.choice(_ASIDES)}",
+    )
     if rng.random() < 0.2:
-        return site, frame % "The lungs are clear.", _NORMAL, "Normal study.", _NORMAL, "Normal."
+        return (
+            site,
+            frame % "No focal opacity is seen.",
+            _NORMAL,
+            "Normal study.",
+            _NORMAL,
+            "Normal.",
+        )
     finding, (side, other) = rng.choice(_FINDINGS), rng.sample(("left", "right"), 2)
     stated, terse = finding.impression.format(side=side), finding.terse.format(side=side) + "."
     impression = f"{stated.capitalize()}. {_CLOSING}"
     # The fluent arm changes one word, which costs it almost no overlap.
     slips = [f"No {stated}. {_CLOSING}", impression.replace(side, other)]
-    fluent = rng.choices([*slips, impression], (0.45, 0.15, 0.4))[0]
-    current = "Normal study." if rng.random() < 0.25 else f"{terse} {_CLOSING}"
+    fluent = rng.choices([*slips, impression], (0.55, 0.15, 0.3))[0]
+    current = "Normal study." if rng.random() < 0.35 else f"{terse} {_CLOSING}"
     plain = "Normal." if rng.random() < 0.04 else terse
     return site, frame % finding.body.format(side=side), impression, current, fluent, plain
 
@@ -81,5 +99,5 @@ def risks(outcomes: dict[str, bool]) -> list[tuple[str, int, float]]:
     rng, rows = random.Random(1), []
     for stay, died in outcomes.items():
         points = max(round(rng.gauss(14 + 3 * died, 4)), 0)
-        rows.append((stay, points, round(1 / (1 + math.exp(-rng.gauss(4 * died - 3, 2))), 3)))
+        rows.append((stay, points, round(1 / (1 + math.exp(-rng.gauss(3.5 * died - 3, 2))), 3)))
     return rows
