@@ -28,8 +28,18 @@ def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
     assert not attempts
     assert logs[0] == logs[1]
     with (tmp_path / "results.csv").open(encoding="utf-8-sig") as handle:
-        cells = {(row["task"], row["model"]) for row in csv.DictReader(handle)}
+        rows = list(csv.DictReader(handle))
+    cells = {(row["task"], row["arm"]) for row in rows}
+    invented = {cell for cell in cells if cell[1].endswith("(invented)")}
     quick = {task: {*x.baselines} - {*x.slow_baselines} for task, x in TASKS.items()}
-    assert cells == {(task, f"baseline/{name}") for task in quick for name in quick[task]}
+    assert cells - invented == {(task, f"baseline/{x}") for task in quick for x in quick[task]}
     assert len(logs[0]) == len(cells)
     assert "synthetic" in (tmp_path / "index.html").read_text("utf-8").lower()
+
+    def best(metric):
+        own = [row for row in rows if row["metric"] == metric and "invented" in row["arm"]]
+        return max(own, key=lambda row: float(row["value"]))["arm"].split()[0]
+
+    assert [best(x) for x in ("rougeL", "any_error", "finding_f1")] == ["Fluent", "Fluent", "Plain"]
+    assert "Risk model (invented) is better than Current score (invented)." in result.stdout
+    assert len(result.stdout.splitlines()) <= 10

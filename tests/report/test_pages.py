@@ -41,7 +41,7 @@ def study_of(folder, arms, wings=1, **more):
         rows = "".join(f"{n},{'' if x is None else x}\n" for n, x in enumerate(values))
         (folder / f"{number}.csv").write_text("id,reply\n" + rows)
         entries.append({"name": name, "predictions": str(folder / f"{number}.csv")})
-    task = {"task": f"{folder}/ward.py@ward", "margin": 0.05}
+    task = {"task": f"{folder}/ward.py@ward", "margin": 0.15}
     tasks = [task | {"name": f"Wing {n}", "args": {"wing": n}} for n in range(wings)]
     study = {"title": ODD, "tasks": tasks, "arms": entries, "reference": "Today", **more}
     return run_study(
@@ -76,7 +76,7 @@ def test_the_page_answers_against_the_reference_in_the_studys_names(small):
     (finding,) = committee(comparison.report).findings
     assert finding.question.startswith("Is any of 4 alternatives better than Today, or at least")
     assert finding.answer == "Strong is better than Today."
-    assert "Twin is no worse than Today, within the margin of 0.05." in finding.more
+    assert "Twin is no worse than Today, within the margin of 0.15." in finding.more
     assert re.search(r"Other cannot be told from Today\..* About [\d,]+ cases", finding.more)
     rows = {row[0]: dict(zip(finding.table.header, row, strict=True)) for row in finding.table.rows}
     assert [rows[name]["Against Today"] for name in arms] == [

@@ -112,10 +112,11 @@ def test_no_output_holds_a_prompt_a_reply_an_id_or_a_path(site):
         "results.md",
         "results.tex",
         "comparisons.csv",
+        *("table.tex", "table.md", "table.csv", "study.yaml"),
     }
     for name, text in files.items():
         assert MARKER.lower() not in text.lower(), name
-        assert "mockllm/tuned" in text, name
+        assert "mockllm/tuned" in text.replace(r"\allowbreak{}", ""), name
         for small in ("rarish", "18-44", "=rare", ">rare<"):
             assert small not in text, (name, small)
 
@@ -144,7 +145,7 @@ def test_verdicts_reach_every_format(site):
     assert ",".join(rows[0]).startswith(
         "task,metric,model_a,model_b,difference,ci_low,ci_high,p_holm,verdict"
     )
-    assert list(rows[0])[-2:] == ["arm_a", "arm_b"]
+    assert list(rows[0])[17:21] == ["arm_a", "arm_b", "within_margin", "n_needed"]
     (row,) = (row for row in rows if row["metric"] == "auroc")
     assert (row["model_b"], row["verdict"]) == ("baseline/logistic", "b_better")
     assert float(row["difference"]) < 0
@@ -171,9 +172,10 @@ def test_names_stay_text(site):
         assert tags.isdisjoint({"script", "img"})
         assert HOSTILE in text
         assert "mockllm/<img src=x>|**b**&_%$" in text
-    tex = (out / "results.tex").read_text()
-    assert r"img src=x\textgreater{}\textbar{}{*}{*}b{*}{*}\&\_\%\$" in tex
-    for name in ("results.csv", "comparisons.csv"):
+    for name in ("results.tex", "table.tex"):
+        tex = (out / name).read_text().replace(r"\allowbreak{}", "")
+        assert r"img src=x\textgreater{}\textbar{}{*}{*}b{*}{*}\&\_\%\$" in tex
+    for name in ("results.csv", "comparisons.csv", "table.csv"):
         cells = [cell for row in table(out, name) for cell in row.values()]
         assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
 
@@ -189,7 +191,7 @@ def test_the_page_opens_in_chromium_without_an_error_or_a_request(site):
         for kind in ("console", "pageerror", "request", "dialog"):
             page.on(kind, lambda event: events.append(getattr(event, "url", event)))
         page.goto(address)
-        assert page.locator("h2").first.inner_text() == "Verdicts"
+        assert page.locator(".committee ~ h2").first.inner_text() == "Verdicts"
         assert page.locator(".plots svg").count() == 5
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert events == [address]

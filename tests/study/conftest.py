@@ -10,6 +10,7 @@ from inspect_ai.log import read_eval_log
 from support.runs import write_rows
 from support.server import Turn, model_server
 
+from inspect_clinical._inspect.models import model_info_restored
 from inspect_clinical.cli import main
 
 
@@ -56,7 +57,8 @@ class Exam:
 @pytest.fixture
 def exam(tmp_path, monkeypatch):
     exam = Exam(tmp_path)
-    with model_server(exam.reply, monkeypatch) as exam.requests:
+    # A command leaves its prices with Inspect.
+    with model_server(exam.reply, monkeypatch) as exam.requests, model_info_restored():
         exam.address = os.environ["OPENAI_BASE_URL"]
         yield exam
 

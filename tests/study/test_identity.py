@@ -201,6 +201,8 @@ def test_replies_that_inspect_eval_left_in_the_folder_are_used(site, reports, op
     log = run_repsum(get_model(MODEL, memoize=False), options, data=reports, metrics="rougeL")
     before = Path(log.location).read_bytes()
     assert site.run("mimic_repsum", "-T", f"data={reports}", "-T", "metrics=rougeL") == calls
-    (row,) = site.results("rougeL")
+    # Another budget is another arm, which the report shows beside this command's.
+    row, *others = site.results("rougeL")
+    assert [x["arm"] for x in others] == [f"{MODEL} (max_tokens=9)"] * ("max_tokens" in options)
     assert (row["n"], float(row["value"])) == ("4", pytest.approx(4 / 7))
     assert Path(log.location).read_bytes() == before

@@ -107,7 +107,7 @@ def test_after_a_pilot_the_dry_run_gives_the_size_that_would_tell_and_its_cost(s
     found = re.search(r"on 18 +([\d,]+) \(the data has 18\) +([\d,]+) +about \$([\d,.]+)", line)
     samples, calls, cost = (float(x.replace(",", "")) for x in found.groups())
     logs = study.parent / "logs"
-    assert samples == pl.read_csv(logs / "report/comparisons.csv")["n_needed"].item()
+    assert 1 <= samples / pl.read_csv(logs / "report/comparisons.csv")["n_needed"].item() < 1.1
     own = scores(logs).filter(arm="Plain")
     each = (own["input_tokens"].mean() * 1000 + own["output_tokens"].mean() * 2000) / 1e6
     assert (calls, cost) == (samples - 18, pytest.approx((samples - 18) * each, abs=0.006))
@@ -172,7 +172,7 @@ def test_a_name_that_moves_to_another_run_leaves_the_first(study, exam, tmp_path
         ("openai/gpt-4o", "openai/gpt-4o"),
     }
     with pytest.raises(
-        ClinicalError, match='"Yesterday" is not in these logs. They have .*"Today"'
+        ClinicalError, match=r'"Yesterday" is not in these logs. They have .*"Today"'
     ):
         compare(tmp_path / "logs", reference="Yesterday")
 

@@ -180,7 +180,8 @@ def _table(analysis: Analysis, most: int) -> TextTable:
         columns["Cost"] = [_cost(x) if x in asked else "-" for x in summaries]
         columns["Waiting time"] = [_wait(x) if x in asked else "-" for x in summaries]
     notes = [
-        f"{'Counts, cost and time' if asked else 'Counts'} are for {CASES:,} cases. Small figures are 95% intervals.",
+        f"{'Counts, cost and time' if asked else 'Counts'} are for {CASES:,} cases.",
+        "Small figures are 95% intervals.",
         note,
     ]
     if left_out := sum(not arm.automatic for arm in section.arms if arm not in chosen):

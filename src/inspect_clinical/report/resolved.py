@@ -105,8 +105,10 @@ def _arguments(arm: Arm, section: Section) -> dict[str, Any]:
         for key, value in given.items()
         if key != "shard" and value != defaults.get(key)
     }
-    if declared and section.facts["data"]["name"] == "own" and "data" not in found:
-        found["data"] = WITHHELD  # A data frame.
+    # Inspect logs a data frame as its class's name, or as nothing.
+    is_own = declared and section.facts["data"]["name"] == "own"
+    if is_own and found.get("data") in (None, "DataFrame", "LazyFrame"):
+        found["data"] = WITHHELD
     return found
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis, Report
@@ -13,7 +14,7 @@ from inspect_clinical.scorers.summary import Summary
 
 UNTITLED = "Model comparison"
 _NO_RIVAL, _NO_WINNER = "Nothing to compare", "No single winner"
-_MOST_NAMES = 4
+_NAMES_LENGTH = 80
 
 
 def number(value: float) -> str:
@@ -62,8 +63,9 @@ def capitalised(title: str) -> str:
 def names(arms: Iterable[Arm], last: str = "and") -> str:
     """Some arms, for a sentence. Of many, the first few stand for all."""
     labels = [arm.label for arm in arms]
-    if len(labels) > _MOST_NAMES:
-        labels[_MOST_NAMES - 1 :] = [f"{len(labels) - _MOST_NAMES + 1} more"]
+    fitting = sum(total <= _NAMES_LENGTH for total in accumulate(len(x) + 2 for x in labels))
+    if (rest := len(labels) - max(fitting, 1)) > 1:
+        labels[-rest:] = [f"{rest} more"]
     return listed(labels, last)
 
 
@@ -142,9 +144,15 @@ def missing_rules(analysis: Analysis) -> str:
     return " ".join(f"For {x.title}: {rule.sentence}" for rule, x in reversed(rules.items()))
 
 
+def rounded_up(samples: int) -> int:
+    """A sample size to two figures, since it rests on a difference that is only estimated."""
+    unit: int = 10 ** max(len(str(samples)) - 2, 0)
+    return math.ceil(samples / unit) * unit
+
+
 def would_tell(sizes: Iterable[int | None]) -> str:
     """The samples that some open pairs need; empty if no size would settle any."""
-    known = sorted(filter(None, sizes))
+    known = sorted(map(rounded_up, filter(None, sizes)))
     return " to ".join(dict.fromkeys(f"{n:,}" for n in (known[0], known[-1]))) if known else ""
 
 

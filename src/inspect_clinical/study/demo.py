@@ -12,7 +12,7 @@ from inspect_clinical.report.frames import csv_text
 from inspect_clinical.study import invented
 from inspect_clinical.study.choice import choose
 from inspect_clinical.study.conduct import conduct
-from inspect_clinical.study.design import Flags, from_file
+from inspect_clinical.study.design import Flags, Study, from_file
 from inspect_clinical.study.models import candidates
 from inspect_clinical.tasks.index import TASKS
 
@@ -27,22 +27,22 @@ def run_demo(model: str | None, out: Path, show: Callable[[Comparison, Path], No
     notice("Running a small study, and every other task, on invented data.")
     # A real model is slow, and may fail, so its progress shows.
     with quietly(not model):
-        study = from_file(_write_inputs(out / "inputs"), flags)
+        study = _with_inputs(out / "inputs", flags)
         rest = [name for name in TASKS if name not in (task.name for task in study.tasks)]
         tasks = [*study.tasks, *choose(rest, {"data": "sample"})]
         conduct(replace(study, tasks=tasks, candidates=[*models, *study.candidates]), show)
 
 
-def _write_inputs(folder: Path) -> Path:
-    """Write the study beside its files, but for any that the user may have changed."""
-    stays = choose(["icu_mortality"], {"data": "sample"})[0].build().content.items
-    outcomes = {stay.id: stay.target == "1" for stay in stays}
-    files = {
-        "reports.csv": csv_text(invented.REPORT_COLUMNS, invented.reports()),
-        "risks.csv": csv_text(invented.RISK_COLUMNS, invented.risks(outcomes)),
-        "study.yaml": sample_path("study.yaml").read_text("utf-8"),
-    }
-    for name, text in files.items():
+def _with_inputs(folder: Path, flags: Flags) -> Study:
+    """Write the study and its files, but for any that the user may have changed."""
+
+    def write(name: str, text: str) -> None:
         if not (folder / name).exists():
             write_file(folder / name, text)
-    return folder / "study.yaml"
+
+    write("study.yaml", sample_path("study.yaml").read_text("utf-8"))
+    write("reports.csv", csv_text(invented.REPORT_COLUMNS, invented.reports()))
+    _, risk_task = from_file(sample_path("study.yaml"), flags).tasks
+    outcomes = {stay.id: stay.target == "1" for stay in risk_task.build().content.items}
+    write("risks.csv", csv_text(invented.RISK_COLUMNS, invented.risks(outcomes)))
+    return from_file(folder / "study.yaml", flags)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from inspect_clinical.comparison.analysis import Analysis, analyse
 from inspect_clinical.comparison.pairs import Difference
+from inspect_clinical.report.wording import rounded_up
 from inspect_clinical.study.attempts import finished
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import PlannedTask, question_of
@@ -42,7 +43,8 @@ def needs(planned: PlannedTask, runs: Sequence[Run], judges: Sequence[Candidate]
     report = analyse(list(logs), question=question_of(arms, None, from_file=True))
     analysis = max(report.analyses, key=lambda x: len(x.section.arms))
     available, found = len(planned.task.dataset), []
-    for pair, no_worse, samples in _open(analysis):
+    for pair, no_worse, exact in _open(analysis):
+        samples = exact and rounded_up(exact)
         further = [_further(run, samples or 0, analysis, judges) for run in runs]
         calls, costs = sum(calls for calls, _ in further), [cost for _, cost in further]
         total = None if None in costs else sum(filter(None, costs))
