@@ -67,13 +67,14 @@ def site(tmp_path_factory):
         {
             "id": f"{MARKER}-{n}",
             "patient": f"{MARKER}-p{n}",
-            "language": HOSTILE if n > 2 else "rarish",
+            # The second smallest group is withheld too, to hide the smallest.
+            "language": "rarish" if n < 3 else "second" if n < 14 else HOSTILE,
             "findings": f"{MARKER} case {n}",
             "impression": f"{MARKER} normal chest {n % 3}",
             "question": f"{MARKER} {n}?",
             "answer": ["yes", "no"][n % 2],
         }
-        for n in range(24)
+        for n in range(27)
     ]
     data, ward = write_rows(root / "reports.jsonl", rows), write_ward(root / "ward")
     (root / "template.txt").write_text(MARKER + " {findings}")

@@ -9,6 +9,7 @@ from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.comparison.arms import shared_rules
 from inspect_clinical.comparison.logs import Log, read_header
 from inspect_clinical.study.attempts import finished
+from inspect_clinical.study.models import PREDICTIONS
 
 
 def earlier_arms(paths: Sequence[Path], log_dir: Path) -> list[Path]:
@@ -40,6 +41,9 @@ def _table(log: Log) -> str:
 
 def _is_attempt(log: Log, own: Log) -> bool:
     """Whether a log is a pilot of one of this command's runs, or a run that it replaces."""
+    first, second = (x.header.eval for x in (log, own))
+    if first.model == second.model == PREDICTIONS and first.model_args == second.model_args:
+        return _table(log) == _table(own)  # The file has been edited since.
     a, b = (x.identity.generation.as_read for x in (log, own))
     elsewhere = a.server and b.server and a.server["endpoint"] != b.server["endpoint"]
     return _table(log) == _table(own) and a.request == b.request and not elsewhere
