@@ -23,6 +23,7 @@ from inspect_clinical.cli import main
 from inspect_clinical.data.fetch import fetchable
 from inspect_clinical.data.sources import sources
 from inspect_clinical.study.choice import choose
+from inspect_clinical.study.design import Flags, from_file
 
 PROGRAMS = {"inspect": inspect, "inspect-clinical": main}
 DATA = os.environ.get(_settings.DATA)
@@ -42,6 +43,8 @@ STAND_INS = {
     "repsum\0icu": "repsum\0icu_mortality",
     "clinicbench": "clinicbench_medqa",
     "metrics=all": "metrics=bleu",
+    "predictions: SAPS-I": "predictions: bedside_score",
+    "data: challenge_2012": "data: sample",
 }
 # The rest of such a block needs what this command builds.
 CREDENTIALED = "/path/to/mimic-iii"
@@ -60,7 +63,9 @@ def folder(tmp_path, monkeypatch):
     rows = [f"{n},p{n},A,Case {n}.,{n % 2},{'train' if n > 3 else 'test'}\n" for n in range(9)]
     Path("notes.csv").write_text("stay,mrn,ward,note,readmitted,split\n" + "".join(rows))
     for language, text in (block for page in PAGES for block in manual.blocks(page)):
-        if language == "python" and (named := re.match(r"# (\w+\.py)\n", text)):
+        if named := re.match(r"# (\w+\.(?:py|yaml))\n", text):
+            for large, stand_in in STAND_INS.items() if language == "yaml" else ():
+                text = re.sub(rf"{large}\b", stand_in, text)
             Path(named[1]).write_text(text)
     shutil.copy(FIXTURES / "stored/review_v1/agreement.csv", tmp_path)
     Path("logs").mkdir()
@@ -92,6 +97,8 @@ def check(words):
         for name in given["tasks"]:
             (task,) = choose([name], {})
             assert {pair.partition("=")[0] for pair in given["t"]} <= set(task.takes), words
+    elif command.name == "run" and given["names"][0].endswith(".yaml"):
+        assert from_file(given["names"][0], Flags()).candidates
     elif command.name == "run":
         assert choose(given["names"], given["task_arguments"])
     elif command.name == "fetch":

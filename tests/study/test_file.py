@@ -39,7 +39,6 @@ def read(tmp_path):
         (ARMS + "  - {name: B}\n", 6, "a model or predictions"),
         (ARMS + "  - {model: gpt-4o}\n", 6, "PROVIDER/MODEL"),
         (ARMS + "  - {name: A, model: openai/b}\n", 6, "two arms are named"),
-        (ARMS + "  - {name: B, model: openai/gpt-4o, args: {shots: 0}}\n", 6, "just as A is"),
         (ARMS + "  - {model: openai/b, args: {shots: -1}}\n", 6, "shots=-1"),
         (ARMS + "  - {model: baseline/lstm}\n", 6, "not a baseline"),
         (ARMS + "roles: {judge: openai/b}\n", 6, "The nearest is grader"),

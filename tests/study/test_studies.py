@@ -187,3 +187,18 @@ def test_a_bad_file_of_predictions_stops_a_study_before_any_call(study, exam, tm
     for more in ([], ["--dry-run"]):
         assert "study.yaml, line 7" in invoke("run", study, *more, status=1)
     assert not exam.asked()
+
+
+@pytest.mark.parametrize(
+    ("arm", "words"),
+    [
+        ("model: openai/gpt-4o, args: {shots: 0}, config: {temperature: 0}", "just as Plain is"),
+        ("predictions: copy.csv", "the very answers of Today"),
+    ],
+)
+def test_two_arms_that_are_one_run_are_refused(study, exam, tmp_path, arm, words):
+    shutil.copy(tmp_path / "today.csv", tmp_path / "copy.csv")
+    study.write_text(f"{STUDY}  - {{name: Twin, {arm}}}\n")
+    for more in ([], ["--dry-run"]):
+        assert re.search(f"line 9: .*{words}", invoke("run", study, *more, status=1))
+    assert not exam.asked()

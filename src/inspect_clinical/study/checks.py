@@ -9,10 +9,11 @@ from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
 from inspect_clinical.scorers.scripts import OTHER_SCRIPTS
 from inspect_clinical.scorers.summary import Summary
-from inspect_clinical.solvers.names import deciding
+from inspect_clinical._files import digest
+from inspect_clinical.study.resume import Run
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.file import nearest
-from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.models import PREDICTIONS, Candidate
 from inspect_clinical.tasks.assemble import ClinicalTask
 
 # The measures that are not confined to 0 to 1, in which a margin of 5 can be meant.
@@ -65,16 +66,24 @@ def _measures(answer: Answer, judged: bool) -> list[Measure]:
     return [*clinical, *answer.overlaps, *OTHER_SCRIPTS.measures]
 
 
-def check_arms(arms: Sequence[Candidate], tasks: Sequence[ClinicalTask]) -> None:
-    """Stop if two arms of a task, each given with its own build of it, could not be told apart."""
-    runs: dict[str, Candidate] = {}
-    for index, (arm, task) in enumerate(zip(arms, tasks, strict=True)):
+def check_names(arms: Sequence[Candidate]) -> None:
+    """Stop if two arms of a task have one name."""
+    for index, arm in enumerate(arms):
         if arm.arm and arm.arm in (other.arm for other in arms[:index]):
             raise ClinicalError(f'{at(arm.place)}two arms are named "{arm.arm}". Rename one.')
-        settings = deciding({**arm.config.model_dump(exclude_none=True), **arm.arguments})
-        place = [arm.arguments.get(name) for name in ("base_url", "host", "port")]
-        prompt = None if arm.is_baseline else (task.metadata or {})["signature"]
-        first = runs.setdefault(repr([arm.name, sorted(settings.items()), place, prompt]), arm)
+
+
+def check_distinct(runs: Sequence[Run]) -> None:
+    """Stop if two arms of a task are one run, since a report would then show only one of them."""
+    firsts: dict[str, Candidate] = {}
+    for run in runs:
+        asked, arm = run.identity.generation.as_read, run.candidate
+        first = firsts.setdefault(digest([asked.request, asked.server]), arm)
+        if first is not arm and arm.name == PREDICTIONS:
+            raise ClinicalError(
+                f"{at(arm.place)}this arm has the very answers of {first.label}. Remove it, or "
+                "check its file and column."
+            )
         if first is not arm:
             raise ClinicalError(
                 f"{at(arm.place)}this arm would be asked just as {first.label} is. Remove it, or "

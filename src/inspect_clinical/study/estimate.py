@@ -20,7 +20,7 @@ from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.budget import count_tokens, largest_budget, starting_budget
 from inspect_clinical.solvers.render import LazyDataset, prompt_of
 from inspect_clinical.study.attempts import judged
-from inspect_clinical.study.checks import at
+from inspect_clinical.study.checks import at, check_distinct, in_study_terms
 from inspect_clinical.study.models import PREDICTIONS, Candidate
 from inspect_clinical.study.plan import Plan
 from inspect_clinical.study.resume import Run, RunOptions
@@ -86,15 +86,18 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
         for candidate in planned.candidates:
             task, model = planned.task_for(candidate), models[candidate.key]
             recipients.append(("baselines" if candidate.is_baseline else candidate.name, model))
-            if model:
+            if model and _passes(task, candidate, model, found):
                 runs.append(Run(task, candidate, model, options))
-                _try(task, candidate, model, found)
             if not candidate.is_baseline:
                 sizes[task] = sizes.get(task) or _sizes(task, options)
                 cell = _tokens(task, candidate, model, sizes[task], options)
                 found.cells.append(replace(cell, task=planned.name))
         task = planned.task
         found.runs.append(runs)
+        try:
+            check_distinct([run for run in runs if not run.candidate.added])
+        except ClinicalError as error:
+            found.problems.append(str(error))
         if judges and planned.is_summary:
             found.cells += [replace(x, task=planned.name) for x in _judging(task, judges, runs)]
         if task.access != "open":
@@ -107,17 +110,19 @@ def estimate(plan: Plan, options: RunOptions) -> Estimate:
     return found
 
 
-def _try(task: ClinicalTask, candidate: Candidate, model: Model, found: Estimate) -> None:
-    """Make the checks that need no fit. Perplexity's would fetch its tokenizer."""
+def _passes(task: ClinicalTask, candidate: Candidate, model: Model, found: Estimate) -> bool:
+    """Make the checks that need no fit, and say whether the run can be described at all."""
     try:
-        if candidate.name == PREDICTIONS:
-            task.admit(model)
-        elif task.declaration.generates and not candidate.is_baseline:
+        # Perplexity's checks would fetch its tokenizer.
+        if task.declaration.generates:
             task.check(model)
     except GuardError as error:
         found.problems.append(str(error))
     except ClinicalError as error:
-        found.problems.append(f"{at(candidate.place)}{error}")
+        problem = in_study_terms(error) if candidate.place else error
+        found.problems.append(f"{at(candidate.place)}{problem}")
+        return candidate.name != PREDICTIONS
+    return True
 
 
 def _is_heavy(candidate: Candidate) -> bool:

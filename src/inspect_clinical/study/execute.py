@@ -28,7 +28,7 @@ from inspect_clinical.solvers.supervisor import on_start
 from inspect_clinical.study import lean
 from inspect_clinical.study.attempts import finished, is_complete, ran_out, tidy
 from inspect_clinical.study.batches import pending_batches
-from inspect_clinical.study.checks import in_study_terms
+from inspect_clinical.study.checks import check_distinct, in_study_terms
 from inspect_clinical.study.models import Candidate
 from inspect_clinical.study.plan import Plan, PlannedTask
 from inspect_clinical.study.rescore import is_cancelled
@@ -96,6 +96,9 @@ class _Runner:
                 except ClinicalError as error:
                     problem = in_study_terms(error) if candidate.place else error
                     raise ClinicalError(f"{candidate.place or planned.name}: {problem}") from None
+        for planned in plan.tasks:
+            own = (x for x in planned.candidates if not x.added)
+            check_distinct([Run(planned.task_for(x), x, self._models[x.key], options) for x in own])
 
     def run(self, planned: PlannedTask) -> None:
         """Make a task's runs, and note their logs."""

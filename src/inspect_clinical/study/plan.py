@@ -107,7 +107,7 @@ def make_plan(
                 variants = {x: _variant(entry, task, x) for x in able if x.task_arguments}
                 plan.tasks.append(PlannedTask(task, [*able, *quick], entry.aim, variants))
                 checks.check_aim(entry, task, bool(judges))
-                checks.check_arms(able, [plan.tasks[-1].task_for(x) for x in able])
+                checks.check_names(able)
                 checks.check_apart(entry, task, [planned.task for planned in plan.tasks[:-1]])
             advance(1)
     checks.check_references(chosen, [*candidates, *(x for p in plan.tasks for x in p.candidates)])
