@@ -57,8 +57,10 @@ def folder(tmp_path, monkeypatch):
     """An empty working folder, with the files that the manual takes for granted."""
     monkeypatch.chdir(tmp_path)
     book = openpyxl.Workbook()
-    book.active.append(["MRN", "Body", "Conclusion", "Draft"])
-    book.active.append(["007", "The lungs are clear.", "Normal chest.", "Clear lungs."])
+    book.active.append(["MRN", "Body", "Conclusion", "Draft", "Site"])
+    for n in range(6):
+        body = f"The lungs are clear. The heart is {11 + n} cm wide."
+        book.active.append([f"00{n}", body, "Normal chest.", "Clear lungs.", "NS"[n % 2]])
     book.save("reports.xlsx")
     rows = [f"{n},p{n},A,Case {n}.,{n % 2},{'train' if n > 3 else 'test'}\n" for n in range(9)]
     Path("notes.csv").write_text("stay,mrn,ward,note,readmitted,split\n" + "".join(rows))

@@ -88,7 +88,8 @@ def scope(analysis: Analysis) -> str:
 def outcome(analysis: Analysis) -> tuple[str, list[str]]:
     """The verdict in a few words, and the sentences that qualify it."""
     verdict, sentences = verdict_of(analysis)
-    sentences += _reference(analysis)
+    if analysis.against_reference:
+        sentences = [*_reference(analysis), *_lead(analysis), *_baseline(analysis)]
     if others := [arm for arm in analysis.section.arms if arm not in analysis.measured]:
         can_add = " `rescore` can add it." if isinstance(analysis.section.answer, Summary) else ""
         sentences.append(f"Not measured so: {names(others)}.{can_add}")
@@ -198,7 +199,7 @@ def _sample_size(pairs: Sequence[Difference]) -> list[str]:
         extent = " to ".join(dict.fromkeys(map(number, (min(sizes), max(sizes)))))
         sentences.append(f"The sample could have shown a difference of about {extent}.")
     if needed := would_tell(pair.n_needed for pair in pairs):
-        rest = "" if all(pair.n_needed for pair in pairs) else ", but for the closest"
+        rest = "" if all(pair.n_needed for pair in pairs) else ", except for the closest"
         sentences.append(f"About {needed} samples would tell{rest}.")
     elif not any(pair.has_leader for pair in pairs):
         sentences.append("They are level, so no number of samples can be given that would tell.")
@@ -217,12 +218,10 @@ def _baseline(analysis: Analysis) -> list[str]:
 def _reference(analysis: Analysis) -> list[str]:
     """How the user's arms fare against the reference, and against its margin."""
     reference, pairs = analysis.section.reference, analysis.against_reference
-    if not reference or not pairs:
-        return []
-    # With two arms, or with the reference in the lead, the verdict has said this already.
-    is_said = len(pairs) == 1 or analysis.leader() is reference
-    title = f"the reference ({reference.label})"
-    sentences = [] if is_said else _standing_to(analysis, reference, title)
+    assert reference
+    sentences = _standing_to(analysis, reference, f"the reference ({reference.label})")
+    if level := [pair for pair in pairs if not pair.winner and not pair.withheld]:
+        sentences += _sample_size(level)
     asked = [pair for pair in pairs if pair.margin and pair.winner is not pair.a]
     within = f"no worse than {reference.label} by more than {asked[0].margin:g}" if asked else ""
     if shown := [pair.a for pair in asked if pair.within_margin]:
@@ -235,6 +234,14 @@ def _reference(analysis: Analysis) -> list[str]:
         arms = names(pair.a for pair in asked if pair.margin_withheld == reason)
         sentences.append(f"No verdict on the margin for {arms}: {reason}.")
     return sentences
+
+
+def _lead(analysis: Analysis) -> list[str]:
+    """Which of the user's other arms the leader beats, the reference aside."""
+    leader, reference = analysis.leader(), analysis.section.reference
+    won = (arm for arm, pair in analysis.rivals(leader).items() if pair.winner is leader)
+    beaten = [arm for arm in won if not arm.automatic and reference not in (arm, leader)]
+    return [f"{leader.label} is better than {names(beaten)}."] if beaten else []
 
 
 def _standing_to(analysis: Analysis, other: Arm, title: str) -> list[str]:

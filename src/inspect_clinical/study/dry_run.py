@@ -47,7 +47,7 @@ def _tasks(plan: Plan, options: RunOptions) -> None:
         baselines = [x.label.removeprefix("baseline/") for x in planned.candidates if x.is_baseline]
         name = f"{data['name']} (synthetic)" if data["synthetic"] else data["name"]
         lines.append((planned.name, name, data["access"], f"{samples:,}", ", ".join(baselines)))
-    print_table(("task", "data", "access", "samples", "baselines"), lines)
+    print_table(("task", "data", "access", "samples", "baselines and predictions"), lines)
     for name, reason in plan.not_run.items():
         print(f"Not run: {name}: {reason}.")
 
