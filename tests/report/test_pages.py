@@ -139,3 +139,32 @@ def test_with_22_arms_nothing_overflows_and_the_committees_page_is_one_sheet(lar
         page.evaluate("document.body.replaceChildren(document.querySelector('.committee'))")
         for paper in ("A4", "Letter"):
             assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+
+
+def test_an_arm_that_wins_on_findings_but_flips_sides_is_not_simply_called_better(tmp_path):
+    """Finding F1 is blind to side. Today's tool misses a third; the new one flips every side."""
+    rows = ["findings,impression,Today,New"]
+    for n in range(45):
+        body = f"The heart measures {n} cm. The lungs show a left pleural effusion."
+        today = "Left pleural effusion." if n % 3 else "Normal chest."
+        rows.append(f"{body},Left pleural effusion.,{today},Right pleural effusion.")
+    (table := tmp_path / "reports.csv").write_text("\n".join(rows))
+    arguments = {"data": table, "protocol": "clean", "metrics": ["findings"]}
+    arms = [
+        {"name": x, "predictions": {"file": table, "columns": {"reply": x}}}
+        for x in ("Today", "New")
+    ]
+    study = {
+        "tasks": [{"task": "mimic_repsum", "args": arguments}],
+        "arms": arms,
+        "reference": "Today",
+    }
+    comparison = run_study(study | {"log_dir": tmp_path / "logs", "baselines": False})
+    (finding,) = committee(comparison.report).findings
+    assert finding.answer == "New is better than Today."
+    assert finding.warning == "By the share with a clinical error, New is worse than Today."
+    errors = finding.table.header.index("With a clinical error")
+    assert {row[0]: row[errors][0] for row in finding.table.rows} == {
+        "New": "1,000",
+        "Today": "333",
+    }

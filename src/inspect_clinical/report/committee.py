@@ -9,7 +9,7 @@ from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.comparison.pairs import Difference
 from inspect_clinical.comparison.summary import ArmSummary
 from inspect_clinical.report import wording
-from inspect_clinical.report.glossary import meaning
+from inspect_clinical.report.glossary import meaning, plain_name
 from inspect_clinical.report.tables import Cell, TextTable
 from inspect_clinical.report.wording import names
 from inspect_clinical.scorers.figures import Figure
@@ -51,6 +51,11 @@ class Committee:
     overview: TextTable | None
     limits: Sequence[str]
     tasks_left_out: int
+
+    @property
+    def has_room(self) -> bool:
+        """Whether it fits its sheet in larger type too."""
+        return len(self.findings) == 1 and len(self.findings[0].table.rows) <= _ARMS_SHOWN[2] + 1
 
 
 def committee(report: Report) -> Committee:
@@ -104,11 +109,30 @@ def answer(analysis: Analysis) -> tuple[str, str]:
         sentences.append(f"About {needed} cases would tell.")
     if needed := wording.would_tell(pair.n_for_margin for pair in open_pairs):
         sentences.append(f"About {needed} cases could show that any loss is within the margin.")
-    return first, " ".join([*sentences, *_baseline(analysis)])
+    adequate = [pair.a for pair in pairs if pair.winner is pair.a or pair.within_margin]
+    return first, " ".join([*sentences, *_choice(analysis, adequate), *_baseline(analysis)])
+
+
+def _choice(analysis: Analysis, arms: Sequence[Arm]) -> list[str]:
+    """Which to take, of several arms that would all do."""
+    if len(arms) < 2:
+        return []
+    rivals = analysis.rivals(leader := analysis.leader(arms))
+    if level := [arm for arm in arms if arm in rivals and rivals[arm].winner is not leader]:
+        return [f"{leader.label} is not shown to be better than {names(level, 'or')}."]
+    return [f"Of those, {leader.label} is best."]
 
 
 def warning(analysis: Analysis) -> str:
-    """That the wording of two of the user's arms misleads about their errors, if it does."""
+    """What the deciding measure, or likeness of wording, hides about clinical errors."""
+    lost = {pair.a for pair in analysis.against_reference if pair.winner is pair.b}
+    for view in (view for view in analysis.by_measure[1:] if view.headline.clinical):
+        pairs = [x for x in view.against_reference if x.winner is x.b and x.a not in lost]
+        if pairs:
+            return (
+                f"By {view.headline.title}, {names(pair.a for pair in pairs)} "
+                f"{'are' if pairs[1:] else 'is'} worse than {pairs[0].b.label}."
+            )
     for overlap, errors in (both for view in analysis.by_measure for both in view.reversals):
         if errors.winner and not (errors.a.automatic or errors.b.automatic):
             return (
@@ -143,15 +167,11 @@ def _baseline(analysis: Analysis) -> list[str]:
     if pair.winner is leader:
         return []
     relation = "is better than" if pair.winner else "is not shown to be worse than"
-    return [
-        f"A simple baseline ({best.label.removeprefix('baseline/')}) {relation} {leader.label}."
-    ]
+    return [f"{_row_name(best)} {relation} {leader.label}."]
 
 
-def _label(arm: Arm) -> str:
-    return (
-        f"Simple baseline ({arm.label.removeprefix('baseline/')})" if arm.automatic else arm.label
-    )
+def _row_name(arm: Arm) -> str:
+    return wording.capitalised(plain_name(arm)) if arm.automatic else arm.label
 
 
 def _size(analysis: Analysis) -> str:
@@ -186,7 +206,7 @@ def _table(analysis: Analysis, most: int) -> TextTable:
     ]
     if left_out := sum(not arm.automatic for arm in section.arms if arm not in chosen):
         notes.append(f"The details have {left_out} more.")
-    rows = zip((_label(x.arm) for x in summaries), *columns.values(), strict=True)
+    rows = zip((_row_name(x.arm) for x in summaries), *columns.values(), strict=True)
     return TextTable("", ["", *columns], list(rows), " ".join(filter(None, notes)))
 
 
@@ -215,7 +235,8 @@ def _errors(
         if name in fit
     }
     note = (
-        "An error is a finding that is missed, invented, contradicted, or of wrong side or degree."
+        "An error is a finding that is missed, invented, contradicted, or of wrong side or degree; "
+        "or no answer."
     )
     return (columns, note if "any_error" in fit else "") if columns else None
 

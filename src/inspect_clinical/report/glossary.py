@@ -1,5 +1,6 @@
-"""The measures, for a reader who has not met them."""
+"""The measures and the baselines, for a reader who has not met them."""
 
+from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.scorers.answer import Measure
 
 _WORDS_SHARED = "the wording shared with the original text, from 0 to 1"
@@ -21,6 +22,15 @@ _MEANINGS = {
     **dict.fromkeys(("rougeL", "rouge1", "rouge2", "bleu"), _WORDS_SHARED),
     **dict.fromkeys(("auroc", "macro_auroc", "micro_auroc", "weighted_auroc"), _RANKING),
 }
+_BASELINES = {
+    "baseline/constant": "one fixed answer",
+    "baseline/lead": "the first sentences",
+    "baseline/copy": "the findings, copied",
+    "baseline/nearest": "the most similar past case",
+    "baseline/logistic": "logistic regression",
+    "baseline/linear": "linear regression",
+    "baseline/boosting": "boosted trees",
+}
 
 
 def meaning(measure: Measure) -> str:
@@ -28,3 +38,9 @@ def meaning(measure: Measure) -> str:
     direction = f"{'lower' if measure.lower_is_better else 'higher'} is better"
     usual = _FOUND if measure.name.endswith("_f1") else direction
     return f"{measure.title} ({_MEANINGS.get(measure.name, usual)})"
+
+
+def plain_name(arm: Arm) -> str:
+    """An arm's name, or what an automatic baseline does."""
+    method = _BASELINES.get(arm.label, arm.label)
+    return f"a simple baseline ({method})" if arm.automatic else arm.label

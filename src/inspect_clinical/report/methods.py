@@ -130,7 +130,7 @@ def _languages(analysis: Analysis) -> str:
 
 def _arm(summary: ArmSummary, shared: Mapping[str, Any]) -> str:
     arm, prompt = summary.arm, _asked(summary.arm.logs[-1].metadata)
-    settings = {**prompt, **arm.generation.settings}
+    settings = {**prompt, **arm.generation.settings, **arm.generation.named}
     unread = ("max_tokens", "temperature", *prompt) if arm.is_baseline else ()
     asked = _shown({k: v for k, v in settings.items() if k not in (*shared, *unread)})
     model = model_name(arm.generation.model)

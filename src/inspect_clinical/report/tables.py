@@ -172,8 +172,10 @@ def comparisons_table(
     note, section = "", analysis.section
     if len(section.arms) > MOST_ARMS:
         hub = section.reference or analysis.leader()
-        comparisons = [pair for pair in comparisons if hub in (pair.a, pair.b)]
-        note = f"Each arm against {hub.label}. comparisons.csv has every pair."
+        few = sum(not arm.automatic for arm in section.arms) <= MOST_ARMS
+        comparisons = [x for x in comparisons if hub in (x.a, x.b) or (few and x.family == "arms")]
+        own = ", and the study's arms against each other" if few else ""
+        note = f"Each arm against {hub.label}{own}. comparisons.csv has every pair."
     header = (
         "measure",
         "A",

@@ -62,7 +62,8 @@ def capitalised(title: str) -> str:
 
 def names(arms: Iterable[Arm], last: str = "and") -> str:
     """Some arms, for a sentence. Of many, the first few stand for all."""
-    labels = [arm.label for arm in arms]
+    # A name's own comma would pass for the list's.
+    labels = [f'"{arm.label}"' if "," in arm.label else arm.label for arm in arms]
     fitting = sum(total <= _NAMES_LENGTH for total in accumulate(len(x) + 2 for x in labels))
     if (rest := len(labels) - max(fitting, 1)) > 1:
         labels[-rest:] = [f"{rest} more"]
@@ -226,7 +227,7 @@ def _reference(analysis: Analysis) -> list[str]:
     within = f"no worse than {reference.label} by more than {asked[0].margin:g}" if asked else ""
     if shown := [pair.a for pair in asked if pair.within_margin]:
         sentences.append(f"Shown to be {within}: {names(shown)}.")
-    if not_shown := [pair for pair in asked if pair.within_margin is False]:
+    if not_shown := [x for x in asked if x.within_margin is False and not x.winner]:
         needed = would_tell(pair.n_for_margin for pair in not_shown)
         more = f" About {needed} samples could show it." if needed else ""
         sentences.append(f"Not shown to be {within}: {names(x.a for x in not_shown)}.{more}")

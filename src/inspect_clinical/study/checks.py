@@ -3,17 +3,17 @@
 import re
 from collections.abc import Sequence
 
+from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError, listed
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
 from inspect_clinical.scorers.scripts import OTHER_SCRIPTS
 from inspect_clinical.scorers.summary import Summary
-from inspect_clinical._files import digest
-from inspect_clinical.study.resume import Run
 from inspect_clinical.study.choice import ChosenTask
 from inspect_clinical.study.file import nearest
 from inspect_clinical.study.models import PREDICTIONS, Candidate
+from inspect_clinical.study.resume import Run
 from inspect_clinical.tasks.assemble import ClinicalTask
 
 # The measures that are not confined to 0 to 1, in which a margin of 5 can be meant.
