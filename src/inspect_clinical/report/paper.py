@@ -14,9 +14,9 @@ from inspect_clinical.scorers.figures import Figure
 BETTER, WORSE, WITHIN = "*", "†", "‡"
 _IN_LATEX = {BETTER: "*", WORSE: r"\dagger", WITHIN: r"\ddagger"}
 # What fits on an article's page.
-_MOST_TASKS, _MOST_ARMS = 4, 16
+_MOST_TASKS, _MOST_ARMS = 4, 14
 _TABLE = r"""\begin{table}[htbp]
-\centering\footnotesize\setlength{\tabcolsep}{3pt}
+\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}
 \caption{%s}
 \smallskip
 \begin{tabular}{%s}
@@ -155,7 +155,8 @@ def _tabular(columns: Sequence[_Column], arms: Sequence[str]) -> tuple[str, str]
         return " & ".join(cells) + r" \tabularnewline"
 
     headings = [r" \\ ".join(as_latex(x, breakable=True) for x in c.heading) for c in columns]
-    lines = [line("Arm", headings), r"\hline"]
+    size = r"\scriptsize " if len(columns) == _MOST_TASKS else ""
+    lines = [line("Arm", [size + heading for heading in headings]), r"\hline"]
     for arm in arms:
         cells = [_latex_cell(column, column.cells.get(arm)) for column in columns]
         lines.append(line(as_latex(arm, breakable=True), cells))
