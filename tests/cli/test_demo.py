@@ -1,4 +1,5 @@
 import csv
+import re
 import socket
 
 import pytest
@@ -41,5 +42,6 @@ def test_the_demo_reports_every_suite_offline_and_again(tmp_path, monkeypatch):
         return max(own, key=lambda row: float(row["value"]))["arm"].split()[0]
 
     assert [best(x) for x in ("rougeL", "any_error", "finding_f1")] == ["Fluent", "Fluent", "Plain"]
-    assert "Risk model (invented) is better than Current score (invented)." in result.stdout
+    assert "Fluent model (invented) sounds more like the original" in result.stdout
+    assert re.search(r"Risk model \(invented\) .* Current score \(invented\)", result.stdout)
     assert len(result.stdout.splitlines()) <= 10

@@ -124,23 +124,25 @@ def _choice(analysis: Analysis, arms: Sequence[Arm]) -> list[str]:
 
 
 def warning(analysis: Analysis) -> str:
-    """What the deciding measure, or likeness of wording, hides about clinical errors."""
-    lost = {pair.a for pair in analysis.against_reference if pair.winner is pair.b}
-    for view in (view for view in analysis.by_measure[1:] if view.headline.clinical):
-        pairs = [x for x in view.against_reference if x.winner is x.b and x.a not in lost]
-        if pairs:
-            return (
-                f"By {view.headline.title}, {names(pair.a for pair in pairs)} "
-                f"{'are' if pairs[1:] else 'is'} worse than {pairs[0].b.label}."
-            )
-    for overlap, errors in (both for view in analysis.by_measure for both in view.reversals):
-        if errors.winner and not (errors.a.automatic or errors.b.automatic):
-            return (
+    """What likeness of wording, or the deciding measure, hides about clinical errors."""
+    sentences = []
+    reversals = (both for view in analysis.by_measure for both in view.reversals)
+    for overlap, errors in reversals:
+        if errors.winner and errors.family != "baselines" and not sentences:
+            sentences.append(
                 f"{overlap.leader.label} sounds more like the original than {errors.leader.label} "
-                f"does ({overlap.measure.title}), but is clinically worse "
-                f"({errors.measure.title})."
+                f"does ({overlap.measure.title}), but is clinically worse."
             )
-    return ""
+    told = {pair.a for pair in analysis.against_reference if pair.winner is pair.b}
+    for view in (view for view in analysis.by_measure[1:] if view.headline.clinical):
+        worse = [x for x in view.against_reference if x.winner is x.b and x.a not in told]
+        if worse:
+            told |= {pair.a for pair in worse}
+            sentences.append(
+                f"By {view.headline.title}, {names(pair.a for pair in worse)} "
+                f"{'are' if worse[1:] else 'is'} worse than {worse[0].b.label}."
+            )
+    return " ".join(sentences)
 
 
 def _relation(pair: Difference) -> tuple[int, str]:
@@ -334,7 +336,10 @@ def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
         starts = tuple(f"{x}{y.section.name}" for x in ("", "Not run: ") for y in shown)
         remarks = [remark for remark in remarks if remark.startswith(starts)]
     most = _CAUTIONS_SHOWN if len(shown) <= _TASKS_SHOWN / 2 else 0
-    limits += remarks[:most]
+    # Of one task, its name need not be repeated.
+    limits += [
+        x.removeprefix(f"{shown[0].section.name}: ") if not shown[1:] else x for x in remarks[:most]
+    ]
     if more := len(remarks[most:]):
         limits.append(f"Further cautions, which the next page lists: {more}.")
     return limits

@@ -1,1 +1,1 @@
-"""Running tasks by models: choose, plan, then estimate or execute; and scoring logs again."""
+"""Studies: design, plan, then estimate or execute; and scoring logs again."""

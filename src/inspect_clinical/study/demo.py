@@ -44,5 +44,5 @@ def _with_inputs(folder: Path, flags: Flags) -> Study:
     write("reports.csv", csv_text(invented.REPORT_COLUMNS, invented.reports()))
     _, risk_task = from_file(sample_path("study.yaml"), flags).tasks
     outcomes = {stay.id: stay.target == "1" for stay in risk_task.build().content.items}
-    write("risks.csv", csv_text(invented.RISK_COLUMNS, invented.risks(outcomes)))
+    write("risks.csv", csv_text(("id", "reply"), invented.risks(outcomes)))
     return from_file(folder / "study.yaml", flags)

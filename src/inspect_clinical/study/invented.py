@@ -10,13 +10,13 @@ from typing import NamedTuple
 from inspect_clinical.data.own import INVENTED
 
 REPORT_COLUMNS = ("id", "Site", "Findings", "Impression", "Current tool", "Fluent", "Plain")
-RISK_COLUMNS = ("id", "Current score", "Risk model")
 _REPORTS = 80
 
 
 class _Finding(NamedTuple):
-    """One abnormality as the body describes it, as the impression does, and in a few words."""
+    """One abnormality: as the body describes it, as the impression does, and in a few words."""
 
+    name: str
     body: str
     impression: str
     terse: str
@@ -24,27 +24,32 @@ class _Finding(NamedTuple):
 
 _FINDINGS = (
     _Finding(
-        "There is a small {side} pleural effusion with blunting of the costophrenic angle.",
+        "pleural effusion",
+        "Small {side} pleural effusion.",
         "small {side} pleural effusion is seen on the current examination",
         "Effusion, small, {side}",
     ),
     _Finding(
-        "A small {side} apical pneumothorax is present.",
+        "apical pneumothorax",
+        "Small {side} apical pneumothorax.",
         "small {side} pneumothorax is present, without shift of the mediastinum",
         "Small {side}-sided pneumothorax",
     ),
     _Finding(
-        "There is consolidation in the {side} lower lobe.",
+        "lower lobe consolidation",
+        "There is {side} lower lobe consolidation.",
         "{side} lower lobe consolidation is demonstrated on the frontal view",
         "Consolidation at the {side} base",
     ),
     _Finding(
-        "Linear atelectasis is seen at the {side} lung base.",
+        "linear atelectasis",
+        "There is linear atelectasis on the {side}.",
         "{side} basilar atelectasis is noted on the current examination",
         "Atelectasis, {side} lower zone",
     ),
     _Finding(
-        "A nodule projects over the {side} upper lobe.",
+        "upper lobe nodule",
+        "There is a {side} upper lobe nodule.",
         "{side} upper lobe nodule is identified on the frontal view",
         "Nodule in the {side} lung",
     ),
@@ -77,7 +82,7 @@ def _report(rng: random.Random) -> tuple[str, ...]:
     if rng.random() < 0.2:
         return (
             site,
-            frame % "No focal opacity is seen.",
+            frame % " ".join(f"No {x.name}." for x in _FINDINGS),
             _NORMAL,
             "Normal study.",
             _NORMAL,
@@ -89,15 +94,15 @@ def _report(rng: random.Random) -> tuple[str, ...]:
     # The fluent arm changes one word, which costs it almost no overlap.
     slips = [f"No {stated}. {_CLOSING}", impression.replace(side, other)]
     fluent = rng.choices([*slips, impression], (0.55, 0.15, 0.3))[0]
-    current = "Normal study." if rng.random() < 0.35 else f"{terse} {_CLOSING}"
+    current = "Normal study." if rng.random() < 0.3 else f"{terse} {_CLOSING}"
     plain = "Normal." if rng.random() < 0.04 else terse
-    return site, frame % finding.body.format(side=side), impression, current, fluent, plain
+    absent = [f"No {x.name}." for x in _FINDINGS if x is not finding]
+    body = " ".join([finding.body.format(side=side), *absent])
+    return site, frame % body, impression, current, fluent, plain
 
 
-def risks(outcomes: dict[str, bool]) -> list[tuple[str, int, float]]:
-    """For each stay, a score in points and a risk, of which the risk tells the outcome better."""
-    rng, rows = random.Random(1), []
-    for stay, died in outcomes.items():
-        points = max(round(rng.gauss(14 + 3 * died, 4)), 0)
-        rows.append((stay, points, round(1 / (1 + math.exp(-rng.gauss(3.5 * died - 3, 2))), 3)))
-    return rows
+def risks(outcomes: dict[str, bool]) -> list[tuple[str, float]]:
+    """Each stay's id, and a risk that tends to be higher if it ended in death."""
+    rng = random.Random(1)
+    logits = {stay: rng.gauss(3.5 * died - 3, 2) for stay, died in outcomes.items()}
+    return [(stay, round(1 / (1 + math.exp(-logit)), 3)) for stay, logit in logits.items()]

@@ -23,8 +23,8 @@ arms:
     predictions: {file: reports.csv, columns: {reply: Current tool}}
     tasks: Chest X-ray impressions
   - name: Risk model (invented)
-    predictions: {file: risks.csv, columns: {reply: Risk model}}
+    predictions: risks.csv
     tasks: Death in hospital
   - name: Current score (invented)
-    predictions: {file: risks.csv, columns: {reply: Current score}}
+    predictions: bedside_score
     tasks: Death in hospital
