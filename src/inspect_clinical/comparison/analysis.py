@@ -10,7 +10,7 @@ from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.logs import read_logs
-from inspect_clinical.comparison.pairs import Difference, differences, replicates_needed
+from inspect_clinical.comparison.pairs import Difference, differences
 from inspect_clinical.comparison.question import Question
 from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.comparison.summary import ArmSummary, Breakdown, breakdowns, summarise
@@ -171,7 +171,7 @@ def analyse(
     analyses = []
     with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
         for section in (section for section in sections if section.arms):
-            resampler = Resampler(replicates_needed(section.answer, len(section.arms)))
+            resampler = Resampler(section.answer.draws)
             summaries = [
                 summarise(x, section.answer, resampler, section.leading) for x in section.arms
             ]

@@ -79,11 +79,6 @@ class Difference:
         return None if self.verdict == "cannot_tell" else self.leader
 
 
-def replicates_needed(answer: Answer, arms: int) -> int:
-    """As many as an interval takes: a standard error needs no more for more arms."""
-    return answer.draws
-
-
 def differences(
     arms: Sequence[Arm],
     answer: Answer,
