@@ -9,6 +9,7 @@ from itertools import product
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.suppression import (
     HIDDEN,
+    SMALLEST_GROUP,
     Crossing,
     K,
     Key,
@@ -17,7 +18,6 @@ from inspect_clinical.comparison.suppression import (
     widest,
     withheld_cells,
 )
-from inspect_clinical.comparison.suppression import SMALLEST_GROUP as SMALLEST_GROUP
 from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares

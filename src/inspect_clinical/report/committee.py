@@ -125,7 +125,7 @@ def _choice(analysis: Analysis, arms: Sequence[Arm]) -> list[str]:
 
 def warning(analysis: Analysis) -> str:
     """What likeness of wording, or the deciding measure, hides about clinical errors."""
-    sentences = []
+    sentences: list[str] = []
     reversals = (both for view in analysis.by_measure for both in view.reversals)
     for overlap, errors in reversals:
         if errors.winner and errors.family != "baselines" and not sentences:

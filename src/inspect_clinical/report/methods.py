@@ -7,7 +7,8 @@ from typing import Any
 from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.comparison.identity import shown
-from inspect_clinical.comparison.summary import GROUP_REPLICATES, SMALLEST_GROUP, ArmSummary
+from inspect_clinical.comparison.summary import GROUP_REPLICATES, ArmSummary
+from inspect_clinical.comparison.suppression import SMALLEST_GROUP
 from inspect_clinical.report.wording import missing_rules, validity
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.solvers.names import model_name
@@ -38,17 +39,21 @@ def methods(report: Report) -> list[str]:
         "Intervals are 95% percentile intervals of a seeded "
         "bootstrap that resamples clusters (a patient, source document or drug, else the sample), "
         "and are not adjusted for multiple comparisons. Differences are paired on the samples "
-        "that both arms have. A p-value is two-sided, and reads the difference over its bootstrap "
-        "standard error from Student's t. On each task and measure, Holm's method corrects the "
-        "comparisons among the study's arms (each against the reference, where there is one) as "
-        "one family, and those with automatic baselines as another. A verdict needs a corrected "
-        f"p < 0.05. Subgroup intervals use {GROUP_REPLICATES:,} resamples. "
+        "that both arms have. A p-value is two-sided: the difference over its paired bootstrap "
+        "standard error is read from Student's t, with floors for small samples. On each task and "
+        "measure, Holm's method corrects the comparisons among the study's arms as one family, and "
+        "those with automatic baselines as another. Where there is a reference, the first family "
+        "is each arm against it; other pairs take Bonferroni's correction, and are tested only if "
+        "one of the two differs from the reference. A verdict needs a corrected p < 0.05. "
+        f"Subgroup intervals use {GROUP_REPLICATES:,} resamples. "
         "Nothing is averaged across tasks. Decoding settings are those requested; some providers "
         "ignore the temperature."
     )
     if any(section.restricted for section in sections):
         small = f"groups of under {SMALLEST_GROUP} patients"
-        sentences.append(f"For restricted data, {small} are withheld.")
+        sentences.append(
+            f"For restricted data, {small} are withheld, with any that would give them away."
+        )
     return [" ".join(sentences), *map(_section, report.analyses)]
 
 
@@ -69,7 +74,8 @@ def _section(analysis: Analysis) -> str:
     if section.reference:
         sentences.append(f"The reference is {section.reference.label}.")
     sentences += [
-        f"Non-inferiority in {name} is tested one-sided, with Holm and a margin of {margin:g}."
+        f"Non-inferiority in {name}, with a margin of {margin:g}, is tested one-sided at 2.5%, "
+        "with Holm's correction."
         for name, margin in section.margins.items()
     ]
     if data["synthetic"]:

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inspect_clinical.comparison.analysis import Analysis, Report
-from inspect_clinical.comparison.summary import SMALLEST_GROUP
+from inspect_clinical.comparison.suppression import HIDDEN_NOTE, SMALLEST_GROUP
 from inspect_clinical.comparison.views import STAY_BINS, Plot
 from inspect_clinical.report import tables, wording
 from inspect_clinical.report.committee import committee
@@ -66,6 +66,7 @@ def page(report: Report, framed: bool = False) -> str:
         wording=wording,
         stay_bins=STAY_BINS,
         smallest=SMALLEST_GROUP,
+        hidden_note=HIDDEN_NOTE,
     )
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from inspect_clinical.comparison.analysis import Analysis
-from inspect_clinical.comparison.errors import Count
+from inspect_clinical.comparison.errors import UNNAMED, Count
 from inspect_clinical.comparison.pairs import Difference
-from inspect_clinical.comparison.summary import SMALLEST_GROUP, Breakdown, count_text
+from inspect_clinical.comparison.summary import Breakdown, count_text
+from inspect_clinical.comparison.suppression import HIDDEN, HIDDEN_NOTE, SMALLEST_GROUP
 from inspect_clinical.judge.prompt import KINDS
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
@@ -135,13 +136,16 @@ def findings_table(analysis: Analysis) -> TextTable:
             for x in arms
         )
         errors = [", ".join(cell) or "-" for cell in cells]
-        rows.append([name, _count(due.references.get(name, 0)), *errors])
+        rows.append([name, "" if name == UNNAMED else _count(due.references.get(name, 0)), *errors])
     if any(arm.unstated != 0 for arm in arms):
         rows.append(["missed, but not in the source", "", *(_count(x.unstated) for x in arms)])
     header = ["finding", "references", *(arm.label for arm in analysis.section.arms)]
-    return TextTable(
-        "Errors by finding", header, rows, f"Counts of summaries, in all epochs.{_few(analysis)}"
-    )
+    note = f"Counts of summaries, in all epochs.{_hidden_note(analysis)}"
+    if UNNAMED in names:
+        note += (
+            f' Errors that are "{UNNAMED}" are too rare to place, and show as "-" in their rows.'
+        )
+    return TextTable("Errors by finding", header, rows, note)
 
 
 def judged_table(analysis: Analysis) -> TextTable:
@@ -149,7 +153,7 @@ def judged_table(analysis: Analysis) -> TextTable:
     kinds = [kind for kind in KINDS if any(kind in arm.judged for arm in analysis.errors)]
     rows = [[_spaced(k), *(_count(x.judged.get(k, 0)) for x in analysis.errors)] for k in kinds]
     header = ["kind", *(arm.label for arm in analysis.section.arms)]
-    note = f"Counts of summaries, by any member of a jury.{_few(analysis)}"
+    note = f"Counts of summaries, by any member of a jury.{_hidden_note(analysis)}"
     return TextTable("Significant errors that the judge found", header, rows, note)
 
 
@@ -158,11 +162,11 @@ def _spaced(name: str) -> str:
 
 
 def _count(count: Count) -> str:
-    return "few" if count is None else f"{count:,}"
+    return HIDDEN if count is None else f"{count:,}"
 
 
-def _few(analysis: Analysis) -> str:
-    return f' "Few" is under {SMALLEST_GROUP} patients.' if analysis.section.restricted else ""
+def _hidden_note(analysis: Analysis) -> str:
+    return f" {HIDDEN_NOTE}" if analysis.section.restricted else ""
 
 
 def comparisons_table(
@@ -222,9 +226,12 @@ def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> TextTable:
     if has_cases and any(map(math.isnan, values)):
         notes.append("AUROC is undefined in a group that has no cases, or only cases.")
     if withheld := breakdown.withheld:
-        notes.append(f"Groups withheld for having under {SMALLEST_GROUP} patients: {withheld}.")
-    if any(group.cases == "few" for group in breakdown.groups):
-        notes.append(f'"Few" is under {SMALLEST_GROUP} patients.')
+        notes.append(
+            f"Groups withheld, for having under {SMALLEST_GROUP} patients or for giving such a "
+            f"group away: {withheld}."
+        )
+    if any(group.cases == HIDDEN for group in breakdown.groups):
+        notes.append(HIDDEN_NOTE)
     caption = wording.capitalised(f"{breakdown.title} by {breakdown.by}")
     return TextTable(caption, header, rows, " ".join(notes))
 
