@@ -30,7 +30,7 @@ _SUBSETS = {
 @click.option("--worst", type=_COUNT, default=30, help="Each task's cases with most errors.")
 @click.option("--random", type=_COUNT, default=30, help="Each task's cases drawn at random.")
 @click.option("--seed", default=0, help="Decides the sample and the order.")
-@click.option("--baselines", is_flag=True, help="Have the baselines' summaries rated too.")
+@click.option("--baselines", is_flag=True, help="Have the automatic baselines rated too.")
 def review(
     logs: tuple[Path, ...], out: Path, worst: int, random: int, seed: int, baselines: bool
 ) -> None:
@@ -45,7 +45,7 @@ def review(
     entries = [x for pool in read_pools(logs) for x in choose(pool, worst, random, seed, baselines)]
     if not entries:
         raise ClinicalError(
-            "There is nothing to rate: no language model gave a summary. Add its logs, or "
+            "There is nothing to rate: no arm of yours gave a summary. Add its logs, or "
             "--baselines."
         )
     write_workbook(entries, out)

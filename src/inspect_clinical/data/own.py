@@ -14,13 +14,14 @@ from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.data.cells import blank, ids, keywords, splits
 from inspect_clinical.data.formats import column_key
 from inspect_clinical.data.groups import group_columns
-from inspect_clinical.data.items import TextData
+from inspect_clinical.data.items import Item, TextData, fingerprint_of
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.data.tables import Table, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
 COLUMNS = ("id", "split", "language", *_PATIENT)
 INVENTED = "synthetic-"
-"""Reports whose ids all begin so are marked as invented."""
+"""A table whose ids all begin so is marked as invented."""
 _LONGEST_PATH = 1000
 
 # Each is matched in a column's name, in lower case and with `_` between its words.
@@ -124,6 +125,12 @@ def row_labels(table: Table, default_split: str = "test") -> list[Labels]:
             "That flatters anything that learns from the training split."
         )
     return labels
+
+
+def origin_of(origin: Origin, items: Sequence[Item], pool: Sequence[Item] | None) -> Origin:
+    """An origin with the fingerprint of its records, and their mark if they are invented."""
+    is_invented = origin.synthetic or all(item.id.startswith(INVENTED) for item in items)
+    return replace(origin, fingerprint=fingerprint_of(items, pool), synthetic=is_invented)
 
 
 def with_groups(data: TextData, names: Sequence[str] | None, split: str) -> TextData:

@@ -23,7 +23,7 @@ def choose(pool: Pool, worst: int, random: int, seed: int, baselines: bool) -> l
     """A random sample and the worst of the other cases, shuffled together."""
     arms = [label for label, arm in pool.arms.items() if baselines or not arm.automatic]
     if not arms:
-        notice(f"{pool.name} is left out: only baselines ran. --baselines includes them.")
+        notice(f"{pool.name} is left out: only automatic baselines ran. --baselines includes them.")
         return []
     shared = _shared(pool, arms)
     # Drawn from all the cases, or the sample would lack the worst and flatter every model.

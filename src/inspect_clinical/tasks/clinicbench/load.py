@@ -21,7 +21,6 @@ from inspect_clinical.data.items import (
     Split,
     Splits,
     TextData,
-    fingerprint_of,
 )
 from inspect_clinical.data.sections import read_row
 from inspect_clinical.data.sources import Origin, find_in
@@ -82,7 +81,7 @@ def load_dataset(
             f"{where}: none of the {len(rows):,} rows has both {dataset.text[0]} and "
             f"{dataset.gold[0]}, other than blanks and marks such as nan. Check the columns."
         )
-    origin = replace(origin, fingerprint=fingerprint_of(items, pool))
+    origin = own.origin_of(origin, items, pool)
     if evidence and not any(item.fields[dataset.evidence[0]] for item in items):
         raise ClinicalError(
             f"{where} has no {dataset.evidence[0]} to show. Add that column, map it with "

@@ -1,14 +1,13 @@
 """Findings and impressions for `mimic_repsum`, from any of its sources."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from inspect_clinical import _settings
 from inspect_clinical._messages import ClinicalError, MissingDataError, listed, notice_once
 from inspect_clinical.data import hub, own
-from inspect_clinical.data.items import ReportItem, Split, Splits, TextData, fingerprint_of
+from inspect_clinical.data.items import ReportItem, Split, Splits, TextData
 from inspect_clinical.data.sections import (
     OTHER_SECTIONS,
     Sections,
@@ -82,8 +81,7 @@ def load_reports(
             "split. Without that column, every row is a test row."
         )
     items, pool = splits[split], splits.get("train")
-    is_invented = origin.synthetic or all(item.id.startswith(own.INVENTED) for item in items)
-    origin = replace(origin, fingerprint=fingerprint_of(items, pool), synthetic=is_invented)
+    origin = own.origin_of(origin, items, pool)
     if pool and protocol == "clean":
         pool = [item for item in pool if item.target] or None
     return TextData(origin, items, pool, parsed=parsed, cautions=cautions, table=own_table)
