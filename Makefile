@@ -48,8 +48,13 @@ llama: $(LLAMA)/smollm2.gguf
 			"Install one of them: see docs/local-model.md." >&2; exit 1; \
 	fi
 
+# Only a failed download (status 3) brings in the stand-in. It has a file of its own, so this target
+# stays missing and is tried again each time.
 $(LLAMA)/smollm2.gguf: .ci/to_gguf.py | $(VENV)/.dev
-	$(BIN)/python .ci/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@
+	@$(BIN)/python .ci/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@ || { \
+		[ $$? = 3 ] && rm -f $@ && \
+		echo "distilgpt2 stands in for SmolLM2. The next 'make llama' will try SmolLM2 again." && \
+		$(BIN)/python .ci/stand_in.py $(LLAMA)/distilgpt2.gguf; }
 
 # Builds the wheel in dist/, then installs and uses it in a clean environment.
 wheel: | $(BIN)/python

@@ -1,18 +1,33 @@
 """Converts SmolLM2 from Hugging Face's format to GGUF, the format that llama-server reads.
 
 Usage: to_gguf.py REPOSITORY OUTPUT. conda-forge's llama.cpp comes without its conversion script.
+The exit status is 3 if the model cannot be downloaded.
 """
 
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import gguf
 from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from safetensors.torch import load_file
 
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+UNAVAILABLE = 3
+
+
+def download(repository: str) -> Path:
+    """The model's folder. Exits with `UNAVAILABLE` if neither the hub nor its cache has it."""
+    try:
+        return Path(snapshot_download(repository, allow_patterns=FILES))
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        reason = str(error).partition("\n")[0]
+        print(f"{repository} cannot be downloaded. {reason}", file=sys.stderr)
+        sys.exit(UNAVAILABLE)
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: dict) -> None:
@@ -27,14 +42,14 @@ def add_architecture(writer: gguf.GGUFWriter, config: dict) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
+def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, pre_tokenizer: str) -> None:
     """Copy the vocabulary, the merges, the special tokens and the chat template."""
     tokenizer = json.loads((folder / "tokenizer.json").read_text("utf-8"))
     ids = tokenizer["model"]["vocab"]
     tokens = sorted(ids, key=ids.get)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(tokens)
     writer.add_token_types(
         [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
@@ -60,16 +75,14 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
 
 
-def convert(folder: Path, output: Path) -> None:
+@contextmanager
+def writing(output: Path, architecture: str) -> Iterator[gguf.GGUFWriter]:
     """Write `output` whole or not at all."""
-    config = json.loads((folder / "config.json").read_text("utf-8"))
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
         partial = Path(scratch) / output.name
-        writer = gguf.GGUFWriter(partial, "llama")
-        add_architecture(writer, config)
-        add_tokenizer(writer, folder)
-        add_weights(writer, folder, config)
+        writer = gguf.GGUFWriter(partial, architecture)
+        yield writer
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -77,6 +90,15 @@ def convert(folder: Path, output: Path) -> None:
         partial.replace(output)
 
 
+def convert(folder: Path, output: Path) -> None:
+    """Convert the SmolLM2 in `folder`."""
+    config = json.loads((folder / "config.json").read_text("utf-8"))
+    with writing(output, "llama") as writer:
+        add_architecture(writer, config)
+        add_tokenizer(writer, folder, "smollm")
+        add_weights(writer, folder, config)
+
+
 if __name__ == "__main__":
     repository, output = sys.argv[1:]
-    convert(Path(snapshot_download(repository, allow_patterns=FILES)), Path(output))
+    convert(download(repository), Path(output))

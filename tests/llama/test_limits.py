@@ -31,6 +31,8 @@ def test_a_summary_that_the_cap_ended_is_noted(llama, provider):
 
 
 def test_a_budget_beyond_the_window_is_no_overflow(llama, provider, tmp_path):
+    if llama.has_stand_in:
+        pytest.skip("needs an instruction-tuned model, which answers a question and then stops")
     # With no cap to stop it, the model needs a question that it is sure to answer in a few words.
     question = "What is the capital of France? Answer in one word."
     data = write_rows(tmp_path / "notes.jsonl", [{"findings": question, "impression": "Paris."}])

@@ -7,6 +7,8 @@ from inspect_ai.model import GenerateConfig, get_model
 from support.llama import MODELS
 from support.runs import LEXICAL, figures, run, scores
 
+from inspect_clinical.icu.terms import PHENOTYPES
+
 pytestmark = pytest.mark.slow
 
 # An hourly record would take the server twice as long, and might not fit its window.
@@ -23,13 +25,26 @@ def test_a_suite_runs(llama, provider, task, arguments):
     found = figures(log)
     assert (found["n"], found["errored"], found["overflowed"], found["refused"]) == (2, 0, 0, 0)
     assert all(sample.output.completion.strip() for sample in log.samples)
-    assert {score.metadata["served_by"] for score in scores(log).values()} == {"smollm2.gguf"}
+    file = "distilgpt2.gguf" if llama.has_stand_in else "smollm2.gguf"
+    assert {score.metadata["served_by"] for score in scores(log).values()} == {file}
 
 
 def short_numbers(llama):
     """A bias that ends a number at its first digit, where the model would write zero after zero."""
     ends = (llama.request("/tokenize", {"content": mark}).json()["tokens"][0] for mark in ",}")
     return {"logit_bias": dict.fromkeys(ends, 15)}
+
+
+def stand_in_bias(llama):
+    """The stand-in would write -1, which is no answer, and spend the cap on spaces and letters."""
+    weights = dict.fromkeys(PHENOTYPES, 10) | dict.fromkeys("0,}", 15)
+    weights |= dict.fromkeys([" ", "\n", "\n\n"], -15)
+    bias = {
+        token: weight
+        for text, weight in weights.items()
+        for token in llama.request("/tokenize", {"content": text}).json()["tokens"]
+    }
+    return {"logit_bias": bias}
 
 
 @pytest.mark.parametrize(
@@ -48,6 +63,8 @@ def test_a_structured_reply_is_read_by_its_schema(llama, task, arguments, limit)
     options = {"limit": limit, "max_tokens": 700 if task == "icu_phenotyping" else 64}
     if task in ("icu_length_of_stay", "icu_phenotyping"):
         options |= short_numbers(llama)
+    if llama.has_stand_in and task.startswith("icu_"):
+        options |= stand_in_bias(llama)
     # Only Chat Completions applies a schema. The server's other two APIs ignore it.
     log = llama.run(task, "openai-api", options, data="sample", structured=True, **arguments)
     whole = [sample.id for sample in log.samples if sample.output.stop_reason == "stop"]

@@ -1,4 +1,4 @@
-"""A real llama-server with SmolLM2, as `.ci/with-llama` starts it.
+"""A real llama-server with SmolLM2 or its stand-in, as `.ci/with-llama` starts it.
 
 The model is too small to be right, and the server's arithmetic varies with what it has cached and
 with the CPU. So a test may rely on what the server does, but seldom on what the model says.
@@ -6,6 +6,7 @@ with the CPU. So a test may rely on what the server does, but seldom on what the
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 from inspect_ai.model import get_model
@@ -14,6 +15,8 @@ from support.needs import missing
 from support.runs import run, write_rows
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Served where SmolLM2 cannot be downloaded. It follows no instructions.
+STAND_IN = "distilbert/distilgpt2"
 # Chat Completions, Messages and, for a name that OpenAI does not have, Responses.
 MODELS = {
     "openai-api": "openai-api/local/smollm2",
@@ -41,6 +44,10 @@ class Llama:
     @property
     def window(self):
         return self.request("/props").json()["default_generation_settings"]["n_ctx"]
+
+    @property
+    def has_stand_in(self):
+        return Path(self.request("/props").json()["model_path"]).name == "distilgpt2.gguf"
 
     def run(self, task, provider, options=None, **task_args):
         """The log of a run that succeeded, with no call that failed."""
