@@ -55,9 +55,7 @@ def bert_score():
     package.score(["Warm up."], ["Warming up."])
     slow, expected = timed(lambda: [float(package.score([a], [b])[2]) for a, b in pairs])
     results = []
-    # Without AMX's matrix units, bfloat16 only doubles the products that an instruction makes.
-    halved = 4 if torch.cpu._is_amx_tile_supported() else 2 * 1.3
-    for dtype, goal, tolerance in (("float32", 1.3, 1e-5), ("bfloat16", halved, 5e-3)):
+    for dtype, goal, tolerance in (("float32", 1.3, 1e-5), ("bfloat16", 4, 5e-3)):
         if dtype == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():
             print("skipped bfloat16: this processor does not have it")
             continue

@@ -206,6 +206,20 @@ class Cohort:
             (the time of the prediction) and `label`: 0 or 1, the hours left, or an array of
             flags in the order of `phenotypes`.
         """
+        rows = self._rows(task, split)
+        stays = self.stays.select("stay", "file", "patient", "split", "age", "sex")
+        name = pl.col("stay")
+        if task in HOURLY_TASKS:
+            name = pl.format("{}_h{}", name, pl.col("hours").cast(pl.Int64))
+        table = stays[rows["number"]].hstack(rows.select("hours", "label"))
+        return table.select(name.alias("id"), pl.all())
+
+    def labels(self, task: Task, split: Split) -> pl.DataFrame:
+        """The `stay`, `hours` and `label` of `samples`, in a fraction of their memory."""
+        rows = self._rows(task, split)
+        return rows.select(self.stays["stay"].gather(rows["number"]), "hours", "label")
+
+    def _rows(self, task: Task, split: Split | None) -> pl.DataFrame:
         if task not in self.tasks:
             raise NoLabelsError(
                 f"The cohort {self.origin.name} has no samples for {task}, only for "
@@ -216,12 +230,7 @@ class Cohort:
             if split not in SPLITS:
                 raise ClinicalError(f"There is no split {split}. Choose {listed(SPLITS)}.")
             rows = rows.filter((self.stays["split"] == split).gather(rows["number"]))
-        stays = self.stays.select("stay", "file", "patient", "split", "age", "sex")
-        name = pl.col("stay")
-        if task in HOURLY_TASKS:
-            name = pl.format("{}_h{}", name, pl.col("hours").cast(pl.Int64))
-        table = stays[rows["number"]].hstack(rows.select("hours", "label"))
-        return table.select(name.alias("id"), pl.all())
+        return rows
 
     def score(self, name: str) -> pl.Series:
         """A numeric column of the source's stays, in the order of `stays`, and null where blank."""

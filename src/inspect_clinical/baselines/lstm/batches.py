@@ -107,12 +107,16 @@ class Passes:
         self.counts = {task: len(table) for task, table in samples.items()}
         self.labels: dict[Task, NDArray[Any]] = {}
         hours = pl.col("hours")
-        rows = pl.concat(table.select("stay", hours.cast(pl.Float64)) for table in samples.values())
+        # As codes, since sorting and joining millions of names takes several times the memory.
+        names = pl.concat(table["stay"].unique() for table in samples.values()).unique().sort()
+        columns = pl.col("stay").cast(pl.Enum(names)), hours.cast(pl.Float64)
+        rows = pl.concat(table.select(columns) for table in samples.values())
         # A sample that ends within an hour must not share that hour with a later sample.
         until = pl.when(hours == hours.floor()).then(hours.max().over("stay")).otherwise(hours)
         keys = rows.select("stay", hours=until)
-        self.stays = keys.unique().sort("stay", "hours")
-        numbered = keys.join(self.stays.with_row_index(), on=keys.columns, maintain_order="left")
+        distinct = keys.unique().sort("stay", "hours")
+        self.stays = distinct.cast({"stay": pl.String})
+        numbered = keys.join(distinct.with_row_index(), on=keys.columns, maintain_order="left")
         record = numbered["index"].to_numpy().astype(np.intp)
         bins = np.maximum((rows["hours"].to_numpy() + 1 - EPS).astype(np.int32), 1)
 

@@ -213,7 +213,7 @@ def fit(setup: Setup[LstmSettings], scratch: Path) -> Weights:
     network = Network(cohort, tasks, shape, settings)
 
     def labelled(split: Split, tasks: list[Task]) -> Passes:
-        samples = {task: cohort.samples(task, split)["stay", "hours", "label"] for task in tasks}
+        samples = {task: cohort.labels(task, split) for task in tasks}
         passes = Passes(samples, shape.causal)
         for task, table in samples.items():
             passes.labels[task] = network.heads[task].encoded(table["label"].to_numpy())
