@@ -144,7 +144,7 @@ def test_what_withholds_a_win_withholds_no_worse():
         "unfinished": (replace(arm, unfinished=True), reference),
         "cut the prompts": (arm, with_status(reference, 1, prompt_cut=True)),
         "every call": (arm, with_status(reference, 200, status=Status.ERRORED)),
-        "the reference's errored": (lucky, with_status(wrong, 20, status=Status.ERRORED)),
+        "the reference's blank, errored": (lucky, with_status(wrong, 20, status=Status.ERRORED)),
         "share no samples": (with_status(arm, 200, id="other"), reference),
     }
     for reason, arms in cases.items():

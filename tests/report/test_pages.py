@@ -74,10 +74,13 @@ def large(tmp_path_factory):
 def test_the_page_answers_against_the_reference_in_the_studys_names(small):
     comparison, arms, _ = small
     (finding,) = committee(comparison.report).findings
-    assert finding.question.startswith("Is any of 4 alternatives better than Today, or at least")
+    assert re.match("Is Strong, .* better than Today, or at .* 40 of them with", finding.question)
     assert finding.answer == "Strong is better than Today."
     assert "Twin is no worse than Today, within the margin of 0.15." in finding.more
-    assert re.search(r"Other cannot be told from Today\..* About [\d,]+ cases", finding.more)
+    assert re.search(
+        r"Other may be better or worse .* About [\d,]+ cases would tell; the data has 200",
+        finding.more,
+    )
     rows = {row[0]: dict(zip(finding.table.header, row, strict=True)) for row in finding.table.rows}
     assert [rows[name]["Against Today"] for name in arms] == [
         *("-", "better", "no worse", "cannot tell", "worse")

@@ -1,5 +1,6 @@
 """Studies from file to report, against a scripted server."""
 
+import asyncio
 import csv
 import os
 import re
@@ -202,3 +203,24 @@ def test_two_arms_that_are_one_run_are_refused(study, exam, tmp_path, arm, words
     for more in ([], ["--dry-run"]):
         assert re.search(f"line 9: .*{words}", invoke("run", study, *more, status=1))
     assert not exam.asked()
+
+
+def test_async_code_is_told_how_to_run_a_study_and_that_works(study, exam):
+    study.write_text(STUDY + "limit: 2\nbaselines: false\n")
+
+    async def both_ways():
+        with pytest.raises(ClinicalError, match="to_thread"):
+            run_study(study)
+        return await asyncio.to_thread(run_study, study)
+
+    assert set(asyncio.run(both_ways()).results["arm"]) == {"Today", "Plain"}
+
+
+def test_drafts_that_are_the_references_are_pointed_out(tmp_path, capsys):
+    (table := tmp_path / "reports.csv").write_text(
+        "findings,impression\nClear lungs.,Normal chest."
+    )
+    task = {"task": "mimic_repsum", "args": {"data": table, "metrics": ["rougeL"]}}
+    arm = {"predictions": {"file": table, "columns": {"reply": "impression"}}}
+    run_study({"tasks": [task], "arms": [arm], "log_dir": tmp_path / "logs"}, dry_run=True)
+    assert "is the reference text itself in 1 of 1" in capsys.readouterr().err

@@ -17,7 +17,9 @@ from inspect_ai._eval.loader import (
 from inspect_ai._eval.task.log import plan_to_eval_plan
 from inspect_ai._eval.task.run import resolve_plan
 from inspect_ai._eval.task.task import PreviousTask
+from inspect_ai._util._async import current_async_backend
 from inspect_ai._util.path import chdir_python
+from inspect_ai._util.platform import running_in_notebook
 from inspect_ai._util.registry import registry_add, registry_info, registry_lookup, registry_params
 from inspect_ai.log import EvalLog, EvalPlan
 from inspect_ai.model import GenerateConfig
@@ -33,6 +35,11 @@ def mid_run() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def blocks_loop() -> bool:
+    """Whether an event loop is running here that `eval` cannot enter, as it can a notebook's."""
+    return current_async_backend() is not None and not running_in_notebook()
 
 
 def replaces(registered: Callable[..., Any]) -> Callable[[F], F]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.comparison.pairs import Difference
-from inspect_clinical.comparison.summary import ArmSummary
+from inspect_clinical.comparison.summary import ArmSummary, count_text
 from inspect_clinical.report import wording
 from inspect_clinical.report.glossary import meaning, plain_name
 from inspect_clinical.report.tables import Cell, TextTable
@@ -26,7 +26,7 @@ _CAUTIONS_SHOWN = 3
 _ALERT_BUDGET = 0.1
 _ERRORS = {
     "any_error": "with a clinical error",
-    "called_normal": f"called normal, of {CASES:,} abnormal",
+    "called_normal": f"no finding named, of {CASES:,} abnormal",
     "judged_significant_error": "with an error that the judge found",
 }
 
@@ -78,7 +78,7 @@ def question(analysis: Analysis) -> str:
     """What is asked of a task, and how it is decided."""
     section, headline, pairs = analysis.section, analysis.headline, analysis.against_reference
     if section.reference and pairs:
-        subject = pairs[0].a.label if len(pairs) == 1 else f"any of {len(pairs)} alternatives"
+        subject = names((pair.a for pair in pairs), "or")
         margin = section.margins.get(headline.name)
         within = f", or at least no worse, within a margin of {margin:g}" if margin else ""
         asked = f"Is {subject} better than {section.reference.label}{within}?"
@@ -86,8 +86,10 @@ def question(analysis: Analysis) -> str:
         asked = f"Which of {count} models does this best?"
     else:
         asked = f"How well does {analysis.contenders[0].label} do this?"
+    cases = max((x.cases or [] for x in analysis.summaries), key=len)
+    events = f", {count_text(section, cases)} of them with the outcome" if cases else ""
     data = "invented data" if section.synthetic else wording.data_name(analysis)
-    return f"{asked} Decided by {meaning(headline)}, on {_size(analysis)} cases of {data}."
+    return f"{asked} Decided by {meaning(headline)}, on {_size(analysis)} cases of {data}{events}."
 
 
 def answer(analysis: Analysis) -> tuple[str, str]:
@@ -106,7 +108,11 @@ def answer(analysis: Analysis) -> tuple[str, str]:
     first = sentences.pop(0)
     open_pairs = [pair for pair in pairs if not pair.winner and not pair.within_margin]
     if needed := wording.would_tell(pair.n_needed for pair in open_pairs):
-        sentences.append(f"About {needed} cases would tell.")
+        total = analysis.section.facts.get("split_samples", analysis.section.facts["total_samples"])
+        short = any((pair.n_needed or 0) > total for pair in open_pairs)
+        sentences.append(
+            f"About {needed} cases would tell{f'; the data has {total:,}' if short else ''}."
+        )
     if needed := wording.would_tell(pair.n_for_margin for pair in open_pairs):
         sentences.append(f"About {needed} cases could show that any loss is within the margin.")
     adequate = [pair.a for pair in pairs if pair.winner is pair.a or pair.within_margin]
@@ -156,7 +162,7 @@ def _relation(pair: Difference) -> tuple[int, str]:
         return 3, "{be} worse than {reference}"
     if pair.withheld:
         return 4, f"cannot be judged against {{reference}}: {pair.withheld}"
-    return 2, "cannot be told from {reference}"
+    return 2, "may be better or worse than {reference}: these cases cannot tell"
 
 
 def _baseline(analysis: Analysis) -> list[str]:
@@ -168,8 +174,11 @@ def _baseline(analysis: Analysis) -> list[str]:
     pair = analysis.rivals(leader)[best]
     if pair.winner is leader:
         return []
-    relation = "is better than" if pair.winner else "is not shown to be worse than"
-    return [f"{_row_name(best)} {relation} {leader.label}."]
+    if pair.winner:
+        return [f"{_row_name(best)} is better than {leader.label}."]
+    if pair.has_leader and pair.leader is best:
+        return [f"{_row_name(best)} does better than {leader.label} here, but that may be chance."]
+    return [f"{leader.label} is not shown to be better than {plain_name(best)}."]
 
 
 def _row_name(arm: Arm) -> str:
@@ -256,7 +265,10 @@ def _alerts(
         f"True alerts, of {_count(budget)}": [_count(budget * x.ppv) if x else "-" for x in own],
         "Events caught": [f"{x.sensitivity:.0%}" if x else "-" for x in own],
     }
-    return columns, f"Alerts go to the {budget * 100:g}% of cases that each ranks highest."
+    return columns, (
+        f"Alerts go to the {budget * 100:g}% of cases that each ranks highest. Those figures rest "
+        f"on {max(x.alerts for x in found.values()):,.0f} alerts, and have no intervals."
+    )
 
 
 def _count(share: float) -> str:
@@ -281,13 +293,13 @@ def _cost(summary: ArmSummary) -> str:
 
 
 def _wait(summary: ArmSummary) -> tuple[str, str]:
-    """The calls' time if they are made one after another, and the typical call's."""
+    """The calls' time if they are made one after another, and the mean call's."""
     timed = [x.seconds for x in summary.arm.results if x.seconds is not None]
     if not timed:
         return "-", ""
     total = sum(timed) / len(timed) * CASES
     unit, seconds = ("h", 3600) if total >= 36_000 else ("min", 60) if total >= 120 else ("s", 1)
-    return f"{total / seconds:,.0f} {unit}", f"{summary.usage.median_seconds:.2f} s a case"
+    return f"{total / seconds:,.0f} {unit}", f"{total / CASES:.2f} s a case"
 
 
 def _overview(analyses: Sequence[Analysis]) -> TextTable:
@@ -313,13 +325,13 @@ def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
     answers = [x.section.answer for x in shown]
     limits = [
         "These are past cases. Results may differ at another site, and after a model is updated.",
-        '"Cannot tell" does not mean "the same". "Better", "worse" and "no worse" would each be '
-        "said by chance in at most 1 of 20 tries of a task.",
+        '"Cannot tell" does not mean "the same". Each "better", "worse" or "no worse" passed a '
+        "test that chance alone passes at most 1 time in 20.",
     ]
     if any(FINDINGS.leading[0] in x.leading for x in answers):
         limits.append(
             "Errors were found by rules that know 20 chest findings, against the original report, "
-            "and not by a clinician. The rules do not weigh harm, and can misread."
+            "and not by a clinician. The rules do not weigh harm, and miss other findings."
         )
     elif any(isinstance(x, Summary) and JUDGED.leading[0] not in x.leading for x in answers):
         limits.append("Summaries were scored on shared words, which says nothing about safety.")

@@ -25,7 +25,7 @@ _MEANINGS = {
 _BASELINES = {
     "baseline/constant": "one fixed answer",
     "baseline/lead": "the first sentences",
-    "baseline/copy": "the findings, copied",
+    "baseline/copy": "the findings copied whole, which is no summary",
     "baseline/nearest": "the most similar past case",
     "baseline/logistic": "logistic regression",
     "baseline/linear": "linear regression",

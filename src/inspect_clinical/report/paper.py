@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.comparison.analysis import Analysis, Report
-from inspect_clinical.comparison.arms import Arm
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.report import wording
 from inspect_clinical.report.documents import SYNTHETIC
 from inspect_clinical.report.escaping import as_latex, as_markdown
@@ -67,7 +67,8 @@ class _Column:
 
 def _column(analysis: Analysis) -> _Column:
     reference = analysis.section.reference
-    comparator = reference if reference in analysis.measured else analysis.leader()
+    own = [arm for arm in analysis.measured if not arm.automatic]
+    comparator = reference if reference in analysis.measured else analysis.leader(own)
     assert comparator
     rivals, cells = analysis.rivals(comparator), {}
 
@@ -174,16 +175,22 @@ def _latex_cell(column: _Column, cell: _Cell | None) -> str:
     return r" \\ ".join([*lines, *(rf"{{\scriptsize {as_latex(text)}}}" for text in small)])
 
 
+def _comparator(section: Section) -> str:
+    if section.reference:
+        return "the reference"
+    is_mixed = len({arm.automatic for arm in section.arms}) > 1
+    return "the top arm, baselines aside" if is_mixed else "the top arm"
+
+
 def _caption(report: Report, columns: Sequence[_Column]) -> str:
     sections = [column.analysis.section for column in columns]
     marks = "".join(cell.marks for column in columns for cell in column.cells.values())
-    references = {section.reference is not None for section in sections}
-    bold = "the reference" if True in references else "the leading arm"
+    bold = dict.fromkeys(map(_comparator, sections))
     sentences = [
         *([f"{report.title.removesuffix('.')}."] if report.title else []),
         *([SYNTHETIC] if any(section.synthetic for section in sections) else []),
         "Each task's deciding measure, with its unadjusted 95% bootstrap interval.",
-        f"Bold: {bold}{', or else the leading arm' if len(references) > 1 else ''}.",
+        f"Bold: what the others are tested against ({', or else '.join(sorted(bold))}).",
         f"{BETTER} Better and {WORSE} worse than it (paired, Holm-corrected p < 0.05).",
     ]
     if WITHIN in marks:

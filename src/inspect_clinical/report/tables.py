@@ -228,7 +228,7 @@ def breakdown_table(analysis: Analysis, breakdown: Breakdown) -> TextTable:
     if withheld := breakdown.withheld:
         notes.append(
             f"Groups withheld, for having under {SMALLEST_GROUP} patients or for giving such a "
-            f"group away: {withheld}."
+            f"group away: {withheld}. If the groups are your own, merge the small ones to see more."
         )
     if any(group.cases == HIDDEN for group in breakdown.groups):
         notes.append(HIDDEN_NOTE)

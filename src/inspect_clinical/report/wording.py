@@ -224,13 +224,15 @@ def _reference(analysis: Analysis) -> list[str]:
     if level := [pair for pair in pairs if not pair.winner and not pair.withheld]:
         sentences += _sample_size(level)
     asked = [pair for pair in pairs if pair.margin and pair.winner is not pair.a]
-    within = f"no worse than {reference.label} by more than {asked[0].margin:g}" if asked else ""
+    margin = f"the margin of {asked[0].margin:g}" if asked else ""
     if shown := [pair.a for pair in asked if pair.within_margin]:
-        sentences.append(f"Shown to be {within}: {names(shown)}.")
+        sentences.append(f"No worse than the reference, within {margin}: {names(shown)}.")
     if not_shown := [x for x in asked if x.within_margin is False and not x.winner]:
         needed = would_tell(pair.n_for_margin for pair in not_shown)
-        more = f" About {needed} samples could show it." if needed else ""
-        sentences.append(f"Not shown to be {within}: {names(x.a for x in not_shown)}.{more}")
+        more = f" About {needed} samples could rule that out." if needed else ""
+        sentences.append(
+            f"May trail the reference by more than {margin}: {names(x.a for x in not_shown)}.{more}"
+        )
     for reason in dict.fromkeys(pair.margin_withheld for pair in asked if pair.margin_withheld):
         arms = names(pair.a for pair in asked if pair.margin_withheld == reason)
         sentences.append(f"No verdict on the margin for {arms}: {reason}.")

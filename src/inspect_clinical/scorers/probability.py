@@ -98,7 +98,7 @@ class Probability(Prediction):
             return []
         found = ["gives a score and not a probability, so it has ranking figures only"]
         if filled := next((row for row in rows if row.stats["filled"]), None):
-            found.append(f"has its median score, {filled.stats['prediction']:g}, for a missing one")
+            found.append(f"was given its median, {filled.stats['prediction']:g}, where it had none")
         return found
 
     def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:

@@ -41,19 +41,19 @@ def check_aim(entry: ChosenTask, task: ClinicalTask, judged: bool) -> None:
     found, aim = task.content.origin.fingerprint, entry.aim
     if entry.fingerprint and not found.startswith(entry.fingerprint):
         raise ClinicalError(
-            f"{at(entry.place)}this is not the data that the study was run on: its fingerprint is "
-            f"{found[:12]}, not {entry.fingerprint}. To use it anyway, remove `fingerprint`."
+            f"{entry.places['fingerprint']}: this is not the data that the study was run on: its "
+            f"fingerprint is {found[:12]}, not {entry.fingerprint}. To use it anyway, remove this."
         )
     names = [x.name for x in _measures(task.content.answer, judged or bool(task.model_roles))]
     if aim.primary and aim.primary not in names:
         needs = aim.primary in JUDGED.figures and isinstance(task.content.answer, Summary)
         fix = "Add a grader to `roles`." if needs else nearest(aim.primary, names)
-        raise ClinicalError(f"{at(entry.place)}primary: this run has no {aim.primary}. {fix}")
+        raise ClinicalError(f"{entry.places['primary']}: this run has no {aim.primary}. {fix}")
     measure = aim.primary or names[0]
     if aim.margin and aim.margin >= 1 and not _UNBOUNDED.fullmatch(measure):
         raise ClinicalError(
-            f"{at(entry.place)}{measure} runs from 0 to 1, so any arm is within a margin of "
-            f"{aim.margin:g}. For {aim.margin:g} points, write {aim.margin / 100:g}."
+            f"{entry.places['margin']}: {measure} runs from 0 to 1, so any arm is within a margin "
+            f"of {aim.margin:g}. For {aim.margin:g} points, write {aim.margin / 100:g}."
         )
 
 
@@ -119,15 +119,14 @@ def check_references(chosen: Sequence[ChosenTask], arms: Sequence[Candidate]) ->
     """Stop unless each task's reference is one arm."""
     for entry in (entry for entry in chosen if entry.aim.reference):
         name, every = entry.aim.reference, list(dict.fromkeys(arms))
+        place = at(entry.places.get("reference", ""))
         found = [x for x in every if x.arm == name] or [x for x in every if x.name == name]
         if not found:
             labels = listed(dict.fromkeys(f'"{x.arm or x.name}"' for x in every))
-            raise ClinicalError(
-                f'{at(entry.place)}the reference "{name}" is no arm. Give {labels}.'
-            )
+            raise ClinicalError(f'{place}the reference "{name}" is no arm. Give {labels}.')
         own = [x for x in found if not x.added and (not x.tasks or {*x.tasks} & {*entry.names})]
         if len(own) > 1:
             raise ClinicalError(
-                f'{at(entry.place)}the reference "{name}" fits several arms. Give the one that you '
+                f'{place}the reference "{name}" fits several arms. Give the one that you '
                 "mean a name, and use that."
             )

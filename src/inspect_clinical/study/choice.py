@@ -39,6 +39,7 @@ class ChosenTask:
     arguments: dict[str, Any] = field(default_factory=dict)
     aim: Aim = field(default_factory=Aim)
     place: str = ""  # Where a study file gives it.
+    places: Mapping[str, str] = field(default_factory=dict)  # Where it gives each of its keys.
     fingerprint: str | None = None  # How its data's must begin.
 
     @property

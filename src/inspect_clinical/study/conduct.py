@@ -1,6 +1,7 @@
 """From a study to its report. The command and `run_study` both come this way."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_ai.util import DisplayType
 
 from inspect_clinical._inspect.models import model_info_restored
+from inspect_clinical._inspect.tasks import blocks_loop
 from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.comparison.analysis import analyse
 from inspect_clinical.comparison.names import keep_names
@@ -38,6 +40,11 @@ def run_study(
     Raises:
         ClinicalError: If the study is at fault, or a run failed. Finished samples are kept.
     """
+    if blocks_loop():
+        raise ClinicalError(
+            "Inspect cannot start inside a running event loop, other than a notebook's. Use "
+            "`await asyncio.to_thread(run_study, ...)`."
+        )
     with _undisturbed():
         load_dotenv(find_dotenv(usecwd=True))  # As the commands do.
         design = from_file(study, Flags())
@@ -49,8 +56,8 @@ def run_study(
 
 @contextmanager
 def _undisturbed() -> Iterator[None]:
-    """Inspect sets variables and keeps prices, and a library must leave neither behind."""
-    before = dict(os.environ)
+    """Inspect sets variables and a hook, and keeps prices. A library must leave none behind."""
+    before, hook = dict(os.environ), sys.excepthook
     try:
         with model_info_restored():
             yield
@@ -58,6 +65,7 @@ def _undisturbed() -> Iterator[None]:
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+        sys.excepthook = hook
 
 
 def prepare(study: Study) -> Plan:

@@ -157,10 +157,13 @@ def _tasks(entries: StudyEntries, source: Source, reference: str | None) -> list
             fix = "Add `reference: NAME`, with an arm's name."
             raise source.error((*place, "margin"), f"a margin needs a reference. {fix}")
         aim = Aim(entry.name, entry.primary, entry.margin, against)
+        places = {key: source.where((*place, key)) for key in ("primary", "margin", "fingerprint")}
+        given_at = (*place, "reference") if entry.reference else ("reference",)
+        places["reference"] = "" if reference else source.where(given_at)
         for task in named:
             own = {name: x for name, x in arguments.items() if task.accepts(name, x)}
-            where, mark = source.where(place), entry.fingerprint
-            found.append(replace(task, arguments=own, aim=aim, place=where, fingerprint=mark))
+            task = replace(task, arguments=own, aim=aim, fingerprint=entry.fingerprint)
+            found.append(replace(task, place=source.where(place), places=places))
     return found
 
 

@@ -18,6 +18,7 @@ from inspect_clinical.scorers.choice import ORDER, Choice
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.scorers.probability import IS_SCORE, SCORE, Probability, write_score
+from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.arguments import Checked, ColumnMap, Text, rejoined
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # What marks a table as `inspect-clinical export`'s.
 _EXPORTED = ("task", "arm", "epoch", "status")
+# No tool writes this share of a hospital's summaries word for word.
+_COPIED = 0.9
 _NEEDS = (
     "A table of predictions needs id and reply. Name yours, as in -M columns=id=uid,reply=Draft."
 )
@@ -147,7 +150,15 @@ def read_replies(
     if isinstance(answer, Probability | Hours):
         replies, fill = _as_numbers(table, replies, answer, given)
     found = {name: replies[row] for name, row in rows.items() if replies[row]}
-    report_missing(str(table.path), len(found), len(ids), len(ids) - len(rows))
+    column = given.columns.get("reply")
+    where = f"The column {column} of {table.path}" if column else str(table.path)
+    report_missing(where, len(found), len(ids), len(ids) - len(rows))
+    copied = sum(found.get(item.id, "").strip() == str(item.target).strip() for item in items)
+    if isinstance(answer, Summary) and copied > _COPIED * len(found):
+        notice_once(
+            f"{where} is the reference text itself in {copied:,} of {len(found):,} samples. Check "
+            "that it holds the drafts as they were before anyone corrected them."
+        )
     said = sorted((name, reply) for name, reply in zip(names, replies, strict=True) if reply)
     return Imported(found, digest(said)[:12], fill)
 
@@ -204,9 +215,13 @@ def _own_column(given: ImportArguments, own: "Table | None") -> "Table | None":
 
     if not (own and isinstance(own.path, Path) and given.path.is_file()):
         return None
-    reply = own.column_for(given.columns.get("reply", "reply"))
-    if not reply or not given.path.samefile(own.path):
+    if not given.path.samefile(own.path):
         return None
+    if not (reply := own.column_for(name := given.columns.get("reply", "reply"))):
+        raise ClinicalError(
+            f"{own.path} has no column {name}. {own.describe_columns()} Name the one with the "
+            "replies, as in -M columns=reply=Draft."
+        )
     ids = pl.col("id") if "id" in own else pl.int_range(1, pl.len() + 1).cast(pl.String)
     return replace(own, frame=own.frame.with_columns(id=ids, reply=pl.col(reply)))
 
