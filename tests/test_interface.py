@@ -3,6 +3,7 @@
 import csv
 import inspect
 import json
+import shutil
 from importlib import import_module
 
 import click
@@ -129,3 +130,16 @@ def test_stored_logs_still_rescore_and_recompute(path, tmp_path):
     recompute_metrics(log)
     for after in (figures(read_eval_log(out)), figures(log)):
         assert {name: after[name] for name in before} == pytest.approx(before, nan_ok=True)
+
+
+def test_a_stored_study_is_done_already_and_its_logs_keep_their_names(tmp_path):
+    stored = FIXTURES / "stored/study_v1"
+    folder = shutil.copytree(stored, tmp_path / "study")
+    before = set(folder.rglob("*.eval"))
+    assert set(inspect_clinical.scores(folder / "logs")["arm"]) == {"Bedside score", "Prevalence"}
+    found = inspect_clinical.run_study(folder / "study.yaml").comparisons
+    assert set(folder.rglob("*.eval")) == before
+    with (stored / "comparisons.csv").open(encoding="utf-8") as handle:
+        rows = list(csv.DictReader(handle))
+    assert found["arm_a", "arm_b"].rows() == [(row["arm_a"], row["arm_b"]) for row in rows]
+    assert found["difference"].to_list() == pytest.approx([float(x["difference"]) for x in rows])

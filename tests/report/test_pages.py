@@ -74,7 +74,9 @@ def large(tmp_path_factory):
 def test_the_page_answers_against_the_reference_in_the_studys_names(small):
     comparison, arms, _ = small
     (finding,) = committee(comparison.report).findings
-    assert re.match("Is Strong, .* better than Today, or at .* 40 of them with", finding.question)
+    assert re.match(
+        "Is any of the 4 others better than Today, or at .* 40 of them with", finding.question
+    )
     assert finding.answer == "Strong is better than Today."
     assert "Twin is no worse than Today, within the margin of 0.15." in finding.more
     assert re.search(

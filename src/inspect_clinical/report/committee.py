@@ -1,9 +1,11 @@
 """The report's first page: the question and its answer, in words that need no statistician."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.comparison.arms import Arm
 from inspect_clinical.comparison.pairs import Difference
@@ -21,7 +23,7 @@ from inspect_clinical.scorers.summary import Summary
 CASES = 1000
 # What fits on one sheet: by the number of tasks, the arms of each; or else a line for each task.
 _ARMS_SHOWN = {1: 12, 2: 4}
-_TASKS_SHOWN = 22
+_TASKS_IN_FULL, _TASKS_SHOWN = 6, 22
 _CAUTIONS_SHOWN = 3
 _ALERT_BUDGET = 0.1
 _ERRORS = {
@@ -78,7 +80,11 @@ def question(analysis: Analysis) -> str:
     """What is asked of a task, and how it is decided."""
     section, headline, pairs = analysis.section, analysis.headline, analysis.against_reference
     if section.reference and pairs:
-        subject = names((pair.a for pair in pairs), "or")
+        subject = (
+            listed(pair.a.label for pair in pairs)
+            if len(pairs) < 3
+            else f"any of the {len(pairs)} others"
+        )
         margin = section.margins.get(headline.name)
         within = f", or at least no worse, within a margin of {margin:g}" if margin else ""
         asked = f"Is {subject} better than {section.reference.label}{within}?"
@@ -216,7 +222,7 @@ def _table(analysis: Analysis, most: int) -> TextTable:
         note,
     ]
     if left_out := sum(not arm.automatic for arm in section.arms if arm not in chosen):
-        notes.append(f"The details have {left_out} more.")
+        notes.append(f"The next page shows {left_out} more.")
     rows = zip((_row_name(x.arm) for x in summaries), *columns.values(), strict=True)
     return TextTable("", ["", *columns], list(rows), " ".join(filter(None, notes)))
 
@@ -310,7 +316,10 @@ def _overview(analyses: Sequence[Analysis]) -> TextTable:
         value = wording.number(figure.value) if figure else "-"
         spent = ("-", "-") if leader.arm.is_baseline else (_cost(leader), _wait(leader)[0])
         failed = _count(1 - leader.shares["answered"])
-        start = analysis.title, answer(analysis)[0], _size(analysis)
+        said = f"{answer(analysis)[0]} {warning(analysis)}".strip()
+        if len(analyses) > _TASKS_IN_FULL:
+            said = _tally(analysis) or answer(analysis)[0]
+        start = analysis.title, said, _size(analysis)
         rows.append([*start, leader.arm.label, f"{analysis.headline.name} {value}", failed, *spent])
     header = ("Task", "Answer", "Cases", "Ahead", "Its figure", "No answer", "Cost", "Time")
     note = (
@@ -319,6 +328,12 @@ def _overview(analyses: Sequence[Analysis]) -> TextTable:
         "be by chance."
     )
     return TextTable("", header, rows, note)
+
+
+def _tally(analysis: Analysis) -> str:
+    """How many arms stand in each way to the reference, if there is one."""
+    counts = Counter(map(_standing, analysis.against_reference))
+    return "; ".join(f"{count} {standing}" for standing, count in counts.items())
 
 
 def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
