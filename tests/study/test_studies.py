@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import json
 import os
 import re
 import shutil
@@ -12,9 +13,10 @@ import yaml
 from click.testing import CliRunner
 from inspect_ai.model import get_model_info
 from polars.testing import assert_frame_equal
-from support.server import Turn
+from support.server import Turn, model_server
 
 from inspect_clinical import ClinicalError, compare, run_study, scores
+from inspect_clinical._inspect.models import model_info_restored
 from inspect_clinical.cli import main
 
 STUDY = """\
@@ -224,3 +226,43 @@ def test_drafts_that_are_the_references_are_pointed_out(tmp_path, capsys):
     arm = {"predictions": {"file": table, "columns": {"reply": "impression"}}}
     run_study({"tasks": [task], "arms": [arm], "log_dir": tmp_path / "logs"}, dry_run=True)
     assert "is the reference text itself in 1 of 1" in capsys.readouterr().err
+
+
+def test_a_score_as_the_reference_cannot_answer_a_question_about_probabilities(tmp_path):
+    task = {"task": "icu_mortality", "args": {"data": "sample"}, "primary": "brier"}
+    arms = ["baseline/constant", {"predictions": "bedside_score"}]
+    study = {"tasks": [task], "arms": arms, "reference": "bedside_score", "baselines": False}
+    comparison = run_study(study | {"limit": 20, "log_dir": tmp_path})
+    assert "brier" not in comparison.comparisons["metric"]
+    assert "the reference has no brier" in (tmp_path / "report/index.html").read_text("utf-8")
+
+
+def test_a_studys_judge_is_priced_after_a_pilot_and_is_in_the_resolved_study(tmp_path, monkeypatch):
+    def reply(prompt):
+        verdict = {"matched": [], "errors": []}
+        return Turn(json.dumps(verdict) if "matched" in prompt else "No acute abnormality.")
+
+    (tmp_path / "prices.yaml").write_text(
+        "openai/a: {input: 1000, output: 0}\nopenai/j: {input: 0, output: 4000}"
+    )
+    task = {
+        "task": "mimic_repsum",
+        "args": {"data": "sample", "metrics": ["rougeL"]},
+        "primary": "rougeL",
+    }
+    study = {"tasks": [task], "arms": ["openai/a", "baseline/lead"], "baselines": False, "limit": 4}
+    study |= {"roles": {"grader": {"model": "openai/j", "max_tokens": 99}}, "prices": "prices.yaml"}
+    (path := tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+    with model_server(reply, monkeypatch), model_info_restored():
+        invoke("run", path)
+        output = invoke("run", path, "--dry-run")
+    resolved = yaml.safe_load((tmp_path / "logs/report/study.yaml").read_text("utf-8"))
+    assert resolved["roles"] == {"grader": [{"model": "openai/j", "max_tokens": 99}]}
+    found = re.search(r"on 4 +([\d,]+).*? ([\d,]+) +about \$([\d,.]+)", output)
+    samples, calls, cost = (float(x.replace(",", "")) for x in found.groups())
+    spent = scores(tmp_path / "logs").select(
+        asked=pl.col("input_tokens").sum() / 1e3, judged=pl.col("judge_output_tokens").sum() / 250
+    )
+    assert spent["judged"].item() > 0
+    assert calls == 3 * (samples - 4)
+    assert cost == pytest.approx(sum(spent.row(0)) / 4 * (samples - 4), abs=0.006)

@@ -206,6 +206,14 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
             cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
         if section.aim.reference and not section.reference:
             cautions.append(f"{section.name}: the reference, {section.aim.reference}, has no run.")
+        deciding, rows = (
+            section.leading[0].name,
+            section.reference.rows if section.reference else (),
+        )
+        if rows and not any(section.answer.has(deciding, row) for row in rows):
+            cautions.append(
+                f"{section.name}: the reference has no {deciding}, which was to decide."
+            )
         if section.aim.primary not in (None, section.leading[0].name):
             cautions.append(
                 f"{section.name}: {section.aim.primary} was to decide, but no arm has it, so "
