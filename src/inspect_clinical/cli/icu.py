@@ -51,6 +51,13 @@ class _ListingSources(click.Command):
 @click.option("--columns", multiple=True, metavar="OURS=YOURS,...", help="Your column names.")
 @click.option("--groups", multiple=True, metavar="COLUMN,...", help="To break figures down by.")
 @click.option("--seed", default=0, help="For a split that the source does not give.")
+@click.option(
+    "--test-share",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="SHARE",
+    help="Draw a new split with this share of patients for test, such as 0.5. 1 is all of them.",
+)
+@click.option("--codes", type=FILE, help="A code map for a MEDS folder.")
 @_decimal
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="If 01/02/2024 is ambiguous.")
 def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -> None:
@@ -59,7 +66,8 @@ def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -
     SOURCE is a name or a folder from the list below, or your own table of stays.
     """
     from inspect_clinical.icu.build.draft import Options
-    from inspect_clinical.icu.load import build_cohort, summary
+    from inspect_clinical.icu.build.summary import summary
+    from inspect_clinical.icu.load import build_cohort
 
     pairs = [pair.partition("=") for text in columns for pair in text.split(",") if pair.strip()]
     if not all(ours.strip() and theirs.strip() for ours, _, theirs in pairs):

@@ -23,11 +23,11 @@ class File:
     """One file of a source.
 
     Attributes:
-        name: Its path inside the source's folder. A gzipped copy, `name.gz`, serves too.
+        name: Its path inside the source's folder. It serves plain or gzipped.
         url: Its pinned address. Credentialed files have none.
         sha256: The checksum that a download must have.
         records: What a download must hold where no checksum is published.
-        copies: Checksums of repacked copies that are known to hold the same records.
+        copies: Checksums of repacked or converted copies that hold the records we read.
     """
 
     name: str
@@ -76,7 +76,8 @@ def source_folders(name: str) -> list[Path]:
 
 def find_in(folder: Path, file_name: str) -> Path | None:
     """A file in a folder, plain or gzipped."""
-    candidates = (folder / file_name, folder / f"{file_name}.gz")
+    plain = file_name.removesuffix(".gz") if file_name.endswith(".csv.gz") else file_name
+    candidates = (folder / file_name, folder / plain, folder / f"{file_name}.gz")
     return next((path for path in candidates if path.exists()), None)
 
 
@@ -177,7 +178,7 @@ class Origin:
         access: Whether the guard applies.
         pinned: Whether the files are the registry's; None where the registry pins none.
         synthetic: Whether the records are invented.
-        credentialed: Whether this is known to be MIMIC, which no argument can open.
+        credentialed: Whether this is, or may be, MIMIC or eICU, which no argument can open.
     """
 
     name: str
@@ -191,9 +192,10 @@ class Origin:
         """The access class once the user's `access` argument is applied."""
         if declared == "open" and self.credentialed:
             raise ClinicalError(
-                "access=open cannot apply: this data comes from MIMIC, which PhysioNet's "
-                "agreement covers wherever it is stored. Drop the argument, and use a local "
-                f"model or clear a host with {_settings.ALLOW_HOSTS}."
+                "access=open cannot apply: this data is in a layout of MIMIC or eICU, MEDS "
+                "included, or has their identifiers. PhysioNet's agreement covers those wherever "
+                "they are stored. Drop the argument, and use a local model or clear a host with "
+                f"{_settings.ALLOW_HOSTS}."
             )
         return declared or self.access
 

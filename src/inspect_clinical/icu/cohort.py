@@ -1,10 +1,11 @@
 """A cohort on disk: its manifest, its stays, each task's samples, and their windows."""
 
+import copy
 import hashlib
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -30,6 +31,7 @@ STAYS = "stays.parquet"
 EVENTS = "events.parquet"
 SCORES = "scores.parquet"
 GROUPS = "groups.parquet"
+TIMES = "times.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
 
@@ -42,6 +44,7 @@ class Count:
     stays: int
     patients: int
     mean: float | None  # The mean label: a prevalence (over all phenotypes), or hours left to stay.
+    cases: int | None = None  # For a risk task, the patients who have a positive sample.
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Manifest:
         scores: The further numeric columns of the source's stays. None if it was built by a
             release that kept none. No fingerprint covers these, or `groups`.
         groups: The columns of the source's stays that figures are broken down by.
+        unmatched: The count of each diagnosis code that is in no category.
     """
 
     origin: Origin
@@ -76,6 +80,7 @@ class Manifest:
     files: dict[str, FileChecksum]
     scores: tuple[str, ...] | None = None
     groups: tuple[str, ...] = ()
+    unmatched: dict[str, int] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         """Write `manifest.json`, which is what makes a folder a cohort."""
@@ -186,6 +191,7 @@ class Cohort:
         self.stays = stays.drop(_PLACE)
         self._scores = pl.read_parquet(self._checked(SCORES)) if self.manifest.scores else None
         self._groups = pl.read_parquet(self._checked(GROUPS)) if self.manifest.groups else None
+        self._times = self._checked(TIMES) if TIMES in self.manifest.files else None
         self._places = stays.select(_PLACE).to_numpy().astype(np.intp)
         self._numbers = {name: number for number, name in enumerate(stays["stay"])}
         try:
@@ -253,6 +259,16 @@ class Cohort:
     def groups(self, stay: str) -> dict[str, str]:
         """A stay's groups, of those that the cohort was built with."""
         return {} if self._groups is None else self._groups.row(self._number(stay), named=True)
+
+    def admitted(self) -> pl.Series | None:
+        """When each of `stays` began. None if the source, or the release that built it, has not."""
+        return None if self._times is None else pl.read_parquet(self._times)["admitted"]
+
+    def with_variables(self, variables: tuple[Variable, ...]) -> Self:
+        """The same cohort, with the same variables as another describes them."""
+        other = copy.copy(self)
+        other.variables = variables
+        return other
 
     def outputs(self, task: Task) -> int:
         """How many numbers one sample's label, or its prediction, has."""

@@ -11,9 +11,10 @@ import polars as pl
 
 from inspect_clinical import _settings
 from inspect_clinical._files import atomic_folder, digest, locked, unreadable
-from inspect_clinical._messages import ClinicalError, listed, notice
+from inspect_clinical._messages import ClinicalError, notice
 from inspect_clinical.data.formats import squeezed
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
+from inspect_clinical.icu.build.summary import summary
 from inspect_clinical.icu.build.write import write_cohort
 from inspect_clinical.icu.cohort import (
     EVENTS,
@@ -21,18 +22,18 @@ from inspect_clinical.icu.cohort import (
     MANIFEST,
     SCORES,
     STAYS,
+    TIMES,
     Cohort,
-    Manifest,
     is_cohort,
 )
 from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, site_copy
-from inspect_clinical.icu.terms import SPLITS, TASKS
+from inspect_clinical.icu.terms import TASKS
 
 # Raise this with any change that alters a built cohort, so that cached ones are built again.
-_BUILD = 3
+_BUILD = 4
 # With the files that a file manager leaves behind.
 _REPLACEABLE = {
-    *(MANIFEST, STAYS, EVENTS, SCORES, GROUPS, *(f"{task}.parquet" for task in TASKS)),
+    *(MANIFEST, STAYS, EVENTS, SCORES, GROUPS, TIMES, *(f"{task}.parquet" for task in TASKS)),
     *(".DS_Store", "Thumbs.db"),
 }
 
@@ -134,38 +135,3 @@ def _check_target(target: Path) -> None:
             f"{target} exists and holds something other than a cohort. "
             "Give a new or empty folder, or move those files out."
         )
-
-
-def summary(manifest: Manifest) -> str:
-    """The stays left after each exclusion, each task's samples, and the readings left out."""
-    origin = manifest.origin
-    marks = {
-        origin.access: True,
-        "credentialed": origin.credentialed,
-        "SYNTHETIC": origin.synthetic,
-        "clean": manifest.clean,
-    }
-    categories = [variable.name for variable in manifest.variables if variable.levels]
-    lines = [
-        f"Source: {origin.name} ({', '.join(mark for mark, holds in marks.items() if holds)})",
-        f"Fingerprint: {origin.fingerprint[:16]}",
-        f"Variables: {len(manifest.variables)}; read as categories: {listed(categories, 'and')}",
-        "",
-        "Stays",
-        *(f"{count:>9,}  {step}" for step, count in manifest.exclusions.items()),
-        "",
-        f"{'Samples':<16}" + "".join(f"{split:>26}" for split in SPLITS),
-    ]
-    for task, counts in manifest.counts.items():
-        mean = "mean {:.0f} h" if task == "length_of_stay" else "{:.1%} positive"
-        each = [counts[split] for split in SPLITS]
-        cells = (f"{x.samples:,} ({mean.format(x.mean)})" if x.samples else "0" for x in each)
-        lines.append(f"{task:<16}" + "".join(f"{cell:>26}" for cell in cells))
-    if manifest.scores:
-        lines += ["", f"Columns that -M column= takes: {listed(manifest.scores, 'and')}"]
-    if manifest.groups:
-        lines += ["", f"Groups: {listed(manifest.groups, 'and')}"]
-    for reason, variables in manifest.skipped.items():
-        named = ", ".join(f"{name} {count:,}" for name, count in variables.items())
-        lines += ["", f"Readings left out, {reason}: {named}"]
-    return "\n".join(lines)

@@ -11,6 +11,7 @@ Split = Literal["train", "validation", "test"]
 TASKS: tuple[Task, ...] = get_args(Task)
 SPLITS: tuple[Split, ...] = get_args(Split)
 HOURLY_TASKS: tuple[Task, ...] = ("decompensation", "length_of_stay")
+RISK_TASKS: tuple[Task, ...] = ("mortality", "decompensation")
 
 EPS = 1e-6
 """The reference's tolerance, in hours, wherever two times are compared."""

@@ -1,19 +1,23 @@
-"""What a source declares, is given and hands to the writer; and a stay's hours, age and split."""
+"""What a source declares, is given and hands to the writer; and a stay's hours and age."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import polars as pl
 
-from inspect_clinical._files import digest
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.cells import DateOrder, Decimal
 from inspect_clinical.data.sources import Origin
-from inspect_clinical.icu.terms import Split, Task, Variable
+from inspect_clinical.icu.terms import FILE_SUFFIX, Task, Variable
 
-UNREADABLE = "unreadable"
+UNREADABLE, OUTSIDE = "unreadable", "outside the stay"
+# Five years. A longer stay ends on a placeholder date, and would give millions of samples.
+LONGEST_HOURS = 5 * 365 * 24
 OWN = Origin("own", "", "restricted")
 """The origin of data that is not known to be anyone's but the user's."""
 
@@ -44,7 +48,6 @@ EVENT_COLUMNS = pl.Schema(
         "text": pl.String,
     }
 )
-_HELD_OUT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Options:
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     groups: tuple[str, ...] = ()
+    test_share: float | None = None
+    codes: Path | None = None
 
 
 class Skipped(defaultdict[str, Counter[str]]):
@@ -81,6 +86,7 @@ class Draft:
         origin: What the source's layout shows. Its fingerprint is left empty.
         stays: `STAY_COLUMNS`, less any that the source lacks. `los` and `death` are hours from
             admission to discharge and to death; `death` is NaN if its time is unknown.
+            It may also have `admitted`, the time that those count from.
         events: Batches of whole stays, in any order, with `EVENT_COLUMNS`. `number` is a row of
             `stays`; `level` is -1 for a number; `text` is a spelling that the export must keep.
         tasks: Those that the outcomes allow.
@@ -89,6 +95,7 @@ class Draft:
         skipped: It may grow while `events` is read.
         scores: Further numbers for each row of `stays`, such as a severity score.
         groups: What figures are broken down by, for each row of `stays`.
+        unmatched: The diagnosis codes that are in no category, with their counts.
     """
 
     origin: Origin
@@ -103,6 +110,7 @@ class Draft:
     clean: bool = False
     scores: pl.DataFrame = field(default_factory=pl.DataFrame)
     groups: pl.DataFrame = field(default_factory=pl.DataFrame)
+    unmatched: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -116,6 +124,7 @@ class CohortSource:
         find: Those of its files that a path is or holds. It gives none for another source's path.
         holds: What a folder of it has, in words.
         files: The keys that `find` must give. For a named source, the names in `sources.toml`.
+        extras: Further files that a named source has, and a folder need not.
         if_incomplete: What to tell a user whose folder lacks some of `files`.
         names: Those that `data=` takes for it, each with a remark for the list of choices.
         options: The fields of `Options` that apply to it.
@@ -128,6 +137,7 @@ class CohortSource:
     find: Callable[[Path, Options], Files] = lambda path, options: {}
     holds: str = ""
     files: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
     if_incomplete: str = "Add each missing file."
     names: Mapping[str, str] = field(default_factory=dict)
     options: tuple[str, ...] = ()
@@ -140,20 +150,34 @@ def hours_between(start: pl.Series, end: pl.Series) -> pl.Series:
     return pl.Series(microseconds / 1e6 / 60 / 60, nan_to_null=True)
 
 
+def exclude(
+    stays: pl.DataFrame, first_step: str, steps: Mapping[str, pl.Expr]
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """The stays that pass each step in turn, and how many were left after each."""
+    left = {first_step: len(stays)}
+    for step, kept in steps.items():
+        stays = stays.filter(kept)
+        left[step] = len(stays)
+        if stays.is_empty():
+            counts = ", ".join(f"{count:,} {name}" for name, count in left.items())
+            raise ClinicalError(f"No stay is left: {counts}. Check what the last step reads.")
+    return stays, left
+
+
+def with_episodes(stays: pl.DataFrame) -> pl.DataFrame:
+    """Stays with their `file`, which numbers each patient's in the order of the rows."""
+    patients = [quote(patient, safe="") for patient in stays["patient"]]
+    episode = pl.int_range(1, pl.len() + 1).over("patient")
+    name = pl.format("{}_episode{}", pl.lit(pl.Series(patients)), episode)
+    return stays.with_columns(file=name + FILE_SUFFIX)
+
+
+def padded_times(times: pl.Series) -> pl.Series:
+    """Whether each is the first or last minute of a day, as a date that was padded is."""
+    clock = times.dt.time()
+    return ((clock == time(0)) | clock.is_in([time(23, 59), time(23, 59, 59)])).fill_null(False)
+
+
 def stored_age(age: pl.Series) -> pl.Series:
     """MIMIC hides an age over 89 by making it about 300. Ages are kept to two decimals."""
     return age.set((age > 150).fill_null(False), 90).round(2)
-
-
-def hold_out(stays: pl.DataFrame, split: Split, seed: int) -> pl.DataFrame:
-    """Move 15% of the training patients to another split, whatever the order of the rows."""
-    patients = stays.filter(pl.col("split") == "train")["patient"].unique().to_list()
-    patients.sort(key=lambda patient: digest([seed, split, patient]))
-    count = max(round(len(patients) * _HELD_OUT_SHARE), 1) if len(patients) > 1 else 0
-    moved = pl.col("patient").is_in(patients[:count])
-    return stays.with_columns(split=pl.when(moved).then(pl.lit(split)).otherwise("split"))
-
-
-def crossing(stays: pl.DataFrame) -> pl.Series:
-    """Whether each row puts its patient in another split than their first row does."""
-    return stays.select(pl.col("split") != pl.col("split").first().over("patient")).to_series()

@@ -1,26 +1,17 @@
 """From a source's readings to a draft's events: their values, levels and variables."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
-from inspect_clinical._messages import ClinicalError, listed
-from inspect_clinical.data.decoding import open_bytes
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.icu.build.draft import UNREADABLE, Skipped
-from inspect_clinical.icu.build.write import write_frame
+from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
 from inspect_clinical.icu.terms import EPS, Level, Variable
 
-STAYS_IN_GROUP = 250
-_HELD_ROWS = 300_000
-_BLOCK_BYTES = 1 << 22
 MAX_LEVELS = 30
 MAX_VARIABLES = 2000
 # Such as >500, (3.5), 95% or 120/80: to be reported as unreadable, not made into a category.
@@ -72,36 +63,6 @@ def plain_number(text: pl.Expr) -> pl.Expr:
     """A finite number as a program prints it, else null."""
     number = text.str.strip_chars().cast(pl.Float64, strict=False)
     return pl.when(number.is_finite()).then(number)
-
-
-class Spill:
-    """Sorts rows into groups on disk, so that memory does not grow with a source."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._held: list[pl.DataFrame] = []
-        self._files: dict[int, list[Path]] = defaultdict(list)
-
-    def add(self, rows: pl.DataFrame, group: pl.Expr) -> None:
-        """Keep rows, each in the group of this number."""
-        self._held.append(rows.with_columns(group=group))
-        if sum(map(len, self._held)) >= _HELD_ROWS:
-            self._flush()
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        self._flush()
-        for _, paths in sorted(self._files.items()):
-            yield pl.concat(pl.read_parquet(path.read_bytes()) for path in paths)
-
-    def _flush(self) -> None:
-        if not self._held:
-            return
-        parts = pl.concat(self._held).partition_by("group", as_dict=True, include_key=False)
-        self._held = []
-        for (group,), rows in parts.items():
-            paths = self._files[group]
-            paths.append(self._folder / f"group-{group}-{len(paths)}.parquet")
-            write_frame(rows, paths[-1], scratch=True)
 
 
 class Collector:
@@ -175,63 +136,3 @@ def _levels(texts: Sequence[str]) -> tuple[Level, ...]:
     known = [score for score in scores if score is not None]
     numbers = known if len(known) == len(texts) else map(float, range(len(texts)))
     return tuple(Level(text, number, text) for text, number in zip(texts, numbers, strict=True))
-
-
-def stream_csv(path: Path, keys: Sequence[str], texts: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    """Some columns of a database's dump, named in lower case, with each row's `line`.
-
-    The table reader is too slow for 300 million rows, and polars fills a short row in silence.
-    A blank line gives a row of empty cells, so that the lines after it keep their numbers.
-
-    Args:
-        path: A comma-separated file, plain or gzipped.
-        keys: The columns to give as strings.
-        texts: Those to give as bytes, for `decoded`, since what was typed may not be UTF-8.
-    """
-    with open_bytes(path) as handle, path.open("rb") as raw:
-        header = handle.readline(10_000).decode("utf-8-sig", "replace").splitlines()
-        compression = "gzip" if raw.read(2) == b"\x1f\x8b" else None
-    names = [name.strip().lower() for name in next(csv.reader(header[:1]), [])]
-    if missing := [name.upper() for name in (*keys, *texts) if name not in names]:
-        raise ClinicalError(
-            f"{path}, line 1: there is no column {listed(missing)}. "
-            "Use the comma-separated table as PhysioNet publishes it."
-        )
-    types = dict.fromkeys([*texts, names[-1]], pa.binary()) | dict.fromkeys(keys, pa.string())
-    line = 2
-    try:
-        # Nothing here may be Python's: Arrow's threads would abort the process as it exits.
-        for batch in arrow_csv.open_csv(
-            pa.input_stream(path, compression),
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=1, column_names=names
-            ),
-            arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
-        ):
-            # An open quote can take in whole rows, and still leave the right number of fields.
-            for cells in batch.select([*texts, names[-1]]).columns:
-                for row in pc.indices_nonzero(pc.match_substring(cells, "\n")).to_pylist():
-                    if pc.count_substring(cells[row], ",").as_py() >= len(names) - 1:
-                        raise _corrupt(path, f"line {line + row}: a quote is not closed")
-            lines = pa.array(np.arange(line, line + len(batch)))
-            yield batch.select([*keys, *texts]).append_column("line", lines)
-            line += len(batch)
-    except (pa.ArrowInvalid, OSError) as error:
-        # Only the numbers are passed on, since the message quotes the record.
-        problem = f"after line {line - 1}: the rows cannot be read"
-        if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", str(error)):
-            problem = found.expand(r"line \1: the row has \3 fields, not \2")
-        raise _corrupt(path, problem) from None
-
-
-def decoded(cells: pl.Series) -> pl.Series:
-    """Bytes as text, with a replacement character for whatever is not UTF-8."""
-    distinct = cells.unique()
-    texts = [cell.decode(errors="replace") for cell in distinct]
-    return cells.replace_strict(distinct, texts, return_dtype=pl.String).cast(pl.String)
-
-
-def _corrupt(path: Path, problem: str) -> ClinicalError:
-    advice = "The file is cut short or corrupt. Copy or download it again."
-    return ClinicalError(f"{path}, {problem}. {advice}")

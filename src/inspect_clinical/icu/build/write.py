@@ -12,9 +12,18 @@ import pyarrow.parquet as pq
 
 from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._messages import ClinicalError, progress
-from inspect_clinical.icu.build.draft import EVENT_COLUMNS, STAY_COLUMNS, Draft
-from inspect_clinical.icu.cohort import EVENTS, GROUPS, SCORES, STAYS, Count, FileChecksum, Manifest
-from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, SPLITS, Split, Task
+from inspect_clinical.icu.build.draft import EVENT_COLUMNS, OUTSIDE, STAY_COLUMNS, Draft
+from inspect_clinical.icu.cohort import (
+    EVENTS,
+    GROUPS,
+    SCORES,
+    STAYS,
+    TIMES,
+    Count,
+    FileChecksum,
+    Manifest,
+)
+from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, RISK_TASKS, SPLITS, Split, Task
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
 _BLOCK_EVENTS = 16_000
@@ -45,7 +54,8 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
             "No stay gives a sample. Mortality needs an outcome and a stay of 48 hours, and the "
             "hourly tasks a stay of 5. Check the outcomes and the unit of the lengths of stay."
         )
-    further = {SCORES: draft.scores, GROUPS: draft.groups}
+    times = draft.stays.select(pl.selectors.by_name("admitted", require_all=False))
+    further = {SCORES: draft.scores, GROUPS: draft.groups, TIMES: times}
     further = {name: table[stays["number"]] for name, table in further.items() if table.width}
     ends = pl.concat(rows.select("number", "hours") for rows in samples.values())
     ends = ends.group_by("number").max()
@@ -65,7 +75,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
         variables=draft.variables,
         phenotypes=draft.phenotypes if "phenotyping" in samples else (),
         exclusions={**draft.exclusions, "with a reading during the stay": len(stays)},
-        counts={task: _counts(rows, stays) for task, rows in samples.items()},
+        counts={task: _counts(task, rows, stays) for task, rows in samples.items()},
         skipped={why: dict(sorted((+n).items())) for why, n in sorted(draft.skipped.items()) if +n},
         files={
             name: FileChecksum((folder / name).stat().st_size, file_sha256(folder / name))
@@ -73,6 +83,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
         },
         scores=tuple(draft.scores.columns),
         groups=tuple(draft.groups.columns),
+        unmatched=dict(sorted(draft.unmatched.items(), key=lambda x: (-x[1], x[0]))),
     )
 
 
@@ -95,7 +106,7 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
         for batch in draft.events:
             batch = _conform(batch, EVENT_COLUMNS)
             inside = (batch["hours"] > -EPS) & (batch["hours"] < ends.gather(batch["number"]))
-            draft.skipped.count("outside the stay", names.gather(batch["variable"].filter(~inside)))
+            draft.skipped.count(OUTSIDE, names.gather(batch["variable"].filter(~inside)))
             batch = batch.filter(inside).sort("number", "hours", "variable", "value", "level")
             table = batch.with_columns(stay=stays["stay"].gather(batch["number"]))
             table = table.select(schema.names).to_arrow(compat_level=_ARROW)
@@ -130,13 +141,16 @@ def _samples(draft: Draft, stays: pl.DataFrame) -> dict[Task, pl.DataFrame]:
     return found
 
 
-def _counts(rows: pl.DataFrame, stays: pl.DataFrame) -> dict[Split, Count]:
+def _counts(task: Task, rows: pl.DataFrame, stays: pl.DataFrame) -> dict[Split, Count]:
     counts = {}
     for split in SPLITS:
         own = rows.filter((stays["split"] == split).gather(rows["number"]))
         patients = stays["patient"].gather(own["number"].unique())
         mean = float(own["label"].to_numpy().mean()) if len(own) else None
-        counts[split] = Count(len(own), len(patients), patients.n_unique(), mean)
+        cases = None
+        if task in RISK_TASKS:
+            cases = stays["patient"].gather(own.filter(label=1)["number"]).n_unique()
+        counts[split] = Count(len(own), len(patients), patients.n_unique(), mean, cases)
     return counts
 
 

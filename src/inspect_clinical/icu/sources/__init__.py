@@ -11,9 +11,21 @@ from inspect_clinical.data import sources as registry
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
 from inspect_clinical.icu.cohort import is_cohort
-from inspect_clinical.icu.sources import challenge_2012, mimic_iii, own, sample, task_folders
+from inspect_clinical.icu.sources import (
+    challenge_2012,
+    eicu,
+    meds,
+    mimic_iii,
+    mimic_iv,
+    own,
+    sample,
+    task_folders,
+)
 
-SOURCES = (mimic_iii.SOURCE, task_folders.SOURCE, own.SOURCE, challenge_2012.SOURCE, sample.SOURCE)
+SOURCES = (
+    *(mimic_iv.SOURCE, mimic_iii.SOURCE, eicu.SOURCE, task_folders.SOURCE),
+    *(own.SOURCE, challenge_2012.SOURCE, meds.SOURCE, sample.SOURCE),
+)
 """A path is taken for the first of these that finds all its files there."""
 
 _NAMED = {name: source for source in SOURCES for name in source.names}
@@ -27,7 +39,7 @@ def recognise(data: str | Path, options: Options) -> tuple[CohortSource, Files]:
     try:
         if isinstance(data, str) and data in NAMES:
             source = _NAMED[data]
-            files: Files = {file: registry.locate(data, file) for file in source.files}
+            files: Files = {x: registry.locate(data, x) for x in (*source.files, *source.extras)}
         else:
             source, files = _at(Path(data).expanduser(), options)
     except OSError as error:
@@ -67,11 +79,7 @@ def identify(origin: Origin, stays: Iterable[str], files: Files) -> Origin:
         # An extract of a credentialed source may hold more of the same stays than its demo does.
         if name and (origin.name in source.names or not origin.credentialed):
             known = {file.name: file for file in registry.source(name).files}
-            pinned = all(
-                (file := known.get(path.name) or known.get(path.stem))
-                and registry.is_pinned(file, path)
-                for path in files.values()
-            )
+            pinned = all(x in known and registry.is_pinned(known[x], files[x]) for x in files)
             return Origin(name, origin.fingerprint, "open", pinned)
     return origin
 
@@ -88,13 +96,13 @@ def _at(path: Path, options: Options) -> tuple[CohortSource, Files]:
         raise ClinicalError(f"{path} is an archive. Unpack it, and give the folder.")
     if is_cohort(path):
         raise ClinicalError(f"{path} is a cohort already. Use it with -T data={path}.")
-    contents = listed(source.holds for source in SOURCES if source.holds)
-    problem = f"holds nothing to build a cohort from. It should have {contents}."
+    problems = []
     for source in SOURCES:
         if files := source.find(path, options):
             if not (missing := [name for name in source.files if name not in files]):
                 return source, files
-            problem = (
-                f"looks like {source.title} but has no {listed(missing)}. {source.if_incomplete}"
-            )
-    raise ClinicalError(f"{path} {problem}")
+            lack = f"looks like {source.title} but has no {listed(missing)}."
+            problems.append((-len(files), f"{lack} {source.if_incomplete}"))
+    contents = listed(source.holds for source in SOURCES if source.holds)
+    problems.append((0, f"holds nothing to build a cohort from. It should have {contents}."))
+    raise ClinicalError(f"{path} {min(problems, key=lambda x: x[0])[1]}")

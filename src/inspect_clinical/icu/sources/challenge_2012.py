@@ -16,6 +16,7 @@ from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import encode, plain_number
+from inspect_clinical.icu.build.splits import hold_out
 from inspect_clinical.icu.terms import FILE_SUFFIX, MORTALITY_HOURS, Level, Variable
 
 _NAME = "challenge_2012"
@@ -131,7 +132,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     return Draft(
         origin=draft.OWN,
         variables=VARIABLES,
-        stays=draft.hold_out(stays, "validation", options.seed),
+        stays=hold_out(stays, "validation", options.seed),
         events=batches,
         tasks=("mortality",),
         exclusions={"in sets A and B": len(stays)},

@@ -17,6 +17,7 @@ from inspect_clinical.data.tables import Table, iter_table, joined
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector
+from inspect_clinical.icu.build.splits import crossing, drawn_split, hold_out
 from inspect_clinical.icu.build.write import write_frame
 from inspect_clinical.icu.terms import FILE_SUFFIX, Task
 
@@ -100,7 +101,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
             f"{table.path}: not using {listed(unused)} in prompts or baselines. To use one as an "
             "outcome, map it with --columns."
         )
-    stays = _read_stays(table, cells, options.seed)
+    stays = _read_stays(table, cells, options)
     tasks = _allowed_tasks(stays, table)
     left = {"in the table of stays": len(stays)}
     if "los" in stays:
@@ -290,7 +291,7 @@ def _renames(kind: str, mapping: Mapping[str, str]) -> dict[str, str]:
     return rename
 
 
-def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
+def _read_stays(table: Table, cells: Cells, options: Options) -> pl.DataFrame:
     """A draft's stays. An outcome that the table does not allow has no column."""
     names = ids(table, "stay")
     refuse(table, ~names.is_first_distinct(), "this stay is on an earlier row too. Remove one.")
@@ -300,7 +301,7 @@ def _read_stays(table: Table, cells: Cells, seed: int) -> pl.DataFrame:
     if "admitted" in table:
         columns["admitted"] = cells.times(table, "admitted")
     columns |= _outcomes(table, cells) | _person(table, cells)
-    stays = _split(pl.DataFrame(columns), table, seed)
+    stays = _split(pl.DataFrame(columns), table, options)
     order = ["admitted", "stay"] if "admitted" in table else ["stay"]
     episodes = stays.select(pl.int_range(1, pl.len() + 1).over("patient", order_by=order))
     files = [
@@ -396,15 +397,16 @@ def _person(table: Table, cells: Cells) -> dict[str, pl.Series]:
     return person
 
 
-def _split(stays: pl.DataFrame, table: Table, seed: int) -> pl.DataFrame:
+def _split(stays: pl.DataFrame, table: Table, options: Options) -> pl.DataFrame:
     if "split" not in table:
-        stays = draft.hold_out(stays.with_columns(split=pl.lit("train")), "test", seed)
-    else:
-        stays = stays.with_columns(split=splits(table))
-        problem = "this patient is in another split on an earlier row. Keep each in one split."
-        refuse(table, draft.crossing(stays), problem)
+        return drawn_split(stays, options)
+    stays = stays.with_columns(split=splits(table))
+    if options.test_share is not None:
+        return drawn_split(stays, options)
+    problem = "this patient is in another split on an earlier row. Keep each in one split."
+    refuse(table, crossing(stays), problem)
     has_validation = (stays["split"] == "validation").any()
-    return stays if has_validation else draft.hold_out(stays, "validation", seed)
+    return stays if has_validation else hold_out(stays, "validation", options.seed)
 
 
 SOURCE = CohortSource(
@@ -412,5 +414,5 @@ SOURCE = CohortSource(
     read=_read,
     find=_find,
     holds="your own stays.csv and events.csv",
-    options=("events", "columns", "seed", "decimal", "date_order", "groups"),
+    options=("events", "columns", "seed", "decimal", "date_order", "groups", "test_share"),
 )

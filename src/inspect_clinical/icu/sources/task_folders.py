@@ -15,7 +15,9 @@ from inspect_clinical.icu import terms
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import Collector, plain_number
-from inspect_clinical.icu.sources.mimic_iii import MIMIC, split_of
+from inspect_clinical.icu.build.reference import split_of
+from inspect_clinical.icu.build.splits import crossing
+from inspect_clinical.icu.sources.mimic_iii import MIMIC
 from inspect_clinical.icu.sources.sample import PATIENT_PREFIX
 from inspect_clinical.icu.terms import Task
 
@@ -103,7 +105,7 @@ def _stays(samples: Mapping[Task, pl.DataFrame]) -> pl.DataFrame:
         for rows in samples.values()
     )
     problem = "this patient is in another split too. Keep each patient in one split."
-    _refuse_row(stays.filter(draft.crossing(stays)), problem)
+    _refuse_row(stays.filter(crossing(stays)), problem)
     stays = stays.select("file", "patient", "split").unique().sort("file").with_row_index("number")
     outcomes: dict[Task, dict[str, pl.Expr]] = {
         "mortality": {"mortality": pl.col("label")},

@@ -1,0 +1,236 @@
+"""The benchmark's 17 variables from any database, by the rules of a clean MIMIC-III build."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from inspect_clinical.icu.build import reference
+from inspect_clinical.icu.build.draft import OUTSIDE, UNREADABLE, Skipped
+from inspect_clinical.icu.terms import CLEAN_VARIABLES, EPS, VARIABLES
+from inspect_clinical.metrics import Floats, Indices
+
+
+class Kind(IntEnum):
+    """What a reading is of. The first 17 are the variables; the rest become one of those."""
+
+    CAPILLARY_REFILL = 0
+    DIASTOLIC_PRESSURE = 1
+    INSPIRED_OXYGEN = 2
+    COMA_EYES = 3
+    COMA_MOTOR = 4
+    COMA_TOTAL = 5
+    COMA_VERBAL = 6
+    GLUCOSE_MG_DL = 7
+    HEART_RATE = 8
+    HEIGHT_CM = 9
+    MEAN_PRESSURE = 10
+    OXYGEN_SATURATION = 11
+    RESPIRATORY_RATE = 12
+    SYSTOLIC_PRESSURE = 13
+    TEMPERATURE = 14
+    WEIGHT_KG = 15
+    PH = 16
+    GLUCOSE_MMOL_L = 17
+    HEIGHT_IN = 18
+    WEIGHT_LB = 19
+    INTUBATED = 20  # A verbal score of 1 that is a category of its own.
+
+
+Answers = Mapping[tuple[Kind, str], tuple[Kind, float]]
+"""What a kind's text, in lower case, stands for."""
+
+SCALES = (Kind.COMA_EYES, Kind.COMA_MOTOR, Kind.COMA_VERBAL)
+CATEGORIES = (Kind.CAPILLARY_REFILL, *SCALES, Kind.COMA_TOTAL)
+ANSWERS: Answers = {
+    **{
+        (kind, level.text.lower()): (
+            Kind.INTUBATED if "intubated" in level.label else kind,
+            float(level.label[0]),
+        )
+        for kind in SCALES
+        for level in VARIABLES[kind].levels
+    },
+    (Kind.CAPILLARY_REFILL, "normal <3 seconds"): (Kind.CAPILLARY_REFILL, 0.0),
+    (Kind.CAPILLARY_REFILL, "abnormal >3 seconds"): (Kind.CAPILLARY_REFILL, 1.0),
+}
+"""MIMIC's wordings."""
+
+_COUNT = len(VARIABLES)
+_VARIABLE = np.array(
+    [*range(_COUNT), Kind.GLUCOSE_MG_DL, Kind.HEIGHT_CM, Kind.WEIGHT_KG, Kind.COMA_VERBAL], np.int16
+)
+_MICROSECONDS = 3.6e9
+_HIGHEST_SCORE = 15
+
+
+def _level_table() -> NDArray[np.int16]:
+    """Each kind's level for each whole score, or -1."""
+    table = np.full((len(Kind), _HIGHEST_SCORE + 1), -1, np.int16)
+    for kind in CATEGORIES:
+        for index, level in enumerate(CLEAN_VARIABLES[kind].levels):
+            table[Kind.INTUBATED if "intubated" in level.label else kind, int(level.number)] = index
+    return table
+
+
+_LEVELS = _level_table()
+_IS_CATEGORY = (_LEVELS >= 0).any(axis=1)
+
+
+def answered(rows: pl.DataFrame, answers: Answers) -> pl.DataFrame:
+    """Rows of `kind`, `value` and `text`, without the text. A known wording decides the value."""
+    is_worded = pl.col("kind").is_in(list({int(kind) for kind, _ in answers}))
+    worded = rows.filter(is_worded)
+    meanings = [
+        (kind, text, *answers[kind, plain])
+        for kind, text in worded.select("kind", "text").unique().drop_nulls().iter_rows()
+        if (kind, plain := text.strip().lower()) in answers
+    ]
+    schema = {**rows.select("kind", "text").schema, "meant": pl.Int8, "score": pl.Float64}
+    worded = worded.join(pl.DataFrame(meanings, schema, orient="row"), ["kind", "text"], "left")
+    worded = worded.with_columns(
+        kind=pl.coalesce("meant", "kind"), value=pl.coalesce("score", "value")
+    )
+    return pl.concat([rows.filter(~is_worded), worded.select(rows.columns)]).drop("text")
+
+
+@dataclass(frozen=True)
+class Charted:
+    """Cleaned readings as parallel arrays, with the columns of a draft's events."""
+
+    number: NDArray[np.uint32]
+    hours: Floats
+    variable: NDArray[np.int16]
+    value: Floats
+    level: NDArray[np.int16]
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    def __getitem__(self, which: Indices | NDArray[np.bool_]) -> Self:
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        return type(self)(*(column.take(rows) for column in vars(self).values()))
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> Self:
+        return cls(*(frame[name].to_numpy() for name in cls.__dataclass_fields__))
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(vars(self))
+
+
+class Cleaner:
+    """Cleans the readings of some stays, and counts what it leaves out."""
+
+    def __init__(self, los: pl.Series, skipped: Skipped) -> None:
+        self._los, self._skipped = los.to_numpy(), skipped
+        limits = np.tile([-np.inf, -np.inf, np.inf, np.inf], (_COUNT, 1))
+        ranges = reference.read_ranges().drop_nulls()
+        limits[ranges["variable"]] = ranges.select(reference.LIMITS).to_numpy()
+        self._limits = limits.T.copy()
+
+    def cleaned(self, rows: pl.DataFrame) -> Charted:
+        """Those of these rows of `number`, `hours`, `kind` and `value` that a sample may hold."""
+        number, hours, kind = (rows[name].to_numpy() for name in ("number", "hours", "kind"))
+        value = _converted(kind, rows["value"].to_numpy(writable=True))
+        variable = _VARIABLE.take(kind)
+        lowest, low, high, highest = self._limits
+        kept = (hours > -EPS) & (hours < self._los.take(number) + EPS)
+        self.count(OUTSIDE, kind[~kept])
+        kept = self._only(kept, np.isfinite(value), UNREADABLE, kind)
+        within = (value >= lowest.take(variable)) & (value <= highest.take(variable))
+        kept = self._only(kept, within, "out of range", kind)
+        np.clip(value, low.take(variable), high.take(variable), out=value)
+        level = np.full(len(rows), -1, np.int16)
+        if len(scored := np.flatnonzero(kept & _IS_CATEGORY.take(kind))):
+            scores = np.clip(value[scored], 0, _HIGHEST_SCORE).astype(np.intp)
+            level[scored] = np.where(scores == value[scored], _LEVELS[kind[scored], scores], -1)
+            kept = self._only(kept, (level >= 0) | ~_IS_CATEGORY.take(kind), UNREADABLE, kind)
+        return Charted(number, hours, variable, value, level)[kept]
+
+    def count(self, reason: str, kinds: NDArray[np.int8]) -> None:
+        """Note readings of these kinds as left out."""
+        counts = np.bincount(_VARIABLE.take(kinds), minlength=_COUNT).tolist()
+        self._skipped[reason].update(dict(zip((x.name for x in VARIABLES), counts, strict=True)))
+
+    def _only(
+        self, kept: NDArray[np.bool_], sound: NDArray[np.bool_], reason: str, kind: NDArray[np.int8]
+    ) -> NDArray[np.bool_]:
+        self.count(reason, kind[kept & ~sound])
+        return kept & sound
+
+    def settled(self, readings: Charted) -> pl.DataFrame:
+        """Whole stays' events: one value a moment, with any coma total that can be added up.
+
+        A stay with only its height and weight has none.
+        """
+        readings, moments = self._largest(readings)
+        variable = readings.variable
+        # Sorted, a moment's eye, motor and verbal scores are neighbours unless it has a total.
+        eyes = np.flatnonzero(variable[:-2] == Kind.COMA_EYES)
+        eyes = eyes[(moments[eyes] == moments[eyes + 2]) & (variable[eyes + 2] == Kind.COMA_VERBAL)]
+        eyes = eyes[variable[eyes + 1] == Kind.COMA_MOTOR]
+        sums = sum((readings.value[eyes + step] for step in (1, 2)), readings.value[eyes])
+        totals = Charted(
+            readings.number[eyes],
+            readings.hours[eyes],
+            np.full(len(eyes), Kind.COMA_TOTAL, np.int16),
+            sums,
+            _LEVELS[Kind.COMA_TOTAL, sums.astype(np.intp)],
+        )
+        order = np.insert(np.arange(len(readings)), eyes + 2, np.arange(len(eyes)) + len(readings))
+        is_charted = np.zeros(len(self._los), bool)
+        is_charted[readings.number[(variable != Kind.HEIGHT_CM) & (variable != Kind.WEIGHT_KG)]] = 1
+        readings += totals
+        return readings[order[is_charted.take(readings.number.take(order))]].frame()
+
+    def _largest(self, readings: Charted) -> tuple[Charted, NDArray[np.int64]]:
+        """In order of stay, time and variable, with each one's `moments`."""
+        moments = self.moments(readings)
+        keys = moments * _COUNT + readings.variable
+        order = np.argsort(keys)
+        starts = np.flatnonzero(np.diff(keys.take(order), prepend=-1))
+        firsts = order.take(starts)
+        kept = readings[firsts]
+        if len(kept) < len(readings):
+            # Levels are in the order of their scores.
+            kept.value[:] = np.maximum.reduceat(readings.value.take(order), starts)
+            kept.level[:] = np.maximum.reduceat(readings.level.take(order), starts)
+        return kept, moments.take(firsts)
+
+    def moments(self, readings: Charted) -> NDArray[np.int64]:
+        """Microseconds along these readings' stays, laid end to end: one number to sort by."""
+        is_here = np.zeros(len(self._los), bool)
+        is_here[readings.number] = True
+        lengths = np.where(is_here, np.ceil(self._los) + 2, 0).astype(np.int64)
+        starts = (np.cumsum(lengths) - lengths + 1) * int(_MICROSECONDS)
+        within = np.rint(readings.hours * _MICROSECONDS).astype(np.int64)
+        return np.asarray(starts.take(readings.number) + within)
+
+
+def _converted(kind: NDArray[np.int8], value: Floats) -> Floats:
+    """In each variable's unit. The values are changed in place."""
+    present = np.bincount(kind, minlength=len(Kind))
+
+    def rows(of: Kind) -> Indices:
+        return np.flatnonzero(kind == of) if present[of] else np.empty(0, np.intp)
+
+    oxygen, saturation = rows(Kind.INSPIRED_OXYGEN), rows(Kind.OXYGEN_SATURATION)
+    value[oxygen[value[oxygen] > 1]] /= 100
+    value[saturation[value[saturation] <= 1]] *= 100
+    warm = rows(Kind.TEMPERATURE)
+    fahrenheit = warm[value[warm] >= 79]
+    value[fahrenheit] = (value[fahrenheit] - 32) * 5 / 9
+    value[rows(Kind.GLUCOSE_MMOL_L)] *= 18.016
+    value[rows(Kind.WEIGHT_LB)] *= 0.453592
+    inches = rows(Kind.HEIGHT_IN)
+    value[inches] = np.round(value[inches] * 2.54)
+    return value

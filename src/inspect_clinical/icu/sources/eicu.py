@@ -1,0 +1,350 @@
+"""The eICU Collaborative Research Database. Its times are minutes from admission to the unit."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from inspect_clinical._messages import notice
+from inspect_clinical.data.cells import Cells, blank, refuse
+from inspect_clinical.data.formats import squeezed
+from inspect_clinical.data.groups import UNKNOWN, group_columns
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.data.tables import Table
+from inspect_clinical.icu import terms
+from inspect_clinical.icu.build import diagnoses, draft, dump
+from inspect_clinical.icu.build.clean import Charted, Cleaner, Kind
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.icu.build.readings import plain_number
+from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.build.splits import drawn_split
+from inspect_clinical.icu.terms import EPS
+
+EICU = Origin("eicu", "", "restricted", credentialed=True)
+DEMO = "eicu_demo"
+STAY = "patientunitstayid"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A table with one reading a row, which its `labels` say the kind of."""
+
+    offset: str
+    labels: tuple[str, ...]
+    value: str
+    kinds: Mapping[tuple[str, ...], Kind]
+
+
+def _labelled(kinds: Mapping[Kind, str]) -> dict[tuple[str, ...], Kind]:
+    """From each kind's labels, between semicolons, with `/` between a label and its name."""
+    pairs = ((labels, kind) for kind, text in kinds.items() for labels in text.split("; "))
+    return {tuple(labels.split(" / ")): kind for labels, kind in pairs}
+
+
+def _pressure(part: str) -> str:
+    return f"Non-Invasive BP / Non-Invasive BP {part}; Invasive BP / Invasive BP {part}"
+
+
+_COMA = "Glasgow coma score"
+_NURSES = {
+    Kind.HEART_RATE: "Heart Rate / Heart Rate; Pulse / Value",
+    Kind.RESPIRATORY_RATE: "Respiratory Rate / Respiratory Rate",
+    Kind.OXYGEN_SATURATION: "O2 Saturation / O2 Saturation; SpO2 / Value",
+    Kind.SYSTOLIC_PRESSURE: _pressure("Systolic"),
+    Kind.DIASTOLIC_PRESSURE: _pressure("Diastolic"),
+    Kind.MEAN_PRESSURE: f"{_pressure('Mean')}; MAP (mmHg) / Value; Arterial Line MAP (mmHg) / Value",
+    # Each is charted in Fahrenheit too.
+    Kind.TEMPERATURE: "Temperature / Temperature (C)",
+    Kind.GLUCOSE_MG_DL: "Bedside Glucose / Bedside Glucose",
+    Kind.COMA_TOTAL: f"{_COMA} / GCS Total; Score (Glasgow Coma Scale) / Value",
+    Kind.COMA_EYES: f"{_COMA} / Eyes; Best Eye Response / Value; Eye Opening / Value",
+    Kind.COMA_MOTOR: f"{_COMA} / Motor; Best Motor Response / Value; Motor Response / Value",
+    Kind.COMA_VERBAL: f"{_COMA} / Verbal; Best Verbal Response / Value; Verbal Response / Value",
+}
+_LABS = {
+    Kind.GLUCOSE_MG_DL: "glucose; bedside glucose",
+    Kind.PH: "pH",
+    Kind.INSPIRED_OXYGEN: "FiO2",
+    Kind.OXYGEN_SATURATION: "O2 Sat (%)",
+}
+_OXYGEN = "FiO2; FIO2 (%); O2 Percentage; Set Fraction of Inspired Oxygen (FIO2)"
+CHARTS = {
+    "nurseCharting.csv.gz": Chart(
+        "nursingchartoffset",
+        ("nursingchartcelltypevallabel", "nursingchartcelltypevalname"),
+        "nursingchartvalue",
+        _labelled(_NURSES),
+    ),
+    "lab.csv.gz": Chart("labresultoffset", ("labname",), "labresult", _labelled(_LABS)),
+    "respiratoryCharting.csv.gz": Chart(
+        "respchartoffset",
+        ("respchartvaluelabel",),
+        "respchartvalue",
+        _labelled({Kind.INSPIRED_OXYGEN: _OXYGEN}),
+    ),
+    "nurseAssessment.csv.gz": Chart(
+        "nurseassessoffset",
+        ("celllabel",),
+        "cellattributevalue",
+        _labelled({Kind.CAPILLARY_REFILL: "Capillary Refill"}),
+    ),
+}
+MONITORS = {
+    "vitalPeriodic.csv.gz": {
+        "heartrate": Kind.HEART_RATE,
+        "respiration": Kind.RESPIRATORY_RATE,
+        "sao2": Kind.OXYGEN_SATURATION,
+        "temperature": Kind.TEMPERATURE,
+        "systemicsystolic": Kind.SYSTOLIC_PRESSURE,
+        "systemicdiastolic": Kind.DIASTOLIC_PRESSURE,
+        "systemicmean": Kind.MEAN_PRESSURE,
+    },
+    "vitalAperiodic.csv.gz": {
+        "noninvasivesystolic": Kind.SYSTOLIC_PRESSURE,
+        "noninvasivediastolic": Kind.DIASTOLIC_PRESSURE,
+        "noninvasivemean": Kind.MEAN_PRESSURE,
+    },
+}
+_REFILLS = {"normal": 0.0, "< 2 seconds": 0.0, "> 2 seconds": 1.0}
+PATIENTS, DIAGNOSES, APACHE = "patient.csv.gz", "diagnosis.csv.gz", "apachePatientResult.csv.gz"
+TABLES = (PATIENTS, DIAGNOSES, *CHARTS, *MONITORS)
+
+
+def _rows(*counts: int) -> dict[str, int]:
+    return {x.lower().partition(".")[0]: n for x, n in zip(TABLES[1:], counts, strict=True)}
+
+
+_RELEASES = {
+    2_520: dump.Release(
+        "the demo of eICU", _rows(24_978, 1_477_163, 434_660, 176_089, 91_589, 1_634_960, 274_088)
+    ),
+    # The checks in MIT-LCP/eicu-code, which these come from, may be those of an earlier version.
+    200_859: dump.Release(
+        "eICU",
+        _rows(2_710_672, 151_604_232, 39_132_531, 20_168_176, 15_602_498, 146_671_642, 25_075_074),
+        certain=False,
+    ),
+}
+_OFFSETS = ("unitdischargeoffset", "hospitaldischargeoffset")
+_STATUSES = ("unitdischargestatus", "hospitaldischargestatus")
+_COLUMNS = dump.Columns(ids=(STAY, "patienthealthsystemstayid"), numbers=_OFFSETS)
+_SIZES = {"admissionheight": Kind.HEIGHT_CM, "admissionweight": Kind.WEIGHT_KG}
+_ICD9 = r"^(\d|V|E\d{3})"
+
+
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
+    """Read the tables, keeping the benchmark's events in `scratch`."""
+    stays, left, groups = _read_stays(paths[PATIENTS], options)
+    release = dump.release_of(_RELEASES, left["in patient"], options)
+    unmatched: Counter[str] = Counter()
+    found = diagnoses.phenotypes(_diagnoses(paths[DIAGNOSES], stays, release), unmatched)
+    stays = stays.join(found, left_on=STAY, right_on="owner", how="left", maintain_order="left")
+    scores = _apache(paths.get(APACHE), stays)
+
+    skipped, spill = Skipped(), Spill(scratch)
+    cleaner, group = Cleaner(stays["los"], skipped), pl.col("number") // STAYS_IN_GROUP
+    charts = (_charted(paths[name], chart, stays, release) for name, chart in CHARTS.items())
+    for rows in chain(_sizes(stays), *charts):
+        spill.add(cleaner.cleaned(rows).frame().with_columns(is_monitor=False), group)
+    for name, kinds in MONITORS.items():
+        for rows in _monitored(paths[name], kinds, stays, release):
+            latest = _last_of_hours(cleaner.cleaned(rows))
+            spill.add(latest.frame().with_columns(is_monitor=True), group)
+    return Draft(
+        origin=EICU,
+        variables=terms.CLEAN_VARIABLES,
+        stays=drawn_split(stays, options),
+        events=(cleaner.settled(_with_gaps_filled(rows)) for rows in spill),
+        tasks=terms.TASKS,
+        exclusions=left,
+        phenotypes=terms.PHENOTYPES,
+        skipped=skipped,
+        clean=True,
+        scores=scores,
+        groups=groups,
+        unmatched=unmatched,
+    )
+
+
+def _read_stays(path: Path, options: Options) -> tuple[pl.DataFrame, dict[str, int], pl.DataFrame]:
+    """The stays in the order of their ids, how many were left after each step, and their groups."""
+    person = ("uniquepid", "gender", "age", *_SIZES)
+    names = (*_COLUMNS.ids, *person, "hospitalid", "unitstaytype", *_OFFSETS, *_STATUSES)
+    table, stays = _COLUMNS.load(path, Cells(options.decimal), names)
+    refuse(table, stays["uniquepid"] == "", "UNIQUEPID is blank. Restore the row.")
+    age = stays.select(plain_number(pl.col("age").str.replace(r"^>\s*89$", "90"))).to_series()
+    refuse(table, age.is_null() & ~blank(stays["age"]), "AGE is not a number. Restore the row.")
+    problem = "the stay lasts over five years. Correct UNITDISCHARGEOFFSET."
+    refuse(table, stays["unitdischargeoffset"] > draft.LONGEST_HOURS * 60, problem)
+    in_unit, in_hospital = (pl.col(name).str.to_lowercase() for name in _STATUSES)
+    steps = {
+        "not a step-down stay": pl.col("unitstaytype") != "stepdown/other",
+        "the only stay of its admission": pl.col("patienthealthsystemstayid").is_unique(),
+        "aged 18 or over": pl.col("age") >= 18,
+        "with a consistent outcome": (in_hospital == "expired")
+        | ((in_hospital == "alive") & (in_unit != "expired")),
+        "with a length of stay": pl.col("unitdischargeoffset") > 0,
+    }
+    stays = stays.with_columns(age=age).with_row_index("row").sort(STAY)
+    stays, left = draft.exclude(stays, "in patient", steps)
+    # No time of death is recorded, so it is that of the discharge which says Expired.
+    los, discharge = (pl.lit(pl.Series(stays[name].to_numpy() / 60)) for name in _OFFSETS)
+    died = in_hospital == "expired"
+    stays = stays.with_columns(
+        stay=pl.col(STAY).cast(pl.String),
+        patient="uniquepid",
+        sex=pl.col("gender").replace_strict({"Female": "F", "Male": "M"}, default=None),
+        los=los,
+        mortality=died,
+        death=pl.when(in_unit == "expired").then(los).when(died).then(discharge),
+    )
+    return draft.with_episodes(stays), left, _groups(table, stays, options)
+
+
+def _groups(table: Table, stays: pl.DataFrame, options: Options) -> pl.DataFrame:
+    known = ("age", "sex", "gender", "hospital", "hospitalid")
+    others = group_columns(table, [name for name in options.groups if squeezed(name) not in known])
+    hospital = stays.select(hospital=pl.col("hospitalid").replace("", UNKNOWN))
+    return hospital.hstack(others[stays["row"]]) if others.width else hospital
+
+
+def _apache(path: Path | None, stays: pl.DataFrame) -> pl.DataFrame:
+    """The first day's risk of death in hospital that these hospitals worked out, by its version."""
+    if path is None:
+        notice(f"There is no {APACHE}, so the cohort will have no APACHE score to compare with.")
+        return pl.DataFrame()
+    risk = plain_number(pl.col("predictedhospitalmortality"))
+    rows = pl.concat(
+        table.frame.select(dump.whole_numbers(table, STAY), "apacheversion", risk)
+        for table in dump.scan(path, (STAY, "apacheversion", "predictedhospitalmortality"), ())
+    )
+    # One that could not be worked out is -1.
+    rows = rows.filter(pl.col("predictedhospitalmortality") >= 0)
+    scores = {}
+    for version in ("IVa", "IV"):
+        own = rows.filter(apacheversion=version).drop("apacheversion").group_by(STAY).max()
+        found = stays.select(STAY).join(own, STAY, "left", maintain_order="left")
+        scores[f"APACHE {version}"] = found["predictedhospitalmortality"]
+    return pl.DataFrame(scores)
+
+
+def _diagnoses(path: Path, stays: pl.DataFrame, release: dump.Release) -> Iterator[pl.DataFrame]:
+    """Despite its name, `icd9code` is a list of codes of both versions."""
+    for table in dump.scan(path, (STAY,), ("icd9code",), release=release):
+        owner = dump.whole_numbers(table, STAY)
+        rows = table.frame.select(owner=owner, code=pl.col("icd9code").str.split(","))
+        rows = rows.filter(owner.is_in(stays[STAY].implode())).explode("code")
+        is_icd9 = pl.col("code").str.strip_chars().str.to_uppercase().str.contains(_ICD9)
+        yield rows.with_columns(version=pl.when(is_icd9).then(9).otherwise(10))
+
+
+def _placed(table: Table, offset: str, stays: pl.DataFrame) -> pl.DataFrame:
+    """A table's rows for the cohort's stays, with `number` and `hours`."""
+    ids, minutes = (dump.whole_numbers(table, name) for name in (STAY, offset))
+    number = stays[STAY].search_sorted(ids).clip(upper_bound=len(stays) - 1)
+    rows = table.frame.drop(STAY, offset).with_columns(number=number, hours=minutes.to_numpy() / 60)
+    return rows.filter(stays[STAY].gather(number) == ids)
+
+
+def _sizes(stays: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    for name, kind in _SIZES.items():
+        rows = stays.with_row_index("number").filter(~blank(stays[name]))
+        value = plain_number(pl.col(name))
+        yield rows.select("number", hours=0.0, kind=pl.lit(kind.value, pl.Int8), value=value)
+
+
+def _charted(
+    path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Release
+) -> Iterator[pl.DataFrame]:
+    labels = [sorted({key[place] for key in chart.kinds}) for place in range(len(chart.labels))]
+    kinds = np.full([len(known) + 1 for known in labels], -1, np.int8)
+    for key, kind in chart.kinds.items():
+        kinds[tuple(known.index(x) for known, x in zip(labels, key, strict=True))] = kind
+
+    def wanted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        places = (
+            pc.index_in(batch[name], pa.array(known, pa.binary())).fill_null(-1).to_numpy()
+            for name, known in zip(chart.labels, labels, strict=True)
+        )
+        kind = kinds[tuple(places)]
+        batch = batch.drop_columns(list(chart.labels)).append_column("kind", pa.array(kind))
+        return batch.filter(kind >= 0)
+
+    texts = (*chart.labels, chart.value)
+    for table in dump.scan(path, (STAY, chart.offset), texts, wanted, release):
+        rows = _placed(table, chart.offset, stays).filter(pl.col(chart.value) != "")
+        yield rows.with_columns(value=_numbers(rows[chart.value], rows["kind"]))
+
+
+def _numbers(text: pl.Series, kind: pl.Series) -> pl.Series:
+    """Such as `97%`, or `4-->(E4) spontaneous`. Null for any other text."""
+    numbers = text.cast(pl.Float64, strict=False).set(kind == Kind.CAPILLARY_REFILL.value, None)
+    if not len(rows := numbers.is_null().arg_true()):
+        return numbers
+    rest, said = pl.DataFrame({"text": text[rows], "kind": kind[rows]}), pl.col("text")
+    refill = said.str.strip_chars().str.to_lowercase().replace_strict(_REFILLS, default=None)
+    number = plain_number(said.str.replace(r"(?s)%?\s*(-->.*)?$", ""))
+    is_refill = pl.col("kind") == Kind.CAPILLARY_REFILL.value
+    found = rest.select(pl.when(is_refill).then(refill).otherwise(number))
+    return numbers.scatter(rows, found.to_series())
+
+
+def _monitored(
+    path: Path, kinds: Mapping[str, Kind], stays: pl.DataFrame, release: dump.Release
+) -> Iterator[pl.DataFrame]:
+    for table in dump.scan(path, (STAY, "observationoffset", *kinds), (), release=release):
+        rows = _placed(table, "observationoffset", stays).sort("number", "hours")
+        for name, kind in kinds.items():
+            value = pl.col(name).cast(pl.Float64, strict=False)
+            own = rows.select("number", "hours", name).filter(pl.col(name) != "")
+            yield own.select("number", "hours", kind=pl.lit(kind.value, pl.Int8), value=value)
+
+
+def _hour_keys(readings: Charted) -> NDArray[np.int64]:
+    """One number for each stay, variable and hour."""
+    series = readings.number.astype(np.int64) * len(terms.VARIABLES) + readings.variable
+    return np.asarray(series * (draft.LONGEST_HOURS + 1) + (readings.hours - EPS).astype(np.int64))
+
+
+def _last_of_hours(readings: Charted) -> Charted:
+    """Those of each stay, variable and hour that no other is later than."""
+    keys = _hour_keys(readings)
+    if (np.diff(keys) < 0).any():
+        order = np.argsort(keys)
+        readings, keys = readings[order], keys[order]
+    if not len(starts := np.flatnonzero(np.diff(keys, prepend=-1))):
+        return readings
+    latest = np.maximum.reduceat(readings.hours, starts)
+    return readings[readings.hours == np.repeat(latest, np.diff(starts, append=len(keys)))]
+
+
+def _with_gaps_filled(rows: pl.DataFrame) -> Charted:
+    """The monitors give an hour's last reading where nothing else was charted in that hour.
+
+    All their readings would be six times the rest, and swamp any count. Without any, a tenth of
+    stays would have no heart rate.
+    """
+    charted = Charted.of(rows.filter(~pl.col("is_monitor")))
+    monitored = _last_of_hours(Charted.of(rows.filter("is_monitor")))
+    return charted + monitored[~np.isin(_hour_keys(monitored), _hour_keys(charted))]
+
+
+SOURCE = CohortSource(
+    title="eICU",
+    read=_read,
+    find=lambda folder, options: dump.tables_in([folder], (*TABLES, APACHE)),
+    holds="eICU's tables (patient.csv and the others)",
+    files=TABLES,
+    extras=(APACHE,),
+    if_incomplete="Add each missing table, plain or gzipped.",
+    names={EICU.name: "", DEMO: ""},
+    options=("clean", "partial", "decimal", "test_share", "seed", "groups"),
+    open_stays={"25c5ed68098402da7926a0791c6fa37b800c7d6ad47ccc6d69aeb081436e4f2e": DEMO},
+)

@@ -1,0 +1,300 @@
+"""A dataset in the Medical Event Data Standard, through a code map."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+
+from inspect_clinical._files import write_file
+from inspect_clinical._messages import ClinicalError, listed, notice
+from inspect_clinical.data.cells import refuse, splits
+from inspect_clinical.data.sources import Origin
+from inspect_clinical.data.tables import read_table
+from inspect_clinical.icu import terms
+from inspect_clinical.icu.build import clean, dated, diagnoses, draft, shards
+from inspect_clinical.icu.build.code_map import (
+    FACTS,
+    MIMIC_IV_CODES,
+    NEEDED,
+    READINGS,
+    CodeMap,
+    blank_map,
+    read_code_map,
+)
+from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.icu.build.readings import plain_number
+from inspect_clinical.icu.build.spill import Spill
+from inspect_clinical.icu.build.splits import drawn_split
+from inspect_clinical.icu.sources.mimic_iv import DEMO_STAYS
+from inspect_clinical.metrics import Indices
+
+MEDS = Origin("meds", "", "restricted", credentialed=True)
+MIMIC_IV_MEDS = replace(MEDS, name="mimic_iv_meds")
+DEMO = "mimic_iv_demo_meds"
+
+SPLITS, DESCRIPTIONS = "metadata/subject_splits.parquet", "metadata/codes.parquet"
+DATASET, CODE_MAP = "metadata/dataset.json", "metadata/code_map.yaml"
+_KEYS = (*READINGS, *FACTS)
+_ROWS_IN_GROUP = 2_000_000
+_CODES_SHOWN, _CODES_LISTED, _OF_A_FAMILY = 10, 500, 5
+
+
+def _find(folder: Path, options: Options) -> Files:
+    """Shards lie anywhere under `data`. Without `metadata` beside it, their columns must say so."""
+    found = {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.glob("data/**/*.parquet"))
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    }
+    further = {name: folder / name for name in (SPLITS, DESCRIPTIONS, DATASET, CODE_MAP)}
+    further = {name: path for name, path in further.items() if path.is_file()}
+    if further and not found:
+        raise ClinicalError(f"{folder} looks like MEDS but has no Parquet file in data/. Add them.")
+    if not found or not (further or options.codes or _has_codes(next(iter(found.values())))):
+        return {}
+    return found | further
+
+
+def _has_codes(path: Path) -> bool:
+    with shards.parquet_errors(path):
+        return {"subject_id", "code"} <= {*pq.read_schema(path).names}
+
+
+def _read(paths: Files, options: Options, scratch: Path) -> Draft:
+    """Read the shards once, keeping the benchmark's events in `scratch`."""
+    paths = {**paths, **({CODE_MAP: options.codes} if options.codes else {})}
+    files = [path for name, path in paths.items() if name.startswith("data/")]
+    codes, total = read_code_map(paths.get(CODE_MAP, MIMIC_IV_CODES)), shards.count_rows(files)
+    spill = Spill(scratch)
+    facts, seen = _scan(files, total, codes, spill)
+    _check_fit(paths, files, codes, seen)
+    parts = {key: facts.filter(key=_KEYS.index(key)) for key in FACTS}
+    stays, left = dated.exclude(_stays(parts, files, codes, options), "in the dataset")
+    unmatched: Counter[str] = Counter()
+    found = diagnoses.phenotypes([_diagnoses(parts, stays)], unmatched)
+    stays = dated.described(stays.join(found, left_on="admission", right_on="owner", how="left"))
+    if not stays["stay"].is_unique().all() or stays["stay"].has_nulls():
+        stays = stays.with_columns(stay=pl.col("file").str.strip_suffix(terms.FILE_SUFFIX))
+    if SPLITS in paths:
+        known = _splits(paths[SPLITS], facts["subject_id"], options)
+        stays = stays.join(known, on="subject_id", how="left", maintain_order="left")
+    stays, skipped = drawn_split(stays, options), Skipped()
+    return Draft(
+        origin=MIMIC_IV_MEDS if _is_mimic_iv(paths) else MEDS,
+        variables=terms.CLEAN_VARIABLES,
+        stays=stays,
+        events=dated.events(spill, stays, skipped),
+        tasks=terms.TASKS,
+        exclusions=left,
+        phenotypes=terms.PHENOTYPES,
+        skipped=skipped,
+        clean=True,
+        unmatched=unmatched,
+    )
+
+
+def _is_mimic_iv(paths: Files) -> bool:
+    said = paths[DATASET].read_bytes().lower() if DATASET in paths else b""
+    return CODE_MAP not in paths or b"mimic-iv" in said
+
+
+def _scan(
+    files: Sequence[Path], total: int, codes: CodeMap, spill: Spill
+) -> tuple[pl.DataFrame, set[str]]:
+    """The facts about subjects, and the keys whose codes occur. Readings go to `spill`."""
+    known = pl.DataFrame(schema={"code": pl.String, "key": pl.Int8, "star": pl.String})
+    # Ids may all be even, so the divisor is odd.
+    group = pl.col("subject_id") % (total // _ROWS_IN_GROUP | 1)
+    facts, counts = [], np.zeros(len(_KEYS) + 1, np.int64)
+    for rows in shards.read_shards(files, total, codes.stay_column):
+        new = rows.codes.filter(~rows.codes.is_in(known["code"].implode()))
+        meanings = ((code, codes.meaning(code)) for code in new)
+        added = [(code, _KEYS.index(x[0]), x[1]) if x else (code, -1, "") for code, x in meanings]
+        known = pl.concat([known, pl.DataFrame(added, known.schema, orient="row")], rechunk=True)
+        own = rows.codes.to_frame("code").join(known, "code", "left", maintain_order="left")
+        key = own["key"].to_numpy().take(rows.code)
+        used = np.flatnonzero(key >= 0)
+        key = key.take(used)
+        counts += np.bincount(key, minlength=len(counts))
+        is_reading = key < len(READINGS)
+        spill.add(_readings(rows, used[is_reading], pl.Series(key[is_reading]), codes), group)
+        places = used[~is_reading]
+        facts.append(
+            rows.keys(places).with_columns(
+                key=key[~is_reading],
+                star=own["star"].gather(rows.code[places]),
+                stay=rows.texts(codes.stay_column, places),
+                file=pl.lit(files.index(rows.path), pl.UInt32),
+                row=places + rows.start + 1,
+            )
+        )
+    seen = {key for key, count in zip(_KEYS, counts, strict=False) if count}
+    return pl.concat(facts) if facts else pl.DataFrame(), seen
+
+
+def _readings(rows: shards.Rows, places: Indices, kind: pl.Series, codes: CodeMap) -> pl.DataFrame:
+    found = rows.keys(places).with_columns(kind=kind, value=rows.numbers(places))
+    # Text is needed only where it may be a score's wording, or there is no number.
+    is_worded = kind.is_in([int(x) for x in clean.CATEGORIES]) | found["value"].is_null()
+    worded = found.filter(is_worded).with_columns(
+        text=rows.texts("text_value", places[is_worded.to_numpy()])
+    )
+    worded = worded.filter(pl.col("value").is_not_null() | (pl.col("text") != ""))
+    worded = worded.with_columns(value=pl.coalesce("value", plain_number(pl.col("text"))))
+    return pl.concat([found.filter(~is_worded), clean.answered(worded, codes.answers)])
+
+
+def _check_fit(paths: Files, files: Sequence[Path], codes: CodeMap, seen: set[str]) -> None:
+    """Stop unless the map finds stays and readings, and say which of the user's keys find none."""
+    unseen = [key for key in codes.patterns if key not in seen]
+    lacking = [key for key in (*NEEDED, "birth") if key in unseen]
+    if not lacking and seen & {*READINGS}:
+        if unseen and CODE_MAP in paths:
+            notice(f"{codes.path}: no row has a code of {listed(unseen)}.")
+        return
+    common = shards.commonest_codes(files, shards.count_rows(files))
+    counts = (f"{code} ({rows:,})" for code, rows in common.head(_CODES_SHOWN).iter_rows())
+    shown = f"Its commonest codes are {listed(counts, 'and')}."
+    name, path = next(iter(paths.items()))
+    folder = path.parents[name.count("/")]
+    problem = f"no row of {folder} has a code of {listed(lacking or ['any variable'])}"
+    if CODE_MAP in paths:
+        raise ClinicalError(f"{codes.path}: {problem}. Correct the map. {shown}")
+    blank = Path(f"{folder.resolve().name}-codes.yaml").absolute()
+    if not blank.exists():
+        write_file(blank, blank_map(_to_list(common, paths.get(DESCRIPTIONS))))
+    raise ClinicalError(
+        f"{folder} needs a code map, since that of MIMIC-IV's converter does not fit it. {shown} "
+        f"Fill in {blank}, which lists more, and give it to `inspect-clinical icu build` with "
+        "--codes."
+    )
+
+
+def _to_list(common: pl.DataFrame, descriptions: Path | None) -> pl.DataFrame:
+    """The commonest codes, and some of every family, since an admission's are rare."""
+    family, place = pl.col("code").str.split("//").list.first(), pl.int_range(pl.len())
+    chosen = (place < _CODES_LISTED) | (place.over(family) < _OF_A_FAMILY)
+    common = common.filter(chosen).head(2 * _CODES_LISTED)
+    words: dict[str, str] = {}
+    # They are only a help, and a dataset's own list of codes is often incomplete.
+    with suppress(ClinicalError):
+        if descriptions and "description" in (table := read_table(descriptions, ["code"])):
+            words = dict(table.frame.select("code", "description").iter_rows())
+    described = pl.col("code").replace_strict(words, default=None, return_dtype=pl.String)
+    return common.with_columns(description=described)
+
+
+def _paired(parts: dict[str, pl.DataFrame], place: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each subject's n-th admission to a place with their n-th discharge; and any row left over."""
+    sides = []
+    for key in (f"{place}_admission", f"{place}_discharge"):
+        rows = parts[key].drop_nulls("time").sort("subject_id", "time", "star")
+        sides.append(rows.with_columns(turn=pl.int_range(pl.len()).over("subject_id")))
+    keys = ["subject_id", "turn"]
+    odd = pl.concat([sides[0].join(sides[1], keys, "anti"), sides[1].join(sides[0], keys, "anti")])
+    return sides[0].join(sides[1], keys, suffix="_end", maintain_order="left"), odd
+
+
+def _refuse(faulty: pl.DataFrame, files: Sequence[Path], problem: str) -> None:
+    if len(faulty):
+        file, row = faulty.select("file", "row").sort("file", "row").row(0)
+        raise ClinicalError(f"{files[file]}, row {row}: {problem}")
+
+
+def _stays(
+    parts: dict[str, pl.DataFrame], files: Sequence[Path], codes: CodeMap, options: Options
+) -> pl.DataFrame:
+    """Every stay, with what `dated.exclude` and `dated.described` read."""
+    stays, odd_stays = _paired(parts, "icu")
+    admissions, odd_admissions = _paired(parts, "hospital")
+    odd = pl.concat([odd_stays, odd_admissions.join(stays, "subject_id", "semi")])
+    if not options.partial:
+        fix = "Add the missing event and its time, or leave such subjects out with --partial."
+        for rows, place in ((odd_stays, "the ICU"), (odd, "hospital")):
+            problem = f"this subject's admissions to {place} and discharges do not pair up."
+            _refuse(rows, files, f"{problem} {fix}")
+    elif len(odd):
+        notice(f"{odd['subject_id'].n_unique():,} subjects with unpaired admissions are left out.")
+    stays = stays.join(odd, "subject_id", "anti")
+    stays = stays.with_columns(los=draft.hours_between(stays["time"], stays["time_end"]))
+    backwards = stays.filter(pl.col("los") < 0)
+    _refuse(backwards, files, "this ICU stay ends before it begins. Correct its times.")
+    endless = stays.filter(pl.col("los") > draft.LONGEST_HOURS)
+    _refuse(endless, files, "this ICU stay lasts over five years. Correct its times.")
+
+    stays = stays.join(_admission_of(stays, admissions), ["subject_id", "turn"], "left")
+    for name, key in (("born", "birth"), ("died", "death")):
+        moments = parts[key].group_by("subject_id").agg(pl.col("time").min().alias(name))
+        stays = stays.join(moments, "subject_id", "left")
+    sexes = [
+        parts[key].select("subject_id", sex=pl.lit(key[0].upper())) for key in ("female", "male")
+    ]
+    stays = stays.join(
+        pl.concat(sexes).unique().unique("subject_id", keep="none"), "subject_id", "left"
+    )
+    time, born = pl.col("time"), pl.col("born")
+    before_birthday = time.dt.strftime("%m%d") < born.dt.strftime("%m%d")
+    return stays.select(
+        *("subject_id", "stay", "admission", "entered", "discharged", "los", "died", "sex"),
+        admitted=time,
+        is_transfer=(pl.col("star") != pl.col("star_end")) & codes.star_is_unit,
+        age=time.dt.year() - born.dt.year() - before_birthday.cast(pl.Int32),
+        # By date, since a death is often recorded some hours after the discharge that it caused.
+        mortality=(pl.col("died").dt.date() <= pl.col("discharged").dt.date()).fill_null(False),
+    )
+
+
+def _admission_of(stays: pl.DataFrame, admissions: pl.DataFrame) -> pl.DataFrame:
+    """The one that each stay overlaps most: a stay may begin before its admission is recorded."""
+    admissions = admissions.select("subject_id", entered="time", discharged="time_end")
+    pairs = stays.join(admissions.with_row_index("admission"), "subject_id")
+    overlap = pl.min_horizontal("time_end", "discharged") - pl.max_horizontal("time", "entered")
+    pairs = pairs.filter(overlap >= pl.duration(seconds=0)).sort(-overlap, "admission")
+    best = pairs.unique(["subject_id", "turn"], keep="first")
+    return best.select(
+        "subject_id", "turn", pl.col("admission").cast(pl.Int64), "entered", "discharged"
+    )
+
+
+def _diagnoses(parts: dict[str, pl.DataFrame], stays: pl.DataFrame) -> pl.DataFrame:
+    """Those stamped within each stay's admission. MIMIC-IV's converter stamps its discharge."""
+    rows = pl.concat(parts[f"icd{x}"].with_columns(version=pl.lit(x)) for x in (9, 10))
+    rows = rows.join(stays.select("subject_id", "admission", "entered", "discharged"), "subject_id")
+    time = pl.col("time")
+    within = time.is_between("entered", "discharged", closed="right") | (
+        time == pl.col("discharged")
+    )
+    return rows.filter(within).select("version", owner="admission", code="star")
+
+
+def _splits(path: Path, subjects: pl.Series, options: Options) -> pl.DataFrame:
+    """The dataset's own. A subject whom it lists but no shard holds is the sign of a lost shard."""
+    table = read_table(path, ("subject_id", "split"))
+    table.require("subject_id", "split", fix="Use the file as the converter wrote it.")
+    ids = table.frame["subject_id"].cast(pl.Int64, strict=False)
+    refuse(table, ~ids.is_first_distinct(), "this subject is on an earlier row too. Remove one.")
+    if not options.partial:
+        problem = "no shard holds this subject. Add the missing shard, or else add --partial."
+        refuse(table, ~ids.is_in(subjects.unique().implode()), problem)
+    found = splits(table) if options.test_share is None else table.frame["split"]
+    return pl.DataFrame({"subject_id": ids, "split": found})
+
+
+SOURCE = CohortSource(
+    title="MEDS",
+    read=_read,
+    find=_find,
+    holds="MEDS's data/ and metadata/",
+    extras=(
+        *(f"data/{split}/0.parquet" for split in ("train", "tuning", "held_out")),
+        *(SPLITS, DESCRIPTIONS, DATASET),
+    ),
+    names={MIMIC_IV_MEDS.name: "", DEMO: ""},
+    options=("clean", "partial", "test_share", "seed", "codes"),
+    open_stays={DEMO_STAYS: DEMO},
+)
