@@ -30,13 +30,17 @@ def demo(folder):
     return command(["demo"], folder, PYTHONPATH=source, HF_HUB_CACHE=folder)
 
 
-def main():
+def both():
     with tempfile.TemporaryDirectory() as now, tempfile.TemporaryDirectory() as then:
         shutil.copytree(ROOT / "src/inspect_clinical", Path(now, "src/inspect_clinical"))
         archive = subprocess.check_output(["git", "archive", EARLIER, "src"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", then], input=archive, check=True)
-        # Today's goes first, so it pays for compiling any library that has not yet been used.
-        ours, theirs = demo(Path(now)), demo(Path(then))
+        return demo(Path(now)), demo(Path(then))
+
+
+def main():
+    # The better of two, since in a new environment the first run also compiles the libraries.
+    ours, theirs = map(min, zip(both(), both(), strict=True))
     detail = f"({ours:.1f} s against {theirs:.1f} s)"
     return target(f"the demo over {EARLIER}'s", ours / theirs, at_most=0.5, detail=detail)
 

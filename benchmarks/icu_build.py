@@ -1,7 +1,8 @@
-"""Building from raw MIMIC-III, against a bare polars scan and filter of the same files.
+"""Building from each database, against a bare polars scan and filter of the same files.
 
-The open demo is copied 5 and 50 times under new ids (3.7 GB in the temporary folder). Each side
-runs in a process of its own, which reports its processor time and its peak memory.
+Each open demo is copied under new ids to about 40 million rows, and to a tenth of that (up to
+3.7 GB in the temporary folder). Each side runs in a process of its own, which reports its processor
+time and its peak memory. Give the names of some demos to run only those.
 """
 
 import json
@@ -15,37 +16,97 @@ import polars as pl
 from _timing import target, timed
 
 from inspect_clinical.data.sources import locate
+from inspect_clinical.icu.build.code_map import MIMIC_IV_CODES, read_code_map
+from inspect_clinical.icu.build.reference import read_items
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import build_cohort
-from inspect_clinical.icu.sources.mimic_iii import TABLES, read_items
+from inspect_clinical.icu.sources import eicu, meds, mimic_iii, mimic_iv
 
-IDS = ("subject_id", "hadm_id", "icustay_id")
-STEP = 1_000_000
-NEEDED = ("subject_id", "hadm_id", "icustay_id", "itemid", "charttime", "value", "valueuom")
+STEP = 100_000_000
+IDS = ("subject_id", "hadm_id", "icustay_id", "stay_id", eicu.STAY, "patienthealthsystemstayid")
 REPEATS = 2
 
 
-def replicate(folder, copies):
-    folder.mkdir()
+def scan_csv(path, columns, wanted):
+    rows = pl.scan_csv(path, infer_schema=False)
+    rows = rows.select(name for name in columns if name in rows.collect_schema())
+    rows.filter(wanted).collect(engine="streaming")
+
+
+def scan_mimic_iii(folder):
+    needed = (*IDS[:3], "itemid", "charttime", "value", "valueuom")
+    items = read_items()["itemid"].cast(pl.String).to_list()
+    for name in ("CHARTEVENTS.csv", "LABEVENTS.csv"):
+        scan_csv(folder / name, needed, pl.col("itemid").is_in(items))
+
+
+def scan_mimic_iv(folder):
+    needed = ("subject_id", "itemid", "charttime", "value", "valuenum")
+    items = [str(item) for items in mimic_iv.ITEMS.values() for item in items]
+    for name in mimic_iv.EVENTS:
+        scan_csv(folder / plain(name), needed, pl.col("itemid").is_in(items))
+
+
+def scan_eicu(folder):
+    for name, chart in eicu.CHARTS.items():
+        wanted = pl.col(chart.labels[0]).is_in([labels[0] for labels in chart.kinds])
+        scan_csv(
+            folder / plain(name), (eicu.STAY, chart.offset, *chart.labels, chart.value), wanted
+        )
+    for name, kinds in eicu.MONITORS.items():
+        wanted = pl.any_horizontal(pl.col(*kinds).is_not_null())
+        scan_csv(folder / plain(name), (eicu.STAY, "observationoffset", *kinds), wanted)
+
+
+def scan_meds(folder):
+    patterns = read_code_map(MIMIC_IV_CODES).patterns.values()
+    starts = "|".join(code.rstrip("*") for codes in patterns for code in codes)
+    rows = pl.scan_parquet(folder / "data/**/*.parquet")
+    rows = rows.select("subject_id", "time", "code", "numeric_value", "text_value", "icustay_id")
+    rows.filter(pl.col("code").str.contains(f"^(?:{starts})")).collect(engine="streaming")
+
+
+# Each demo's files, its copies, and the least that any build must do: read the needed columns of
+# the benchmark's items.
+DEMOS = {
+    mimic_iii.DEMO: (mimic_iii.TABLES, 50, scan_mimic_iii),
+    mimic_iv.DEMO: (mimic_iv.TABLES, 50, scan_mimic_iv),
+    eicu.DEMO: ((*eicu.TABLES, eicu.APACHE), 10, scan_eicu),
+    meds.DEMO: ([x for x in meds.SOURCE.extras if x.startswith("data/")], 40, scan_meds),
+}
+
+
+def plain(name):
+    return name.removesuffix(".gz")
+
+
+def moved(table, copy):
+    ids = [column for column in IDS if column in table.columns]
+    table = table.with_columns(pl.col(ids).cast(pl.Int64) + copy * STEP)
+    if "uniquepid" in table.columns:
+        table = table.with_columns(pl.col("uniquepid") + f"-{copy}")
+    return table
+
+
+def replicate(demo, folder, copies):
+    """Write the copies, and return their number of rows."""
     rows = 0
-    for name in TABLES:
-        table = pl.read_csv(locate("mimic_iii_demo", name), infer_schema=False)
-        ids = [column for column in IDS if column in table.columns]
-        with (folder / name).open("wb") as out:
-            for copy in range(copies if ids else 1):
-                moved = table.with_columns(pl.col(ids).cast(pl.Int64) + copy * STEP)
-                moved.write_csv(out, include_header=not copy)
-        if name.endswith("EVENTS.csv"):
+    for name in DEMOS[demo][0]:
+        (path := folder / plain(name)).parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith(".parquet"):
+            table = pl.read_parquet(locate(demo, name))
+            for copy in range(copies):
+                # Compressed as the demo is.
+                moved(table, copy).write_parquet(path.with_stem(str(copy)), compression="snappy")
             rows += len(table) * copies
+            continue
+        table = pl.read_csv(locate(demo, name), infer_schema=False)
+        count = copies if {*IDS} & {*table.columns} else 1
+        with path.open("wb") as out:
+            for copy in range(count):
+                moved(table, copy).write_csv(out, include_header=not copy)
+        rows += len(table) * count
     return rows
-
-
-def scan(folder, items):
-    """The least that any build must do: read the needed columns of the benchmark's items."""
-    for name in ("CHARTEVENTS", "LABEVENTS"):
-        rows = pl.scan_csv(folder / f"{name}.csv", infer_schema=False)
-        rows = rows.select(c for c in NEEDED if c in rows.collect_schema())
-        rows.filter(pl.col("itemid").is_in(items)).collect(engine="streaming")
 
 
 def peak_megabytes():
@@ -55,55 +116,62 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def child(side, folder):
-    items = read_items()["itemid"].cast(pl.String).to_list()
-    if side == "scan":
-        seconds, _ = timed(lambda: scan(folder, items))
+def child(side, demo, folder):
+    if side == "--scan":
+        seconds, _ = timed(lambda: DEMOS[demo][2](folder))
     else:
         seconds, _ = timed(lambda: build_cohort(folder, folder / "cohort"))
     print(json.dumps([seconds, peak_megabytes()]))
 
 
-def measure(side, folder):
-    command = [sys.executable, __file__, side, str(folder)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def measure(side, demo, folder):
+    done = subprocess.run([sys.executable, __file__, side, demo, folder], capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    return json.loads(done.stdout)
 
 
 def check_copies(cohort, demo, copies):
     """Every task has each of the demo's samples once a copy, and the last copy its readings."""
     for task in demo.tasks:
         assert len(cohort.samples(task)) == copies * len(demo.samples(task))
-    for stay, patient, hours in demo.stays.select("stay", "patient", "hours").iter_rows():
-        moved = stay.replace(patient, str(int(patient) + (copies - 1) * STEP), 1)
-        ours, theirs = cohort.window(moved, hours).readings, demo.window(stay, hours).readings
+    for stay, hours in demo.stays.select("stay", "hours").iter_rows():
+        number, mark, episode = stay.partition("_")
+        last = f"{int(number) + (copies - 1) * STEP}{mark}{episode}"
+        ours, theirs = cohort.window(last, hours).readings, demo.window(stay, hours).readings
         assert ours.hours.tolist() == theirs.hours.tolist()
         assert ours.value.tolist() == theirs.value.tolist()
 
 
-def main():
+def meets_targets(demo):
+    copies = DEMOS[demo][1]
     with tempfile.TemporaryDirectory() as name:
-        small, large = Path(name) / "5", Path(name) / "50"
-        replicate(small, 5)
-        rows = replicate(large, 50)
-        _, small_peak = measure("build", small)
-        runs = [(*measure("scan", large), *measure("build", large)) for _ in range(REPEATS)]
+        small, large = Path(name) / "small", Path(name) / "large"
+        replicate(demo, small, copies // 10)
+        rows = replicate(demo, large, copies)
+        _, small_peak = measure("--build", demo, small)
+        runs = [
+            (*measure("--scan", demo, large), *measure("--build", demo, large))
+            for _ in range(REPEATS)
+        ]
         bare, _, build, _ = map(min, zip(*runs, strict=True))
         peak = max(run[3] for run in runs)
-        demo = build_cohort("mimic_iii_demo", Path(name) / "demo")
-        check_copies(Cohort(large / "cohort"), demo, 50)
+        check_copies(Cohort(large / "cohort"), build_cohort(demo, Path(name) / "demo"), copies)
     speed = f"{build:.1f} s against {bare:.1f} s; {rows / build:,.0f} of {rows:,} rows a second"
+    memory = f"{peak:.0f} MB against {small_peak:.0f} MB"
     results = [
-        target("build / bare scan", build / bare, at_most=3, detail=speed),
-        target("peak memory, GB", peak / 1e3, at_most=2),
+        target(f"{demo}: build / bare scan", build / bare, at_most=3, detail=speed),
+        target(f"{demo}: peak memory, GB", peak / 1e3, at_most=2),
         target(
-            "memory at 50 copies / at 5",
-            peak / small_peak,
-            at_most=2,
-            detail=f"{peak:.0f} MB against {small_peak:.0f} MB",
+            f"{demo}: memory at ten times the size", peak / small_peak, at_most=2, detail=memory
         ),
     ]
-    return 0 if all(results) else 1
+    return all(results)
 
 
 if __name__ == "__main__":
-    sys.exit(child(sys.argv[1], Path(sys.argv[2])) if sys.argv[1:] else main())
+    if sys.argv[1:2] in (["--scan"], ["--build"]):
+        child(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    else:
+        results = [meets_targets(demo) for demo in sys.argv[1:] or DEMOS]
+        sys.exit(not all(results))

@@ -82,12 +82,17 @@ def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -
 @icu.command()
 @click.argument("cohort")
 @click.argument("folder", metavar="DIR", type=PATH)
-def export(cohort: str, folder: Path) -> None:
-    """Write COHORT inside DIR as the reference's task folders and listfiles."""
+@click.option(
+    "--format", "form", type=click.Choice(["folders", "meds"]), default="folders", help="See above."
+)
+def export(cohort: str, folder: Path, form: str) -> None:
+    """Write COHORT inside DIR as the reference's task folders and listfiles, or as MEDS labels."""
     from inspect_clinical.icu.export import export_cohort
     from inspect_clinical.icu.load import load_cohort
+    from inspect_clinical.icu.meds_files import export_labels
 
-    for written in export_cohort(load_cohort(cohort), folder):
+    write = export_labels if form == "meds" else export_cohort
+    for written in write(load_cohort(cohort), folder):
         click.echo(f"Wrote {written}")
 
 
@@ -109,8 +114,11 @@ def verify(cohort: str) -> None:
 @_task
 @click.option("--data", required=True, metavar="COHORT", help="As for -T data.")
 @click.option("--model", required=True, metavar="NAME", help="Such as logistic or boosting.")
-@pairs_option("-M", "settings", "A setting, as for `inspect eval`, or load=FOLDER.")
+@pairs_option(
+    "-M", "settings", "A setting, as for `inspect eval`, fitted_on=COHORT or load=FOLDER."
+)
 @click.option("--predictions", type=FILE, help="Write a prediction for every test row here.")
+@click.option("--meds-predictions", "meds", type=PATH, help="Write them for meds-evaluation.")
 @click.option("--save", type=PATH, help="Copy the model to this folder.")
 @_split
 def train(task: Task, predictions: Path | None, save: Path | None, **given: Any) -> None:
@@ -121,24 +129,32 @@ def train(task: Task, predictions: Path | None, save: Path | None, **given: Any)
     from inspect_clinical.baselines.icu.fitting import check_save_folder, fitted
     from inspect_clinical.icu.cohort import samples_to_score
     from inspect_clinical.icu.load import load_cohort
+    from inspect_clinical.icu.meds_files import check_predictions, write_meds_predictions
     from inspect_clinical.icu.predictions import write_predictions
+    from inspect_clinical.tasks.icu.home import with_home
 
-    cohort = load_cohort(given["data"])
+    cohort, meds = load_cohort(given["data"]), given["meds"]
     # A fit can take hours, so what could stop the rest is checked first.
     if save:
         check_save_folder(save)
-    if predictions:
+    if meds:
+        check_predictions(meds, task)
+    if predictions or meds:
         samples = samples_to_score(cohort, task, given["split"])
     fit = fitted(given["model"].removeprefix("baseline/"), task, cohort, given["settings"])
     if save:
-        fit.save(save)
+        with_home(fit, fit.card.tasks).save(save)
+    if predictions or meds:
+        values = fit.predict(task, cohort, samples)
     if predictions:
-        write_predictions(predictions, task, samples, fit.predict(task, cohort, samples))
+        write_predictions(predictions, task, samples, values)
+    if meds:
+        write_meds_predictions(meds, cohort, task, samples, values)
     card = fit.card
     click.echo(f"baseline/{card.name} was fitted on {card.cohort} in {card.seconds:,} s.")
     if card.chosen:
         click.echo(f"Chosen: {json.dumps(card.chosen)}")
-    for path in filter(None, (save, predictions)):
+    for path in filter(None, (save, predictions, meds)):
         click.echo(f"Wrote {path}")
 
 

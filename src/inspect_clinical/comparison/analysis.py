@@ -9,6 +9,7 @@ from pathlib import Path
 from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
+from inspect_clinical.comparison.external import External, externals
 from inspect_clinical.comparison.logs import read_logs
 from inspect_clinical.comparison.pairs import Difference, differences
 from inspect_clinical.comparison.question import Question
@@ -41,6 +42,10 @@ class Analysis:
     errors: Sequence[ErrorCounts]
     judges: Mapping[str, Sequence[Validation]]
     place: int = 0
+
+    @property
+    def externals(self) -> list[External]:
+        return externals(self.section)
 
     @property
     def headline(self) -> Measure:
@@ -202,6 +207,8 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
         ways = f"{tasks.count(task)} ways that cannot be compared"
         cautions.append(f"{task} was run in {ways}, so they are shown apart.")
     for section in sections:
+        doubts = dict.fromkeys((x.source, x.caution) for x in externals(section) if x.caution)
+        cautions += [f"{section.name}: a model was fitted on {x}. {why}" for x, why in doubts]
         if section.facts["data"]["pinned"] is False:
             cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
         if section.aim.reference and not section.reference:

@@ -165,7 +165,7 @@ def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -
 def shown(name: str, value: object) -> str:
     """`name=value`, with a checksum in place of anything that could be private."""
     text = str(value).lower() if isinstance(value, bool) or value is None else str(value)
-    if re.search("file|path|model|folder|tokenizer|column", name):
+    if re.search("file|path|model|folder|tokenizer|column|fitted_on", name):
         text = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
     if name in _FREE_TEXT or not _WORD.fullmatch(text):
         text = f"#{digest(str(value))[:6]}"

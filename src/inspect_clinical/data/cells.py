@@ -5,6 +5,7 @@ What could mean two things is an error.
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Literal
 
 import polars as pl
@@ -57,6 +58,12 @@ def bare_dates(text: pl.Series) -> pl.Series:
     """Whether each cell is a date with no time of day."""
     parts = _time_parts(text)
     return parts["c"].is_not_null() & parts["hour"].is_null()
+
+
+def without_offsets(table: Table, column: str) -> Table:
+    """The table with a column's times as the local clock showed them."""
+    offset = r"(?i)(:\d\d(?:[.,]\d+)?(?: ?[ap]\.?m\.?)?) ?(?:z|utc|gmt)? ?(?:[+-][\d:]+)?\s*$"
+    return replace(table, frame=table.frame.with_columns(pl.col(column).str.replace(offset, "$1")))
 
 
 def refuse(table: Table, faulty: pl.Series, problem: str) -> None:

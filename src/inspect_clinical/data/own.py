@@ -19,6 +19,8 @@ from inspect_clinical.data.sources import Origin
 from inspect_clinical.data.tables import Table, is_frame
 
 _PATIENT = ("patient", "patient_id", "subject_id", "mrn")
+MIMIC_IDS = ("hadm_id", "icustay_id", "stay_id", "dicom_id", "study_id")  # With `subject_id`.
+EICU_IDS = ("patientunitstayid", "patienthealthsystemstayid", "uniquepid")
 COLUMNS = ("id", "split", "language", *_PATIENT)
 INVENTED = "synthetic-"
 """A table whose ids all begin so is marked as invented."""
@@ -153,9 +155,13 @@ def with_groups(data: TextData, names: Sequence[str] | None, split: str) -> Text
     return replace(data, items=items)
 
 
-def is_mimic(table: Table) -> bool:
-    """Whether a table has MIMIC's own identifiers."""
-    return table.had("subject_id") and any(map(table.had, ("hadm_id", "dicom_id", "study_id")))
+def is_credentialed(*tables: Table) -> bool:
+    """Whether these tables, between them, were saved with MIMIC's or eICU's own identifiers."""
+
+    def had(*names: str) -> bool:
+        return any(table.had(name) for table in tables for name in names)
+
+    return had(*EICU_IDS) or (had("subject_id") and had(*MIMIC_IDS))
 
 
 def identifies_people(table: Table, besides: Collection[str] = ()) -> bool:

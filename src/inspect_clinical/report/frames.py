@@ -105,6 +105,8 @@ def _listed(pair: Difference) -> list[tuple[Listing, Listing]]:
 
 def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tuple[str, Figure]]:
     yield from summary.figures.items()
+    for external in (x for x in analysis.externals if x.arm is summary.arm):
+        yield from ((f"{name}_at_home", figure) for name, figure in external.home.items())
     usage, size = summary.usage, len(summary.arm.ids)
     plain = {**summary.shares, "distinct_scores": summary.distinct_scores}
     plain |= {name: getattr(usage, name) for name in _USAGE}

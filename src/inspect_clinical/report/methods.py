@@ -84,6 +84,7 @@ def _section(analysis: Analysis) -> str:
         sentences.append(f"{facts['excluded']:,} rows could not be scored and were not sent.")
     if (used := max(x["total_samples"] for x in every)) < facts.get("split_samples", 0):
         sentences.append(f"A seeded {used:,} of {facts['split_samples']:,} samples were used.")
+    sentences += [f"{x.arm.label} was fitted on {x.source}." for x in analysis.externals]
     if facts.get("has_training_split") is False:
         sentences.append(
             "There is no training split, so examples and baselines draw on the other samples."

@@ -23,7 +23,7 @@ _ADVICE = (
     "# To repeat it, copy it beside the files that it names, for `inspect-clinical run`.\n"
     "# It holds no folder, server address or key."
 )
-_FILE = re.compile(r"data|template|file|.*(path|folder|dir)")
+_FILE = re.compile(r"data|template|file|load|fitted_on|.*(path|folder|dir)")
 _FREE_TEXT = ("system_message", "stop_seqs", "extra_body", "response_schema", "chat_template")
 _SECRET = re.compile(r".*(key|secret|password|credential|auth|header|url|endpoint|_token$).*")
 _NAMES = ("file", "column", "columns", "groups")

@@ -251,12 +251,35 @@ def alerts_table(analysis: Analysis) -> TextTable:
     return TextTable("At an alert budget", header, rows, note)
 
 
+def external_table(analysis: Analysis) -> TextTable:
+    """Each arm that was fitted on another cohort, with its figure there beside its figure here."""
+    headline, rows = analysis.headline, list[Sequence[Cell]]()
+    for x in analysis.externals:
+        both = x.home.get(headline.name), analysis.summary_of(x.arm).figures.get(headline.name)
+        pairs = ((figure, f"{figure.n:,}") if figure else ("not recorded", "-") for figure in both)
+        rows.append([x.arm.label, x.source, *(cell for pair in pairs for cell in pair)])
+    header = ["model", "fitted on", f"{headline.title} at home", "n", f"{headline.title} here", "n"]
+    notes = [
+        "At home is the test split of the cohort that a model was fitted on. Its patients are "
+        "others, so the two figures are not paired and carry no verdict.",
+        *dict.fromkeys(x.caution for x in analysis.externals if x.caution),
+    ]
+    if not all(x.home for x in analysis.externals):
+        notes.append(
+            "A figure is not recorded if that cohort has no test split, or if an earlier release "
+            "saved the model; `icu train --save` then adds it."
+        )
+    if shifts := dict.fromkeys(shift for x in analysis.externals for shift in x.shifts):
+        notes += ["Known shifts between the cohorts:", *shifts]
+    return TextTable("External validation", header, rows, " ".join(notes))
+
+
 def section_tables(analysis: Analysis) -> list[TextTable]:
     """A section's tables in reading order, without the comparisons on its lesser measures."""
     arms = len(analysis.section.arms)
     leading = [pair for view in analysis.by_measure for pair in view.headline_pairs]
     by_arm = [findings_table(analysis), judged_table(analysis), figures_table(analysis)]
-    tables = [part for table in by_arm for part in table.narrowed(arms)]
+    tables = [external_table(analysis), *(x for table in by_arm for x in table.narrowed(arms))]
     tables += [comparisons_table("Paired differences", analysis, leading), alerts_table(analysis)]
     # A breakdown with no rows still says that its groups are withheld.
     by_group = [breakdown_table(analysis, x) for x in analysis.breakdowns if x.groups or x.withheld]

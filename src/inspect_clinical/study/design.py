@@ -22,7 +22,8 @@ from inspect_clinical.study.models import PREDICTIONS, Candidate, candidates, ju
 from inspect_clinical.study.resume import RunOptions
 from inspect_clinical.tasks.imported import ImportArguments
 
-_PATHS = ("data", "template", "file")
+_DATA = ("data", "fitted_on")
+_PATHS = (*_DATA, "template", "file", "load")
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ def _located(given: Mapping[str, Any], folder: Path, ours: bool = True) -> dict[
     found = dict(given)
     for name, value in given.items():
         text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
-        if not text or "://" in text or (name == "data" and text in ("sample", *sources())):
+        if not text or "://" in text or (name in _DATA and text in ("sample", *sources())):
             continue
         path = _path(text, folder).absolute()
         # A word such as `test` may be a folder's name too, by chance.

@@ -204,9 +204,11 @@ class ClinicalTask(Task):
         self, name: str, model_args: Mapping[str, Any], address: str | None
     ) -> dict[str, Any]:
         """What stands behind a model's name. Predictions that it names are read and checked."""
-        if name != f"baseline/{IMPORTED}":
-            return server_facts(self.declaration, name, model_args, address)
-        return {"endpoint": address, "files": self._imported(model_args).checksum, "version": 1}
+        if name == f"baseline/{IMPORTED}":
+            return {"endpoint": address, "files": self._imported(model_args).checksum, "version": 1}
+        facts = server_facts(self.declaration, name, model_args, address)
+        elsewhere = name.startswith("baseline/") and self.content.fitted_on(model_args)
+        return facts | {"files": elsewhere} if elsewhere else facts
 
     def admit(self, model: Model) -> dict[str, Any]:
         """`check` a model, and fit it if it is a baseline."""

@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,10 @@ from inspect_clinical._messages import ClinicalError, listed, notice
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, overridden
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.terms import Task, Variable
+from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.shifts import database, overlap
+from inspect_clinical.icu.sources import NAMES
+from inspect_clinical.icu.terms import CLEAN_VARIABLES, VARIABLES, Task, Variable
 from inspect_clinical.metrics import Floats
 
 CARD = "model.json"
@@ -33,6 +36,14 @@ VERSION = 1
 
 # As in the reference's files. Rounding here makes a reply and a prediction file agree exactly.
 _DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Home:
+    """A model's figures on the test split of the cohort that it was fitted on."""
+
+    samples: int
+    figures: dict[str, list[float | None]]  # The value and its interval; None where undefined.
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,7 @@ class Card:
     variables: tuple[Variable, ...]
     phenotypes: tuple[str, ...]
     seconds: float  # How long the fit took.
+    home: dict[Task, Home] = field(default_factory=dict)  # In a saved model.
 
 
 def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
@@ -90,9 +102,12 @@ class Fitted:
     card: Card
     settings: Settings
     arrays: Arrays
+    cohort: Cohort | None = None  # That it was fitted on, unless it was loaded.
 
     def predict(self, task: Task, cohort: Cohort, samples: pl.DataFrame) -> Floats:
         """Each sample's probability, hours left, or row of probabilities. It sees no label."""
+        # What is assumed before a first reading must be what was assumed in training.
+        cohort = cohort.with_variables(self.card.variables)
         setup = Setup(self.card.name, self.card.tasks, cohort, self.settings)
         trainer = BASELINES[setup.name].trainer()
         values = trainer.predict(setup, self.arrays, task, samples.select("stay", "hours"))
@@ -118,29 +133,47 @@ def check_save_folder(folder: Path) -> None:
 
 
 def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | None = None) -> Fitted:
-    """A baseline that is fitted on a cohort, or loaded if `given`, the `-M` arguments, say so."""
+    """A baseline that is fitted on a cohort, unless `given`, the `-M` arguments, name another.
+
+    They may do so with `fitted_on`, or give a saved model with `load`.
+    """
     if name not in names_for(task):
         raise ClinicalError(f"{name} cannot be fitted for {task}. Use {listed(names_for(task))}.")
-    given = dict(given or {})
+    home = training_cohort(task, cohort, given or {})
+    given = {key: value for key, value in (given or {}).items() if key != "fitted_on"}
     trainer = BASELINES[name].trainer()
-    if "load" in given:
+    if home is None:
         folder = as_path(given.pop("load"))
         card, arrays = _read_model(folder)
         _check_suits(card, folder, name, task, cohort)
     else:
-        if cohort.samples(task, "train").is_empty():
+        if home.samples(task, "train").is_empty():
             raise ClinicalError(
                 f"The cohort has no training samples for {task}. Build it with some stays marked "
-                "train, or use a model fitted elsewhere with -M load=FOLDER."
+                "train, or use a model fitted elsewhere with -M fitted_on=COHORT or -M load=FOLDER."
             )
-        tasks = cohort.tasks if BASELINES[name].multitask else (task,)
+        tasks = home.tasks if BASELINES[name].multitask else (task,)
         settings = overridden(trainer.defaults(name, tasks), given, name)
-        card, arrays = _read_model(_cached(Setup(name, tasks, cohort, settings)))
+        card, arrays = _read_model(_cached(Setup(name, tasks, home, settings)))
     settings = overridden(trainer.defaults(name, card.tasks), card.settings | given, name)
     for key, value in settings.model_dump(mode="json").items():
         if key in given and value != card.settings.get(key):
             raise ClinicalError(f"-M {key} cannot change a model that is loaded. Leave one out.")
-    return Fitted(card, settings, arrays)
+    if card.fingerprint != cohort.origin.fingerprint:
+        _warn_of_overlap(card, cohort)
+    return Fitted(card, settings, arrays, home)
+
+
+def training_cohort(task: Task, cohort: Cohort, given: Mapping[str, Any]) -> Cohort | None:
+    """The cohort that a baseline for this one learns from. None if it is loaded."""
+    if "fitted_on" not in given:
+        return None if "load" in given else cohort
+    if "load" in given:
+        raise ClinicalError("-M fitted_on and -M load each say where a model comes from. Give one.")
+    where = as_path(given["fitted_on"])
+    home = load_cohort(str(where) if given["fitted_on"] in NAMES else where)
+    _check_alike(home, cohort, task, f"A model from {where} would be fitted on")
+    return home
 
 
 def as_path(value: object) -> Path:
@@ -178,18 +211,32 @@ def _check_suits(card: Card, folder: Path, name: str, task: Task, cohort: Cohort
             f"{folder} holds baseline/{card.name} for {listed(card.tasks, 'and')}, not "
             f"baseline/{name} for {task}. Change the model, the task or the folder."
         )
-    fix = "Build both cohorts in the same way, or fit it on this one by leaving out -M load."
-    if difference := _difference(card, cohort):
-        raise ClinicalError(f"{folder} was fitted on other variables: {difference}. {fix}")
-    if task == "phenotyping" and card.phenotypes != cohort.phenotypes:
-        raise ClinicalError(f"{folder} was fitted on other phenotypes, or another order. {fix}")
-    if card.fingerprint != cohort.origin.fingerprint:
+    _check_alike(card, cohort, task, f"{folder} was fitted on")
+
+
+def _check_alike(home: Card | Cohort, cohort: Cohort, task: Task, start: str) -> None:
+    fix = "Build both cohorts in the same way, or fit it on this one."
+    if {home.variables, cohort.variables} == {VARIABLES, CLEAN_VARIABLES}:
+        fix = "Build the MIMIC-III cohort with `inspect-clinical icu build SOURCE COHORT --clean`."
+    if difference := _difference(home, cohort):
+        raise ClinicalError(f"{start} other variables: {difference}. {fix}")
+    if task == "phenotyping" and home.phenotypes != cohort.phenotypes:
+        raise ClinicalError(f"{start} other phenotypes, or another order. {fix}")
+
+
+def _warn_of_overlap(card: Card, cohort: Cohort) -> None:
+    pair = card.cohort, cohort.origin.name
+    if known := overlap(*pair):
+        notice(f"Warning: baseline/{card.name} was fitted on {card.cohort}. {known}")
+    elif not all(map(database, pair)):
         kind = "synthetic data" if card.synthetic else f"another cohort ({card.cohort})"
-        notice(f"baseline/{name} was fitted on {kind}, whose patients must not be tested here.")
+        notice(
+            f"baseline/{card.name} was fitted on {kind}, whose patients must not be tested here."
+        )
 
 
-def _difference(card: Card, cohort: Cohort) -> str | None:
-    theirs, ours = ({v.name: v for v in each} for each in (card.variables, cohort.variables))
+def _difference(home: Card | Cohort, cohort: Cohort) -> str | None:
+    theirs, ours = ({v.name: v for v in each} for each in (home.variables, cohort.variables))
     if absent := [name for name in theirs if name not in ours]:
         return f"this cohort lacks {absent[0]}"
     if added := [name for name in ours if name not in theirs]:

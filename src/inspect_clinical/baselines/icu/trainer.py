@@ -82,7 +82,7 @@ def overridden(defaults: S, given: Mapping[str, Any], name: str) -> S:
         key = str(fault["loc"][0])
         problem = f", -M {key}: {fault['msg']}. Correct it."
         if fault["type"] == "extra_forbidden":
-            known = listed([*dict(defaults), "load"], "and")
+            known = listed([*dict(defaults), "fitted_on", "load"], "and")
             problem = f" has no setting {key}. -M takes {known} on this task."
         raise ClinicalError(f"baseline/{name}{problem}") from None
 

@@ -90,7 +90,7 @@ def answered(rows: pl.DataFrame, answers: Answers) -> pl.DataFrame:
         for kind, text in worded.select("kind", "text").unique().drop_nulls().iter_rows()
         if (kind, plain := text.strip().lower()) in answers
     ]
-    schema = {**rows.select("kind", "text").schema, "meant": pl.Int8, "score": pl.Float64}
+    schema = pl.Schema({"kind": pl.Int8, "text": pl.String, "meant": pl.Int8, "score": pl.Float64})
     worded = worded.join(pl.DataFrame(meanings, schema, orient="row"), ["kind", "text"], "left")
     worded = worded.with_columns(
         kind=pl.coalesce("meant", "kind"), value=pl.coalesce("score", "value")

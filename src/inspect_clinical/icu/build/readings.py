@@ -66,10 +66,16 @@ def plain_number(text: pl.Expr) -> pl.Expr:
 
 
 class Collector:
-    """Takes readings whose variables are not known in advance, and describes those from them."""
+    """Takes readings whose variables are not known in advance, and describes those from them.
 
-    def __init__(self, scratch: Path, skipped: Skipped) -> None:
+    With `any_case`, `sinus` and `Sinus` are one level, under the spelling that sorts first.
+    """
+
+    def __init__(self, scratch: Path, skipped: Skipped, any_case: bool = False) -> None:
         self._spill, self._skipped = Spill(scratch), skipped
+        self._key = pl.col("text").str.to_lowercase() if any_case else pl.col("text")
+        # For each name that is a category, the spelling of each `_key`.
+        self._spellings: dict[str, dict[str, str]] = defaultdict(dict)
         # For each name, how many more of its readings are numbers than are not.
         self._numeric: Counter[str] = Counter()
 
@@ -93,17 +99,16 @@ class Collector:
         Text with too many spellings for a category is left out.
         """
         worded = [name for name, balance in self._numeric.items() if balance < 0]
-        texts: dict[str, set[str]] = defaultdict(set)
-        firsts = []
+        texts, firsts = self._spellings, []
         for rows in self._spill:
             is_worded = pl.col("name").is_in(worded)
-            spellings = pl.col("text").unique().head(MAX_LEVELS + 1)
-            for name, found in rows.filter(is_worded).group_by("name").agg(spellings).iter_rows():
-                texts[name].update(found)
+            found = rows.filter(is_worded).group_by("name", key=self._key).agg(pl.min("text"))
+            for name, key, text in found.group_by("name").head(MAX_LEVELS + 1).iter_rows():
+                texts[name][key] = min(text, texts[name].get(key, text))
             rows = rows.filter(training.gather(rows["number"]), pl.col("hours") > -EPS)
             rows = rows.filter(is_worded | pl.col("value").is_not_null())
             rows = rows.sort("hours", "value", "text").unique(["number", "name"], keep="first")
-            firsts.append(rows.select("name", "value", "text"))
+            firsts.append(rows.select("name", "value", self._key))
         if not firsts:
             return {}
         middles = pl.col("value").median(), pl.col("text").mode().min()
@@ -113,15 +118,22 @@ class Collector:
         for name in sorted(self._numeric, key=lambda name: (name.casefold(), name)):
             if len(texts[name]) <= MAX_LEVELS:
                 value, text = normals.get(name, (None, None))
-                spelt = sorted(texts[name])
-                normal = (spelt.index(text) if text else 0) if spelt else value or 0.0
+                spelt = sorted(texts[name].values())
+                normal = (spelt.index(texts[name][text]) if text else 0) if spelt else value or 0.0
                 variables[name] = Variable(name, name, units.get(name, ""), normal, _levels(spelt))
         return variables
 
     def events(self, variables: Mapping[str, Variable]) -> Iterator[pl.DataFrame]:
         """The readings of these variables, by whole stays."""
         indices = {name: index for index, name in enumerate(variables)}
+        spelt = [(name, *pair) for name in variables for pair in self._spellings[name].items()]
+        spellings = pl.DataFrame(
+            spelt, dict.fromkeys(("name", "key", "level"), pl.String), orient="row"
+        )
         for rows in self._spill:
+            if spelt:
+                rows = rows.with_columns(key=self._key).join(spellings, ["name", "key"], "left")
+                rows = rows.with_columns(text=pl.coalesce("level", "text")).drop("key", "level")
             index = rows["name"].replace_strict(indices, default=None, return_dtype=pl.Int16)
             reason = f"text with over {MAX_LEVELS} spellings"
             self._skipped.count(reason, rows["name"].filter(index.is_null()))

@@ -59,7 +59,9 @@ _NURSES = {
     Kind.OXYGEN_SATURATION: "O2 Saturation / O2 Saturation; SpO2 / Value",
     Kind.SYSTOLIC_PRESSURE: _pressure("Systolic"),
     Kind.DIASTOLIC_PRESSURE: _pressure("Diastolic"),
-    Kind.MEAN_PRESSURE: f"{_pressure('Mean')}; MAP (mmHg) / Value; Arterial Line MAP (mmHg) / Value",
+    Kind.MEAN_PRESSURE: (
+        f"{_pressure('Mean')}; MAP (mmHg) / Value; Arterial Line MAP (mmHg) / Value"
+    ),
     # Each is charted in Fahrenheit too.
     Kind.TEMPERATURE: "Temperature / Temperature (C)",
     Kind.GLUCOSE_MG_DL: "Bedside Glucose / Bedside Glucose",

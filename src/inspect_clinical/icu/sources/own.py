@@ -9,27 +9,37 @@ from urllib.parse import quote
 
 import polars as pl
 
-from inspect_clinical._messages import ClinicalError, listed, notice, notice_once, progress
-from inspect_clinical.data.cells import Cells, bare_dates, blank, flags, ids, refuse, splits, words
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.data.cells import Cells, blank, ids, refuse, splits, words
 from inspect_clinical.data.groups import group_columns
-from inspect_clinical.data.own import is_mimic
+from inspect_clinical.data.own import EICU_IDS, MIMIC_IDS, is_credentialed
 from inspect_clinical.data.tables import Table, iter_table, joined
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.icu.build.outcomes import (
+    PHENOTYPE,
+    all_padded,
+    allowed_tasks,
+    flag_columns,
+    hours_since,
+    read_outcomes,
+    require,
+    require_clock,
+    warn_of_midnight,
+)
 from inspect_clinical.icu.build.readings import Collector
 from inspect_clinical.icu.build.splits import crossing, drawn_split, hold_out
 from inspect_clinical.icu.build.write import write_frame
-from inspect_clinical.icu.terms import FILE_SUFFIX, Task
+from inspect_clinical.icu.terms import FILE_SUFFIX
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _PLACE = " place"
-_PHENOTYPE = "phenotype_"
 # Each table's columns, with the other names that they often go by.
-_STAY = ("stay_id", "icustay_id")
+_STAY = ("stay_id", "icustay_id", "patientunitstayid")
 _COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     "stays": {
         "stay": _STAY,
-        "patient": ("patient_id", "subject_id", "mrn"),
+        "patient": ("patient_id", "subject_id", "mrn", "uniquepid"),
         "split": (),
         "age": (),
         "sex": ("gender",),
@@ -50,12 +60,11 @@ _COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
         "unit": ("units", "valueuom"),
     },
 }
-_MIMIC_IDS = ("subject_id", "hadm_id", "icustay_id")
 _NUMBERS = ("age", "los_hours", "los_days", "death_hours")
 _TIMES = ("admitted", "discharged", "death_time")
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
-# Five years. A longer one is a placeholder such as 9999-12-31, and would give millions of samples.
-_LONGEST_HOURS = 5 * 365 * 24
+# The forms of a patient's and a stay's id in MIMIC-IV, and in eICU.
+_KNOWN_IDS = ((r"^1\d{7}$", r"^3\d{7}$"), (r"^0\d\d-\d+$", r"^\d{6,7}$"))
 
 
 def _find(path: Path, options: Options) -> Files:
@@ -89,20 +98,20 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     stays_path, events_path = paths["stays"], paths["events"]
     cells = Cells(options.decimal, options.date_order)
     table = joined(list(_batches(stays_path, "stays", options.columns)))
-    _require(table, "stay")
+    require(table, "stay")
     cells.learn(table, _NUMBERS, _TIMES)
     # Age and sex are groups already.
     wanted = [name for name in options.groups if table.column_for(name) not in ("age", "sex")]
     groups, scores = group_columns(table, wanted), _scores(table, cells)
     spellings, last_batch, events = _survey(events_path, options, cells, scratch)
-    used = (*_COLUMNS["stays"], *_flag_columns(table), *map(table.column_for, wanted))
+    used = (*_COLUMNS["stays"], *flag_columns(table), *map(table.column_for, wanted))
     if unused := [column for column in table.frame.columns if column not in used]:
         notice(
             f"{table.path}: not using {listed(unused)} in prompts or baselines. To use one as an "
             "outcome, map it with --columns."
         )
     stays = _read_stays(table, cells, options)
-    tasks = _allowed_tasks(stays, table)
+    tasks = allowed_tasks(stays, table)
     left = {"in the table of stays": len(stays)}
     if "los" in stays:
         kept = stays["los"].is_not_null()
@@ -110,32 +119,40 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
         left["with a length of stay"] = len(stays)
 
     skipped = Skipped()
-    collector = Collector(scratch, skipped)
+    collector = Collector(scratch, skipped, any_case=True)
     units: dict[str, str] = {}
+    only_midnights = "hours" not in last_batch
     for batch in events:
         if "hours" not in batch:
-            _require_clock(table, "admitted", cells)
+            require_clock(table, "admitted", cells)
+        only_midnights = only_midnights and all_padded(batch, "time", cells)
         names = words(batch.frame["variable"]).str.to_lowercase().replace_strict(spellings)
         collector.add(_readings(batch, names, stays, cells, skipped), events_path)
         if "unit" in batch:
             _check_units(batch, names, units)
+    if only_midnights:
+        warn_of_midnight(last_batch, "time")
+    if "hours" not in last_batch and all_padded(table, "admitted", cells):
+        warn_of_midnight(table, "admitted")
     variables = collector.describe(stays["split"] == "train", units)
     if not variables:
         raise ClinicalError(
             f"{events_path} has no value for any stay of {stays_path}. Check that both spell the "
             "stays' ids alike, leading zeros included, and that values are numbers or categories."
         )
-    # By the files' own headers, so that no mapping hides them, and whichever table has each.
-    had = {name for name in _MIMIC_IDS if table.had(name) or last_batch.had(name)}
-    mimic = ("subject_id" in had and len(had) > 1) or is_mimic(table) or is_mimic(last_batch)
+    # By the files' own headers, so that no mapping hides them, or else by the form of the ids.
+    credentialed = is_credentialed(table, last_batch) or any(
+        stays["patient"].str.contains(patient).all() and stays["stay"].str.contains(stay).all()
+        for patient, stay in _KNOWN_IDS
+    )
     return Draft(
-        origin=replace(draft.OWN, credentialed=mimic),
+        origin=replace(draft.OWN, credentialed=credentialed),
         variables=tuple(variables.values()),
         stays=stays,
         events=(rows.drop_nulls("value").drop("text") for rows in collector.events(variables)),
         tasks=tasks,
         exclusions=left,
-        phenotypes=tuple(x[len(_PHENOTYPE) :].replace("_", " ") for x in _flag_columns(table)),
+        phenotypes=tuple(x[len(PHENOTYPE) :].replace("_", " ") for x in flag_columns(table)),
         skipped=skipped,
         scores=scores,
         groups=groups,
@@ -144,7 +161,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
 
 def _scores(table: Table, cells: Cells) -> pl.DataFrame:
     """The columns that have no other use and hold only numbers, such as a severity score."""
-    used = (*_COLUMNS["stays"], *_flag_columns(table), *_MIMIC_IDS)
+    used = (*_COLUMNS["stays"], *flag_columns(table), "subject_id", *MIMIC_IDS, *EICU_IDS)
     # A copy, so that their spellings do not decide how any reading is read.
     others, cells = [x for x in table.frame.columns if x not in used], copy.deepcopy(cells)
     found = {}
@@ -164,7 +181,7 @@ def _survey(
     with progress(f"Reading rows of {path.name}") as advance:
         for table in _batches(path, "events", options.columns):
             for choices in (["stay"], ["variable"], ["value"], ["time", "hours"]):
-                _require(table, *choices)
+                require(table, *choices)
             when = "hours" if "hours" in table else "time"
             used = [c for c in ("stay", "variable", "value", when, "unit") if c in table]
             table = replace(table, frame=table.frame.select(used))
@@ -203,7 +220,7 @@ def _readings(
     if when == "hours":
         hours = cells.numbers(table, "hours")
     else:
-        hours = _hours_since(stays["admitted"].gather(numbers), table, "time", cells)
+        hours = hours_since(stays["admitted"].gather(numbers), table, "time", cells)
         problem = "this stay has no time of admission to count from. Fill in its admitted."
         refuse(table, hours.is_null() & numbers.is_not_null() & ~empty, problem)
     skipped.count("blank", names.filter(empty))
@@ -238,53 +255,16 @@ def _batches(path: Path, kind: str, mapping: Mapping[str, str]) -> Iterator[Tabl
         yield replace(table, frame=frame, sources=sources)
 
 
-def _require(table: Table, *choices: str) -> None:
-    if not any(name in table for name in choices):
-        fix = f"Rename yours, or map it with --columns {choices[0]}=YOUR_COLUMN."
-        table.require(*choices, fix=fix)
-
-
-def _clock_times(table: Table, column: str, cells: Cells) -> pl.Series:
-    """A column of times. It is refused if none has a time of day."""
-    _require_clock(table, column, cells)
-    # Some programs save midnight as a bare date, so these cannot be refused.
-    if cells.clocks[table.path, column] == {False, True} and column != "death_time":
-        notice_once(
-            f"{table.path}: some dates in {column} have no time of day, and are read as midnight. "
-            "If they are not, add their times: a reading placed too early shows a model the future."
-        )
-    return cells.times(table, column)
-
-
-def _require_clock(table: Table, column: str, cells: Cells) -> None:
-    """Stop unless the table has this column, with times of day."""
-    _require(table, column)
-    if cells.dates_only(table, column):
-        raise ClinicalError(
-            f"{table.where(0)}: {column} has dates without a time of day, so readings cannot be "
-            "placed before or after a prediction. Export it with times, or give hours instead."
-        )
-
-
-def _hours_since(admitted: pl.Series, table: Table, column: str, cells: Cells) -> pl.Series:
-    """The hours from each row's admission to its time in a column."""
-    times = _clock_times(table, column, cells)
-    if times.dtype != admitted.dtype:
-        problem = f"only one of {column} and admitted states its UTC offset. Give both or neither."
-        refuse(table, times.is_not_null() & admitted.is_not_null(), problem)
-    return draft.hours_between(admitted, times)
-
-
 def _renames(kind: str, mapping: Mapping[str, str]) -> dict[str, str]:
     rename = {}
     # A name such as `events.stay` is for one table alone, and overrides a plain `stay`.
     for key, theirs in sorted(mapping.items(), key=lambda pair: "." in pair[0]):
         table, _, name = key.rpartition(".")
         homes = [home for home, names in _COLUMNS.items() if name in names]
-        if name.startswith(_PHENOTYPE):
+        if name.startswith(PHENOTYPE):
             homes = ["stays"]
         if not homes or table not in ("", *homes):
-            known = dict.fromkeys([*_COLUMNS["stays"], f"{_PHENOTYPE}NAME", *_COLUMNS["events"]])
+            known = dict.fromkeys([*_COLUMNS["stays"], f"{PHENOTYPE}NAME", *_COLUMNS["events"]])
             raise ClinicalError(f"There is no column {key} to map. Choose from {listed(known)}.")
         if kind in homes and table in ("", kind):
             rename[name] = theirs
@@ -300,7 +280,7 @@ def _read_stays(table: Table, cells: Cells, options: Options) -> pl.DataFrame:
     columns = {"stay": names, "patient": ids(table, "patient") if "patient" in table else names}
     if "admitted" in table:
         columns["admitted"] = cells.times(table, "admitted")
-    columns |= _outcomes(table, cells) | _person(table, cells)
+    columns |= read_outcomes(table, cells) | _person(table, cells)
     stays = _split(pl.DataFrame(columns), table, options)
     order = ["admitted", "stay"] if "admitted" in table else ["stay"]
     episodes = stays.select(pl.int_range(1, pl.len() + 1).over("patient", order_by=order))
@@ -309,75 +289,6 @@ def _read_stays(table: Table, cells: Cells, options: Options) -> pl.DataFrame:
         for patient, episode in zip(stays["patient"], episodes.to_series(), strict=True)
     ]
     return stays.with_columns(file=pl.Series(files))
-
-
-def _allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
-    """The tasks that the outcomes allow. The user is told what each of the others needs."""
-    needs: dict[Task, tuple[str, ...]] = {
-        "mortality": ("mortality",),
-        "decompensation": ("mortality", "los", "death"),
-        "length_of_stay": ("los",),
-        "phenotyping": ("los", "phenotypes"),
-    }
-    wanted = {
-        "mortality": "mortality",
-        "los": "los_hours (or los_days, or admitted and discharged)",
-        "death": "death_time (or death_hours)",
-        "phenotypes": f"{_PHENOTYPE}NAME",
-    }
-    lacks = {task: [wanted[n] for n in names if n not in stays] for task, names in needs.items()}
-    if all(lacks.values()):
-        raise ClinicalError(
-            f"{table.path} has no outcome. {table.describe_columns()} Give it a column mortality "
-            f"or {wanted['los']}, or map yours with --columns mortality=YOUR_COLUMN."
-        )
-    for task, names in lacks.items():
-        if names:
-            notice(f"No {task} task: {table.path} lacks {listed(names, 'and')}.")
-    if "mortality" in stays and "los" not in stays:
-        notice("With no length of stay, every stay is taken to have lasted the first 48 hours.")
-    return tuple(task for task, names in lacks.items() if not names)
-
-
-def _flag_columns(table: Table) -> list[str]:
-    return sorted(name for name in table.frame.columns if name.startswith(_PHENOTYPE))
-
-
-def _outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
-    def hours(time: str, **numbers: int) -> pl.Series | None:
-        found = [cells.numbers(table, name) * k for name, k in numbers.items() if name in table]
-        exact = all(c in table and not cells.dates_only(table, c) for c in ("admitted", time))
-        if exact or (time in table and not found):
-            timed = _hours_since(_clock_times(table, "admitted", cells), table, time, cells)
-            if time == "death_time":  # Midnight would move the last 24 hours by up to a day.
-                timed = timed.set(bare_dates(table.frame[time]), None)
-            found.insert(0, timed)
-        return pl.select(pl.coalesce(found)).to_series() if found else None
-
-    outcomes = {}
-    if (los := hours("discharged", los_hours=1, los_days=24)) is not None:
-        refuse(table, los < 0, "the stay ends before it begins. Correct its times.")
-        problem = "the stay lasts over five years. Correct it, or leave its end blank."
-        refuse(table, los > _LONGEST_HOURS, problem)
-        outcomes["los"] = los
-    elif unitless := [name for name in ("los", "length_of_stay") if name in table]:
-        raise ClinicalError(
-            f"{table.path}: {unitless[0]} could be in hours or in days. Say which, with "
-            f"--columns los_hours={unitless[0]} or --columns los_days={unitless[0]}."
-        )
-    if "mortality" in table:
-        outcomes["mortality"] = died = flags(table, "mortality")
-        if cells.dates_only(table, "death_time") and "death_hours" not in table:
-            notice(f"{table.path}: not using death_time, which has no time of day.")
-        elif (death := hours("death_time", death_hours=1)) is not None:
-            refuse(table, death < 0, "the death is before the admission. Correct its time.")
-            if (undated := death.is_null() & (died == 1)).any():
-                notice(f"{undated.sum():,} deaths have no time: decompensation omits those stays.")
-            outcomes["death"] = death.set(undated, float("nan"))
-    if names := _flag_columns(table):
-        each = pl.DataFrame({name: flags(table, name) for name in names})
-        outcomes["phenotypes"] = each.select(pl.concat_list(pl.all())).to_series()
-    return outcomes
 
 
 def _person(table: Table, cells: Cells) -> dict[str, pl.Series]:

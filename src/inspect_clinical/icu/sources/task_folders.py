@@ -17,13 +17,17 @@ from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options
 from inspect_clinical.icu.build.readings import Collector, plain_number
 from inspect_clinical.icu.build.reference import split_of
 from inspect_clinical.icu.build.splits import crossing
+from inspect_clinical.icu.sources.eicu import EICU
 from inspect_clinical.icu.sources.mimic_iii import MIMIC
+from inspect_clinical.icu.sources.mimic_iv import MIMIC_IV
 from inspect_clinical.icu.sources.sample import PATIENT_PREFIX
 from inspect_clinical.icu.terms import Task
 
 _BATCH_STAYS = 100
 # Nothing that could lead out of the folder.
 _FILE = rf"^([^/\\:\x00]+)_episode\d+{terms.FILE_SUFFIX}$"
+# By the form of their patients' ids.
+_ORIGINS = {r"^0\d\d-\d+$": EICU, r"^1\d{7}$": MIMIC_IV, r"^\d+$": MIMIC}
 
 
 def _find(folder: Path, options: Options) -> Files:
@@ -81,8 +85,9 @@ def _read(folders: Files, options: Options, scratch: Path) -> Draft:
     found |= known if is_benchmark else {}
     variables = {name: found[name] for name in header[1:] if name in found}
     # Users add and drop variables, so one of the reference's misspelt names is sign enough.
-    is_mimic = any("Glascow" in name for name in header)
-    origin = MIMIC if is_mimic and stays["patient"].str.contains(r"^\d+$").any() else draft.OWN
+    is_reference = any("Glascow" in name for name in header)
+    known_ids = (x for form, x in _ORIGINS.items() if stays["patient"].str.contains(form).any())
+    origin = next(known_ids, draft.OWN) if is_reference else draft.OWN
     if stays["patient"].str.starts_with(PATIENT_PREFIX).all():
         origin = replace(origin, synthetic=True)
     numbers = stays.select("file", "number")
@@ -189,7 +194,9 @@ def _read_listfiles(folder: Path, task: Task) -> tuple[pl.DataFrame, list[str]]:
     The columns are `file`, `patient`, `split`, `hours`, `label`, and the row's `path` and `line`.
     """
     paths = _find_listfiles(folder)
-    labels = _header_of(paths["train"])[2:] if task == "phenotyping" else ["y_true"]
+    # MedFuse's port to MIMIC-IV adds each stay's id.
+    named = [name for name in _header_of(paths["train"])[2:] if name != "stay_id"]
+    labels = named if task == "phenotyping" else ["y_true"]
     keys = ["stay"] if task == "mortality" else ["stay", "period_length"]
     parts = []
     for split, path in paths.items():

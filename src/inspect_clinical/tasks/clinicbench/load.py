@@ -172,7 +172,7 @@ def _own(
 
 def _own_origin(dataset: Dataset, tables: list[Table], mimic: bool) -> Origin:
     """A table that names people is about patients, whatever the task."""
-    mimic |= any(map(own.is_mimic, tables))
+    mimic |= any(map(own.is_credentialed, tables))
     # The release's clusters may be drugs, which have a `name` too.
     people = any("patient" in x or own.identifies_people(x, dataset.cluster) for x in tables)
     restricted = mimic or people or dataset.patient_records

@@ -29,6 +29,14 @@ ANSWERS: dict[Task, Prediction] = {
     "length_of_stay": Hours(key="Remaining hours", replicates=1000),
     "phenotyping": Probabilities(),
 }
+_DEFAULT_ROWS: dict[Task, int] = {"decompensation": 10_000, "length_of_stay": 5_000}
+# The synthetic cohort is for trying things out, and the demo runs on it.
+_SYNTHETIC_ROWS = 200
+
+
+def default_rows(task: Task, synthetic: bool) -> int | None:
+    """How many samples are scored unless the user says. None is all."""
+    return _SYNTHETIC_ROWS if synthetic and task in _DEFAULT_ROWS else _DEFAULT_ROWS.get(task)
 
 
 def _rows(value: object) -> object:
@@ -80,11 +88,13 @@ def _sources() -> Sequence[str]:
     return list(dict.fromkeys(["mimic_iii", *NAMES]))
 
 
-def _declare(task: Task, title: str, question: str, rows: int | None = None) -> Declaration:
+def _declare(
+    task: Task, title: str, question: str, version: int = 3, wording: int = 1
+) -> Declaration:
     def load(declaration: Declaration, arguments: IcuArguments) -> Content:
         from inspect_clinical.tasks.icu.load import load_task
 
-        return load_task(task, rows, declaration, arguments)
+        return load_task(task, declaration, arguments)
 
     baselines = names_for(task)
     return Declaration(
@@ -101,7 +111,8 @@ def _declare(task: Task, title: str, question: str, rows: int | None = None) -> 
         slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
         baseline_version=lambda name: BASELINES[name].trainer().VERSION,
         arguments=IcuArguments,
-        version=3,
+        version=version,
+        prompt_version=wording,
     )
 
 
@@ -116,14 +127,15 @@ DECLARATIONS = (
         "decompensation",
         "At each hour, the risk of death within 24 hours",
         _SO_FAR + "What is the probability that this patient dies within the next 24 hours?\n",
-        rows=10_000,
     ),
     _declare(
         "length_of_stay",
         "At each hour, the hours left in the ICU",
-        _SO_FAR
-        + "How many more hours will this patient stay in the ICU, until discharge or death?\n",
-        rows=5_000,
+        # A database may record the discharge hours after a death, and the label runs until then.
+        _SO_FAR + "How many more hours will pass until the recorded end of this patient's ICU "
+        "stay, whether the patient is then alive or dead?\n",
+        version=4,
+        wording=2,
     ),
     _declare(
         "phenotyping",

@@ -1,7 +1,7 @@
 """From a cohort to an ICU task's items, prompts and baselines."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.baselines.icu.constant import best_constant
-from inspect_clinical.baselines.icu.fitting import fitted
+from inspect_clinical.baselines.icu.fitting import fitted, training_cohort
 from inspect_clinical.baselines.provider import Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.own import resolve_data
@@ -21,7 +21,8 @@ from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
 from inspect_clinical.tasks.declaration import Content, Declaration
-from inspect_clinical.tasks.icu import ANSWERS, IcuArguments
+from inspect_clinical.tasks.icu import ANSWERS, IcuArguments, default_rows
+from inspect_clinical.tasks.icu.home import with_home
 from inspect_clinical.tasks.icu.imported import import_predictions
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template
 
@@ -30,8 +31,6 @@ EXAMPLES = (
     "For the last record the outcome is unknown, so give your best estimate."
 )
 DEFAULT_BUDGET = 8_000
-# The synthetic cohort is for trying things out, and the demo runs on it.
-SYNTHETIC_ROWS = 200
 
 _AGE_BANDS = {18: "under 18", 45: "18-44", 65: "45-64", 80: "65-79", float("inf"): "80+"}
 _FACTS = ("cohort", "fingerprint", "synthetic", "trainer_version", "settings", "chosen", "seconds")
@@ -51,10 +50,8 @@ class _Items(Sequence[Item]):
         return self.item(self.rows.row(range(len(self.rows))[index], named=True))
 
 
-def load_task(
-    task: Task, default_rows: int | None, declaration: Declaration, arguments: IcuArguments
-) -> Content:
-    """Load a task that scores `default_rows` samples, or else all, unless the user says."""
+def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> Content:
+    """A task's samples, prompt and baselines, from the cohort that `data` names."""
     places = ["hours", "phenotypes"] if task == "phenotyping" else ["hours"]
     theirs = read_template(arguments.template, ["record"], places)
     if is_frame(arguments.data):
@@ -70,9 +67,8 @@ def load_task(
         raise ClinicalError(f"budget={arguments.budget} must be a whole number, {least} or more.")
     form, budget = arguments.format, arguments.budget or max(DEFAULT_BUDGET, least)
     split = samples_to_score(cohort, task, arguments.split)
-    if default_rows and cohort.origin.synthetic:
-        default_rows = SYNTHETIC_ROWS
-    chosen = subsample(split, None if arguments.rows == "all" else arguments.rows or default_rows)
+    rows = arguments.rows or default_rows(task, cohort.origin.synthetic)
+    chosen = subsample(split, None if rows == "all" else rows)
     if len(chosen) < len(split):
         notice_once(
             f"{declaration.name} uses a seeded {len(chosen):,} of the {len(split):,} "
@@ -109,6 +105,7 @@ def load_task(
         ),
         describe=lambda item: described.format_map(item.fields),
         fit=partial(_fit, task, cohort, chosen, answer),
+        fitted_on=partial(_fitted_on, task, cohort),
         importer=partial(import_predictions, task, cohort, chosen, answer),
         groups=cohort.manifest.groups,
         settings={"format": form, "budget": budget if form == "hourly" else None},
@@ -144,6 +141,11 @@ def _example(task: Task, row: Mapping[str, Any]) -> Item:
     return Item(row["id"], {"stay": row["stay"], "hours": row["hours"]}, label, row["patient"])
 
 
+def _fitted_on(task: Task, cohort: Cohort, given: Mapping[str, Any]) -> str | None:
+    home = training_cohort(task, cohort, given) if "fitted_on" in given else None
+    return home.origin.fingerprint[:12] if home else None
+
+
 def _fit(
     task: Task, cohort: Cohort, samples: pl.DataFrame, answer: Answer, name: str, given: Any
 ) -> Fit:
@@ -151,5 +153,8 @@ def _fit(
     model = fitted(name, task, cohort, given)
     values = model.predict(task, cohort, samples)
     facts = {key: getattr(model.card, key) for key in _FACTS}
+    if model.card.fingerprint != cohort.origin.fingerprint:
+        home = with_home(model, [task]).card.home.get(task)
+        facts["home"] = home and asdict(home)
     places = {sample: place for place, sample in enumerate(samples["id"])}
     return Fit(lambda row: answer.write(values[places[row]]), facts)

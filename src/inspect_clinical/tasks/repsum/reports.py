@@ -130,7 +130,7 @@ def _tables(
     else:
         tables = {"test": read_table(data, names, columns)}
     mimic = isinstance(data, Path) and in_restricted_source(data)
-    mimic |= any(map(own.is_mimic, tables.values()))
+    mimic |= any(map(own.is_credentialed, tables.values()))
     return tables, Origin("own", "", "restricted", credentialed=mimic)
 
 
