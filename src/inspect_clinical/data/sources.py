@@ -200,11 +200,8 @@ class Origin:
         return declared or self.access
 
 
-def in_restricted_source(path: Path) -> bool:
-    """Whether a path lies in the folder of a credentialed source."""
-    return any(
-        path.resolve().is_relative_to(folder.resolve())
-        for entry in sources().values()
-        if entry.access == "restricted"
-        for folder in source_folders(entry.name)
-    )
+def in_restricted_source(*paths: Path) -> bool:
+    """Whether any of these paths lies in the folder of a credentialed source."""
+    names = (entry.name for entry in sources().values() if entry.access == "restricted")
+    folders = {folder.resolve() for name in names for folder in source_folders(name)}
+    return any(folders & {path, *path.parents} for path in map(Path.resolve, paths))

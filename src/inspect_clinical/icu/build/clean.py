@@ -82,20 +82,25 @@ _IS_CATEGORY = (_LEVELS >= 0).any(axis=1)
 
 
 def answered(rows: pl.DataFrame, answers: Answers) -> pl.DataFrame:
-    """Rows of `kind`, `value` and `text`, without the text. A known wording decides the value."""
-    is_worded = pl.col("kind").is_in(list({int(kind) for kind, _ in answers}))
-    worded = rows.filter(is_worded)
-    meanings = [
-        (kind, text, *answers[kind, plain])
-        for kind, text in worded.select("kind", "text").unique().drop_nulls().iter_rows()
-        if (kind, plain := text.strip().lower()) in answers
-    ]
-    schema = pl.Schema({"kind": pl.Int8, "text": pl.String, "meant": pl.Int8, "score": pl.Float64})
-    worded = worded.join(pl.DataFrame(meanings, schema, orient="row"), ["kind", "text"], "left")
-    worded = worded.with_columns(
-        kind=pl.coalesce("meant", "kind"), value=pl.coalesce("score", "value")
+    """Rows of `kind`, `value` and `text`, without the text. A known wording decides the value.
+
+    Those with neither a value nor a text are no readings.
+    """
+    kind, value = rows["kind"].to_numpy(writable=True), rows["value"].to_numpy(writable=True)
+    is_worded = np.zeros(len(Kind), bool)
+    is_worded[[worded for worded, _ in answers]] = True
+    places = np.flatnonzero(is_worded.take(kind) | np.isnan(value))
+    said = pl.DataFrame(
+        {"kind": kind[places], "text": rows["text"].gather(places), "place": places}
     )
-    return pl.concat([rows.filter(~is_worded), worded.select(rows.columns)]).drop("text")
+    is_charted = np.ones(len(rows), bool)
+    for of, text, members in said.group_by("kind", "text").agg("place").iter_rows():
+        wording = (text or "").strip().lower()
+        if (of, wording) in answers:
+            kind[members], value[members] = answers[of, wording]
+        elif not wording:
+            is_charted[members] = ~np.isnan(value[members])
+    return rows.drop("text").with_columns(kind=kind, value=value).filter(is_charted)
 
 
 @dataclass(frozen=True)

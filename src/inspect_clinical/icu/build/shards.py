@@ -1,8 +1,7 @@
 """The Parquet shards of a MEDS dataset, read a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from inspect_clinical._messages import ClinicalError, listed, progress
 from inspect_clinical.metrics import Indices
 
-_BATCH_ROWS = 1 << 19
+_BATCH_ROWS, _HELD_ROWS = 1 << 19, 300_000
 _KEYS = ("subject_id", "time", "code")
 _VALUES = ("numeric_value", "text_value")
 _LONGEST_CODE = 120
@@ -32,46 +30,6 @@ def parquet_errors(path: Path) -> Iterator[None]:
         ) from None
 
 
-@dataclass(frozen=True)
-class Rows:
-    """One batch of a shard.
-
-    Attributes:
-        start: How many of the shard's rows come before it.
-        codes: Distinct codes, of which `code` gives each row's place.
-    """
-
-    path: Path
-    start: int
-    batch: pa.RecordBatch
-    codes: pl.Series
-    code: NDArray[np.int32]
-
-    def where(self, row: int) -> str:
-        """A row's place, for the start of an error message."""
-        return f"{self.path}, row {self.start + row + 1}"
-
-    def keys(self, rows: Indices) -> pl.DataFrame:
-        """The `subject_id` and `time` of these rows. A time with a zone is given in UTC."""
-        subjects, times = (pl.Series(self.batch[name].take(rows)) for name in _KEYS[:2])
-        times = times.dt.epoch("us").cast(pl.Datetime("us"))
-        return pl.DataFrame({"subject_id": subjects.cast(pl.Int64), "time": times})
-
-    def texts(self, column: str | None, rows: Indices) -> pl.Series:
-        """These rows of a column that a dataset need not have, as text."""
-        if column not in self.batch.schema.names:
-            return pl.repeat(None, len(rows), dtype=pl.String, eager=True)
-        return pl.Series(self.batch[column].take(rows).cast(pa.large_string()))
-
-    def numbers(self, rows: Indices) -> pl.Series:
-        """Their `numeric_value`, widened through its shortest decimal so that 97.8 stays 97.8."""
-        if "numeric_value" not in self.batch.schema.names:
-            return pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
-        coded = pc.dictionary_encode(self.batch["numeric_value"].take(rows))
-        distinct = pl.Series(coded.dictionary).cast(pl.String).cast(pl.Float64, strict=False)
-        return distinct.fill_nan(None).gather(pl.Series(coded.indices))
-
-
 def count_rows(paths: Sequence[Path]) -> int:
     """How many rows the shards hold. Each must have the columns of MEDS."""
     total = 0
@@ -86,34 +44,83 @@ def count_rows(paths: Sequence[Path]) -> int:
                 f"{path}: subject_id must be a whole number, and time a timestamp, as in MEDS. "
                 "Convert those columns."
             )
+    if not total:
+        raise ClinicalError(f"{paths[0]} has no rows, nor has any other shard. Convert it again.")
     return total
 
 
-def read_shards(paths: Sequence[Path], total: int, extra: str | None = None) -> Iterator[Rows]:
-    """Every row, with the standard columns and `extra`, wherever a shard has them."""
+def pick(
+    paths: Sequence[Path], total: int, number_of: Callable[[str], int], extra: str | None = None
+) -> Iterator[pl.DataFrame]:
+    """The rows whose code has a number of 0 or more, in batches.
+
+    They have that number as `code`, the other standard columns, the column `extra` as text, and
+    their place as `file` and `row`. A time with a zone is given in UTC.
+    """
+    held: list[pa.RecordBatch] = []
     with progress("Reading MEDS rows", total) as advance:
-        for path in paths:
-            start = 0
+        for file, path in enumerate(paths):
+            start = 1
             for batch in _batches(path, [*_KEYS, *_VALUES, extra]):
-                coded = batch["code"].dictionary_encode()
-                codes = pl.Series(coded.dictionary.cast(pa.large_string()))
-                rows = Rows(path, start, batch, codes, coded.indices.fill_null(0).to_numpy())
-                for name in (x for x in ("subject_id", "code") if batch[x].null_count):
-                    row = pc.index(batch[name].is_null(), True).as_py()
-                    raise ClinicalError(f"{rows.where(row)}: {name} is null. Restore the row.")
-                yield rows
+                for name in (name for name in ("subject_id", "code") if batch[name].null_count):
+                    row = start + pc.index(batch[name].is_null(), True).as_py()
+                    raise ClinicalError(f"{path}, row {row}: {name} is null. Restore the row.")
+                picked, rows = _picked(batch, number_of)
+                picked = picked.append_column("file", pa.array(np.full(len(rows), file, np.uint32)))
+                picked = picked.append_column("row", pa.array(rows + start))
+                if held and (sum(map(len, held)) >= _HELD_ROWS or held[0].schema != picked.schema):
+                    yield _standard(held, extra)
+                    held = []
+                held.append(picked)
                 start += len(batch)
                 advance(len(batch))
+    if held:
+        yield _standard(held, extra)
 
 
 def _batches(path: Path, wanted: Sequence[str | None]) -> Iterator[pa.RecordBatch]:
     with parquet_errors(path):
-        names = [name for name in pq.read_schema(path).names if name in wanted]
+        details = pq.read_metadata(path)
+        names = [name for name in details.schema.names if name in wanted]
         texts = [name for name in ("code", "text_value") if name in names]
         with pq.ParquetFile(
-            path, read_dictionary=texts, buffer_size=1 << 20, pre_buffer=False
+            path, metadata=details, read_dictionary=texts, pre_buffer=False
         ) as file:
             yield from file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
+
+
+def _picked(
+    batch: pa.RecordBatch, number_of: Callable[[str], int]
+) -> tuple[pa.RecordBatch, Indices]:
+    coded = batch["code"].dictionary_encode()
+    codes = coded.dictionary.to_numpy(zero_copy_only=False)
+    numbers, indices = np.fromiter(map(number_of, codes), np.int32), coded.indices.to_numpy()
+    rows = np.flatnonzero((numbers >= 0).take(indices))
+    picked = batch.drop_columns("code").take(rows)
+    return picked.append_column("code", pa.array(numbers.take(indices.take(rows)))), rows
+
+
+def _standard(batches: list[pa.RecordBatch], extra: str | None) -> pl.DataFrame:
+    table = pa.Table.from_batches(batches)
+
+    def column(name: str | None, kind: pa.DataType) -> pa.ChunkedArray:
+        if name not in table.schema.names:
+            return pa.nulls(len(table), kind)
+        return table[name].cast(kind, safe=False)
+
+    columns = {name: table[name] for name in ("code", "file", "row")} | {
+        "subject_id": column("subject_id", pa.int64()),
+        "time": column("time", pa.timestamp("us")),
+        "text_value": column("text_value", pa.large_string()),
+        "extra": column(extra, pa.large_string()),
+    }
+    rows = pl.DataFrame(pa.table(columns).combine_chunks())
+    if "numeric_value" not in table.schema.names:
+        return rows.with_columns(numeric_value=pl.lit(None, pl.Float64))
+    # Widened through its shortest decimal, so that 97.8 stays 97.8.
+    coded = table["numeric_value"].combine_chunks().dictionary_encode()
+    distinct = pl.Series(coded.dictionary).cast(pl.String).cast(pl.Float64, strict=False)
+    return rows.with_columns(numeric_value=distinct.fill_nan(None).gather(pl.Series(coded.indices)))
 
 
 def commonest_codes(paths: Sequence[Path], total: int) -> pl.DataFrame:
@@ -121,15 +128,18 @@ def commonest_codes(paths: Sequence[Path], total: int) -> pl.DataFrame:
 
     A code that only one subject has is left out, since it may hold that patient's text.
     """
-    subject = pl.col("subject_id")
-    counts = pl.DataFrame(
-        schema={"code": pl.String, "rows": pl.Int64, "low": pl.Int64, "high": pl.Int64}
-    )
-    for rows in read_shards(paths, total):
-        found = pl.DataFrame({"subject_id": rows.batch["subject_id"], "place": rows.code})
-        found = found.group_by("place").agg(rows=pl.len(), low=subject.min(), high=subject.max())
-        found = found.select(rows.codes.gather(found["place"]).alias("code"), "rows", "low", "high")
-        counts = pl.concat([counts, found], how="vertical_relaxed")
-        counts = counts.group_by("code").agg(pl.sum("rows"), pl.min("low"), pl.max("high"))
-    shared = (pl.col("low") < pl.col("high")) & (pl.col("code").str.len_chars() <= _LONGEST_CODE)
-    return counts.filter(shared).select("code", "rows").sort(-pl.col("rows"), "code")
+    numbers: dict[str, int] = {}
+    subject, counts = pl.col("subject_id"), []
+    for rows in pick(paths, total, lambda code: numbers.setdefault(code, len(numbers))):
+        counts.append(
+            rows.group_by("code").agg(
+                rows=pl.len().cast(pl.Int64), low=subject.min(), high=subject.max()
+            )
+        )
+        counts = [
+            pl.concat(counts).group_by("code").agg(pl.sum("rows"), pl.min("low"), pl.max("high"))
+        ]
+    found = counts[0].filter(pl.col("low") < pl.col("high"))
+    found = found.select(code=pl.Series(list(numbers)).gather(found["code"]), rows="rows")
+    found = found.filter(pl.col("code").str.len_chars() <= _LONGEST_CODE)
+    return found.sort(-pl.col("rows"), "code")

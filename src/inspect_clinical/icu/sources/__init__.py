@@ -71,7 +71,7 @@ def site_copy(data: str | Path) -> str | Path:
 
 def identify(origin: Origin, stays: Iterable[str], files: Files) -> Origin:
     """Settle a cohort's origin, from its draft's, each stay's `file`, and the source's files."""
-    if any(map(registry.in_restricted_source, files.values())):
+    if registry.in_restricted_source(*files.values()):
         return replace(origin, access="restricted", credentialed=True)
     checksum = digest(sorted(stays))
     for source in SOURCES:

@@ -335,7 +335,8 @@ def _with_gaps_filled(rows: pl.DataFrame) -> Charted:
     """
     charted = Charted.of(rows.filter(~pl.col("is_monitor")))
     monitored = _last_of_hours(Charted.of(rows.filter("is_monitor")))
-    return charted + monitored[~np.isin(_hour_keys(monitored), _hour_keys(charted))]
+    taken = pl.Series(_hour_keys(monitored)).is_in(pl.Series(_hour_keys(charted)).implode())
+    return charted + monitored[~taken.to_numpy()]
 
 
 SOURCE = CohortSource(

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
@@ -31,7 +31,6 @@ from inspect_clinical.icu.build.readings import plain_number
 from inspect_clinical.icu.build.spill import Spill
 from inspect_clinical.icu.build.splits import drawn_split
 from inspect_clinical.icu.sources.mimic_iv import DEMO_STAYS
-from inspect_clinical.metrics import Indices
 
 MEDS = Origin("meds", "", "restricted", credentialed=True)
 MIMIC_IV_MEDS = replace(MEDS, name="mimic_iv_meds")
@@ -107,46 +106,39 @@ def _scan(
     files: Sequence[Path], total: int, codes: CodeMap, spill: Spill
 ) -> tuple[pl.DataFrame, set[str]]:
     """The facts about subjects, and the keys whose codes occur. Readings go to `spill`."""
-    known = pl.DataFrame(schema={"code": pl.String, "key": pl.Int8, "star": pl.String})
+    meanings: list[tuple[int, str]] = []
+
+    @cache
+    def number_of(code: str) -> int:
+        if not (meaning := codes.meaning(code)):
+            return -1
+        meanings.append((_KEYS.index(meaning[0]), meaning[1]))
+        return len(meanings) - 1
+
     # Ids may all be even, so the divisor is odd.
     group = pl.col("subject_id") % (total // _ROWS_IN_GROUP | 1)
-    facts, counts = [], np.zeros(len(_KEYS) + 1, np.int64)
-    for rows in shards.read_shards(files, total, codes.stay_column):
-        new = rows.codes.filter(~rows.codes.is_in(known["code"].implode()))
-        meanings = ((code, codes.meaning(code)) for code in new)
-        added = [(code, _KEYS.index(x[0]), x[1]) if x else (code, -1, "") for code, x in meanings]
-        known = pl.concat([known, pl.DataFrame(added, known.schema, orient="row")], rechunk=True)
-        own = rows.codes.to_frame("code").join(known, "code", "left", maintain_order="left")
-        key = own["key"].to_numpy().take(rows.code)
-        used = np.flatnonzero(key >= 0)
-        key = key.take(used)
-        counts += np.bincount(key, minlength=len(counts))
-        is_reading = key < len(READINGS)
-        spill.add(_readings(rows, used[is_reading], pl.Series(key[is_reading]), codes), group)
-        places = used[~is_reading]
-        facts.append(
-            rows.keys(places).with_columns(
-                key=key[~is_reading],
-                star=own["star"].gather(rows.code[places]),
-                stay=rows.texts(codes.stay_column, places),
-                file=pl.lit(files.index(rows.path), pl.UInt32),
-                row=places + rows.start + 1,
-            )
+    facts, seen = [], set[int]()
+    for rows in shards.pick(files, total, number_of, codes.stay_column):
+        known = pl.DataFrame(meanings, {"key": pl.Int8, "star": pl.String}, orient="row")
+        key = known["key"].gather(rows["code"])
+        rows = rows.with_columns(key)
+        seen.update(key.unique())
+        spill.add(
+            _readings(rows.drop("code", "extra", "file", "row").filter(key < len(READINGS)), codes),
+            group,
         )
-    seen = {key for key, count in zip(_KEYS, counts, strict=False) if count}
-    return pl.concat(facts) if facts else pl.DataFrame(), seen
+        rows = rows.filter(key >= len(READINGS))
+        star = known["star"].gather(rows["code"])
+        facts.append(rows.select("subject_id", "time", "key", "file", "row", star, stay="extra"))
+    return pl.concat(facts), {_KEYS[key] for key in seen}
 
 
-def _readings(rows: shards.Rows, places: Indices, kind: pl.Series, codes: CodeMap) -> pl.DataFrame:
-    found = rows.keys(places).with_columns(kind=kind, value=rows.numbers(places))
-    # Text is needed only where it may be a score's wording, or there is no number.
-    is_worded = kind.is_in([int(x) for x in clean.CATEGORIES]) | found["value"].is_null()
-    worded = found.filter(is_worded).with_columns(
-        text=rows.texts("text_value", places[is_worded.to_numpy()])
-    )
-    worded = worded.filter(pl.col("value").is_not_null() | (pl.col("text") != ""))
-    worded = worded.with_columns(value=pl.coalesce("value", plain_number(pl.col("text"))))
-    return pl.concat([found.filter(~is_worded), clean.answered(worded, codes.answers)])
+def _readings(rows: pl.DataFrame, codes: CodeMap) -> pl.DataFrame:
+    rows = rows.select("subject_id", "time", kind="key", value="numeric_value", text="text_value")
+    if len(unnumbered := rows["value"].is_null().arg_true()):
+        written = rows[unnumbered].select(plain_number(pl.col("text"))).to_series()
+        rows = rows.with_columns(rows["value"].scatter(unnumbered, written))
+    return clean.answered(rows, codes.answers)
 
 
 def _check_fit(paths: Files, files: Sequence[Path], codes: CodeMap, seen: set[str]) -> None:

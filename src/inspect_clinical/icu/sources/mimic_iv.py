@@ -181,8 +181,7 @@ def _readings(path: Path, release: dump.Release) -> Iterator[pl.DataFrame]:
             value=plain_number(pl.col("valuenum")),
             text="value",
         )
-        is_charted = pl.col("value").is_not_null() | (pl.col("text") != "")
-        yield clean.answered(rows.filter(pl.col("kind").is_not_null(), is_charted), clean.ANSWERS)
+        yield clean.answered(rows.drop_nulls("kind"), clean.ANSWERS)
 
 
 SOURCE = CohortSource(
