@@ -27,10 +27,16 @@ def demo_folders(real_oracle, tmp_path_factory):
 
 
 @pytest.fixture
-def edge_input(tmp_path, monkeypatch):
-    """The invented MIMIC tables, free to be changed, with stand-ins for the reference's files."""
+def resources(tmp_path, monkeypatch):
+    """A data folder with stand-ins for the published definitions and splits."""
     write_resources(tmp_path / "data")
     monkeypatch.setenv("INSPECT_CLINICAL_DATA", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def edge_input(tmp_path, resources):
+    """The invented MIMIC tables, free to be changed."""
     return unpack(EDGE_CASES / "input.tar.gz", tmp_path) / "input"
 
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.databases import WRITERS, Stay, built
 from support.icu_sources import as_csv, charted, own_cohort
 
 from inspect_clinical.icu.discretize import discretize
@@ -95,6 +96,47 @@ def test_own_inputs_ignore_later_events_and_labels(tmp_path, events, hour, los):
     assert inputs(after, "decompensation", "x", 56) != inputs(before, "decompensation", "x", 56)
     for task in after.tasks:
         assert inputs(after, task, "x", hour) == inputs(before, task, "x", hour)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", WRITERS)
+@few
+@given(
+    readings=st.lists(st.tuples(st.integers(1, 3600), st.integers(0, 5), values, values)),
+    hour=st.sampled_from([5, 6, 23, 48]),
+    later=st.lists(st.tuples(st.sampled_from([1, 2, 59, 60]), st.integers(0, 5)), min_size=1),
+    los=st.integers(56, 90),
+)
+def test_database_inputs_ignore_later_events_and_labels(
+    resources, tmp_path, source, readings, hour, later, los
+):
+    # A coma total is derived, and a monitor's reading depends on what else its hour has.
+    names = [
+        "rate",
+        "eyes",
+        "motor",
+        "verbal",
+        "glucose",
+        "monitor" if source == "eicu" else "rate",
+    ]
+    end = hour * 60
+
+    def value(kind, number):
+        return 1 + number % 4 if 1 <= kind <= 3 else number
+
+    first = [(0, "rate", 80), (end, "eyes", 4), (end, "motor", 6), (end - 1, names[5], 70)]
+    old = [(at, names[kind], value(kind, a)) for at, kind, a, _ in readings]
+    new = [(at, names[kind], value(kind, b if at > end else a)) for at, kind, a, b in readings]
+    new += [(end + minutes, names[kind], value(kind, 50)) for minutes, kind in later]
+    before = built(source, tmp_path / "before", [Stay(1, first + old), Stay(2)])
+    changed = Stay(1, first + new, hours=los + 0.5, death=los + 0.5, codes=("4280",))
+    after = built(source, tmp_path / "after", [changed, Stay(2)])
+
+    stay = after.stays["stay"][0]
+    assert [x.stays["mortality"][0] for x in (before, after)] == [0, 1]
+    assert len(inputs(after, "decompensation", stay, hour)) == hour - 4
+    for task in ("mortality", "decompensation", "length_of_stay"):
+        assert inputs(after, task, stay, hour) == inputs(before, task, stay, hour)
 
 
 def test_a_window_holds_its_last_moment_and_nothing_after(tmp_path):

@@ -33,12 +33,14 @@ _ITEMS = {
 }
 _LABELS = {"1394": "Inches", "3581": "(lb)", "3582": "(oz)", "226531": "(lbs.)"}
 _FLUIDS = {"51478": "URINE", "51491": "URINE"}
-_CODES = {8: ["4280"], 13: ["4019"], 21: ["486"], 23: ["99592"]}
+_CCS = "157 109 100 106 158 127 238 105 108 101 50 49 53 98 55 153 99 151 133 134 130 122 131 2 249"
+_CODES = {3: ["42731"], 8: ["4280"], 13: ["4019"], 21: ["486"], 23: ["99592"]}
 _RANGES = """LEVEL2,OUTLIER LOW,VALID LOW,VALID HIGH,OUTLIER HIGH
 Heart rate,0,0,350,390
 Fraction inspired oxygen,0.2,0.21,1,1.1
 Glucose,0,33,2000,2200
 Systolic blood pressure,0,0,375,375
+Oxygen saturation,0,0,100,150
 Temperature,14.2,26,45,47
 """
 
@@ -66,6 +68,18 @@ def write_resources(data):
         package = "mimic3models" if name == "valset.csv" else "mimic3benchmark"
         (root / package / "resources").mkdir(parents=True, exist_ok=True)
         (root / package / "resources" / name).write_text(text)
+    codes = {"I4891": 106, "N183": 158, "A150": 1} | {f"X{n}": n for n in _CCS.split()}
+    rows = "".join(
+        f"""'{code}','{number}',"An, invented code"\n""" for code, number in codes.items()
+    )
+    others = {
+        "ahrq_ccs/ccs_dx_icd10cm_2019_1.csv": f"'CODE','CATEGORY','WORDS'\n{rows}",
+        "medfuse/testset_iv.csv": "1,0\n2,1\n3,0\n",
+        "medfuse/valset_iv.csv": "1,0\n3,1\n",
+    }
+    for name, text in others.items():
+        (data / name).parent.mkdir(exist_ok=True)
+        (data / name).write_text(text)
 
 
 def as_csv(rows):

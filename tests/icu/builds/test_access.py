@@ -1,4 +1,4 @@
-"""No argument opens a hospital's own tables if they came from MIMIC."""
+"""No argument opens a hospital's own tables if they came from MIMIC or eICU."""
 
 from dataclasses import replace
 
@@ -40,6 +40,10 @@ def tables(folder, stay_ids, event_ids, suffix="csv"):
         ("stay,subject_id", "ICUSTAY_ID", {}, True),
         ("HADM_ID,SUBJECT_ID", "HADM_ID", {"stay": "hadm_id", "patient": "subject_id"}, True),
         ("stay", "subject_id,hadm_id", {"events.stay": "hadm_id"}, True),
+        ("stay_id,subject_id", "stay_id", {}, True),
+        ("patientunitstayid,uniquepid", "patientunitstayid", {}, True),
+        ("stay,patientHealthSystemStayID", "stay", {}, True),
+        ("stay_id,patient_id", "stay_id", {}, False),
         ("stay,subject_id", "stay,subject_id", {}, False),
         ("stay,patient,hadm_id", "stay", {}, False),
     ],
@@ -81,5 +85,7 @@ def test_events_from_a_credentialed_folder_count_as_its_stays_would(tmp_path, mo
 def test_the_demos_stays_do_not_open_such_tables(tmp_path, monkeypatch, ids, access):
     stays = {digest(["7_episode1_timeseries.csv"]): mimic_iii.DEMO}
     demo = replace(mimic_iii.SOURCE, open_stays=stays)
-    monkeypatch.setattr(sources, "SOURCES", (demo, *sources.SOURCES[1:]))
+    monkeypatch.setattr(
+        sources, "SOURCES", (demo, *(x for x in sources.SOURCES if x.names != demo.names))
+    )
     assert load_cohort(tables(tmp_path, ids, "stay")).origin.access == access

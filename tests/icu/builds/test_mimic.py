@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.icu_sources import as_csv, charted, edit
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import readings
+from inspect_clinical.icu.build import dump, spill
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.export import export_cohort
 from inspect_clinical.icu.load import build_cohort
@@ -55,10 +55,10 @@ def test_how_the_tables_were_saved_changes_nothing(build, edge_input, save):
 
 def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
     expected = build().manifest
-    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
-    monkeypatch.setattr(mimic_iii, "_BATCH_ROWS", 50)
-    monkeypatch.setattr(readings, "STAYS_IN_GROUP", 2)
-    monkeypatch.setattr(readings, "_HELD_ROWS", 100)
+    monkeypatch.setattr(dump, "_BLOCK_BYTES", 1500)
+    monkeypatch.setattr(dump, "_BATCH_ROWS", 50)
+    monkeypatch.setattr(mimic_iii, "STAYS_IN_GROUP", 2)
+    monkeypatch.setattr(spill, "_HELD_ROWS", 100)
     cohort = build()
     assert len(list(cohort.stored_events())) > 4
     found = cohort.manifest
@@ -68,12 +68,12 @@ def test_small_blocks_and_groups_change_nothing(build, monkeypatch):
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(rows=st.lists(st.tuples(*[st.text('ab,"\n', max_size=20)] * 3), min_size=1, max_size=20))
 def test_blocks_read_what_the_csv_module_writes(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(readings, "_BLOCK_BYTES", 150)
+    monkeypatch.setattr(dump, "_BLOCK_BYTES", 150)
     # Wider than a cell is long, since a cell that holds a whole row is taken for an open quote.
     (tmp_path / "t.csv").write_text(
         as_csv([[*"abc", *"_" * 21], *([*row, *[""] * 21] for row in rows)])
     )
-    batches = readings.stream_csv(tmp_path / "t.csv", ["a"], ["c"])
+    batches = dump.stream_csv(tmp_path / "t.csv", ["a"], ["c"])
     found = [(row["a"], row["c"].decode()) for batch in batches for row in batch.to_pylist()]
     assert found == [(a, c) for a, _, c in rows]
 
@@ -84,7 +84,7 @@ def test_blocks_read_what_the_csv_module_writes(tmp_path, monkeypatch, rows):
 def test_blank_lines_and_blocks_do_not_move_a_faults_line(
     build, edge_input, monkeypatch, row, fault
 ):
-    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
+    monkeypatch.setattr(dump, "_BLOCK_BYTES", 1500)
     path = edge_input / "CHARTEVENTS.csv"
     text = path.read_text().replace("\n", "\n\n", 3)
     path.write_text(f"{text}{row}\n")
@@ -94,7 +94,7 @@ def test_blank_lines_and_blocks_do_not_move_a_faults_line(
 
 def test_a_byte_that_is_not_utf8_costs_its_cell_alone(build, edge_input, monkeypatch):
     expected = build().origin.fingerprint
-    monkeypatch.setattr(readings, "_BLOCK_BYTES", 1500)
+    monkeypatch.setattr(dump, "_BLOCK_BYTES", 1500)
     path = edge_input / "CHARTEVENTS.csv"
     path.write_bytes(path.read_bytes().replace(b",BPM,", b",\xb0BPM,"))
     assert build().origin.fingerprint == expected
