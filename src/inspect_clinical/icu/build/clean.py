@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,7 @@ class Kind(IntEnum):
     INTUBATED = 20  # A verbal score of 1 that is a category of its own.
 
 
+Numbers = NDArray[np.uint32]
 Answers = Mapping[tuple[Kind, str], tuple[Kind, float]]
 """What a kind's text, in lower case, stands for."""
 
@@ -103,11 +104,20 @@ def answered(rows: pl.DataFrame, answers: Answers) -> pl.DataFrame:
     return rows.drop("text").with_columns(kind=kind, value=value).filter(is_charted)
 
 
+class Raw(NamedTuple):
+    """Readings as they were charted: each one's row of the stays, time, `Kind` and value."""
+
+    number: Numbers
+    hours: Floats
+    kind: NDArray[np.int8]
+    value: Floats
+
+
 @dataclass(frozen=True)
 class Charted:
     """Cleaned readings as parallel arrays, with the columns of a draft's events."""
 
-    number: NDArray[np.uint32]
+    number: Numbers
     hours: Floats
     variable: NDArray[np.int16]
     value: Floats
@@ -128,8 +138,8 @@ class Charted:
     def of(cls, frame: pl.DataFrame) -> Self:
         return cls(*(frame[name].to_numpy() for name in cls.__dataclass_fields__))
 
-    def frame(self) -> pl.DataFrame:
-        return pl.DataFrame(vars(self))
+    def frame(self, **flags: bool) -> pl.DataFrame:
+        return pl.DataFrame(vars(self) | {x: np.full(len(self), flags[x]) for x in flags})
 
 
 class Cleaner:
@@ -142,26 +152,30 @@ class Cleaner:
         limits[ranges["variable"]] = ranges.select(reference.LIMITS).to_numpy()
         self._limits = limits.T.copy()
 
-    def cleaned(self, rows: pl.DataFrame) -> Charted:
-        """Those of these rows of `number`, `hours`, `kind` and `value` that a sample may hold."""
-        number, hours, kind = (rows[name].to_numpy() for name in ("number", "hours", "kind"))
-        value = _converted(kind, rows["value"].to_numpy(writable=True))
-        variable = _VARIABLE.take(kind)
-        lowest, low, high, highest = self._limits
+    def cleaned(self, readings: Raw) -> Charted:
+        """Those that a sample may hold, in the variables' units."""
+        number, hours, kind, value = readings
+        value, variable = _converted(kind, value.copy()), _VARIABLE.take(kind)
+        # Most batches are of one kind, and need no limits for each row.
+        is_alike = len(kind) and kind.min() == kind.max()
+        lowest, low, high, highest = self._limits.take(
+            variable[0] if is_alike else variable, axis=1
+        )
         kept = (hours > -EPS) & (hours < self._los.take(number) + EPS)
-        self.count(OUTSIDE, kind[~kept])
+        self._count(OUTSIDE, kind[~kept])
         kept = self._only(kept, np.isfinite(value), UNREADABLE, kind)
-        within = (value >= lowest.take(variable)) & (value <= highest.take(variable))
+        within = (value >= lowest) & (value <= highest)
         kept = self._only(kept, within, "out of range", kind)
-        np.clip(value, low.take(variable), high.take(variable), out=value)
-        level = np.full(len(rows), -1, np.int16)
-        if len(scored := np.flatnonzero(kept & _IS_CATEGORY.take(kind))):
+        np.clip(value, low, high, out=value)
+        level = np.full(len(kind), -1, np.int16)
+        is_category = _IS_CATEGORY[kind[0] if is_alike else kind]
+        if len(scored := np.flatnonzero(kept & is_category)):
             scores = np.clip(value[scored], 0, _HIGHEST_SCORE).astype(np.intp)
             level[scored] = np.where(scores == value[scored], _LEVELS[kind[scored], scores], -1)
-            kept = self._only(kept, (level >= 0) | ~_IS_CATEGORY.take(kind), UNREADABLE, kind)
+            kept = self._only(kept, (level >= 0) | ~is_category, UNREADABLE, kind)
         return Charted(number, hours, variable, value, level)[kept]
 
-    def count(self, reason: str, kinds: NDArray[np.int8]) -> None:
+    def _count(self, reason: str, kinds: NDArray[np.int8]) -> None:
         """Note readings of these kinds as left out."""
         counts = np.bincount(_VARIABLE.take(kinds), minlength=_COUNT).tolist()
         self._skipped[reason].update(dict(zip((x.name for x in VARIABLES), counts, strict=True)))
@@ -169,7 +183,7 @@ class Cleaner:
     def _only(
         self, kept: NDArray[np.bool_], sound: NDArray[np.bool_], reason: str, kind: NDArray[np.int8]
     ) -> NDArray[np.bool_]:
-        self.count(reason, kind[kept & ~sound])
+        self._count(reason, kind[kept & ~sound])
         return kept & sound
 
     def settled(self, readings: Charted) -> pl.DataFrame:
@@ -223,10 +237,9 @@ class Cleaner:
 
 def _converted(kind: NDArray[np.int8], value: Floats) -> Floats:
     """In each variable's unit. The values are changed in place."""
-    present = np.bincount(kind, minlength=len(Kind))
 
     def rows(of: Kind) -> Indices:
-        return np.flatnonzero(kind == of) if present[of] else np.empty(0, np.intp)
+        return np.flatnonzero(kind == np.int8(of))
 
     oxygen, saturation = rows(Kind.INSPIRED_OXYGEN), rows(Kind.OXYGEN_SATURATION)
     value[oxygen[value[oxygen] > 1]] /= 100

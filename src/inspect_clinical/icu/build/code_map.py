@@ -63,6 +63,12 @@ class CodeMap:
             forms.append(f"({first}(.*){'.*'.join(rest)})" if rest else f"({first}())")
         return re.compile("|".join(forms), re.DOTALL)
 
+    @property
+    def starts(self) -> str:
+        """A regular expression for polars, which every code that has a meaning begins with."""
+        heads = (x.partition("*")[0] for patterns in self.patterns.values() for x in patterns)
+        return f"^(?:{'|'.join(map(pl.escape_regex, heads))})"
+
     def meaning(self, code: str) -> tuple[str, str] | None:
         """The first key that a code fits, and what the star stands for."""
         match = self._expression.fullmatch(code)

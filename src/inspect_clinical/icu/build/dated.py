@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from inspect_clinical._messages import notice
 from inspect_clinical.icu.build import draft
-from inspect_clinical.icu.build.clean import Cleaner
+from inspect_clinical.icu.build.clean import Cleaner, Raw
 from inspect_clinical.icu.build.draft import Skipped
 
 
@@ -63,7 +63,7 @@ def events(
         latest = np.searchsorted(starts, _keys(rows["first"], rows["time"]), "right") - 1
         number = np.maximum(latest, rows["first"].to_numpy()).astype(np.uint32)
         hours = draft.hours_between(admitted.gather(number), rows["time"])
-        placed = rows.select("kind", "value", number=number, hours=hours)
+        placed = Raw(number, hours.to_numpy(), rows["kind"].to_numpy(), rows["value"].to_numpy())
         yield cleaner.settled(cleaner.cleaned(placed))
 
 

@@ -4,12 +4,14 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
@@ -68,28 +70,26 @@ def column_names(path: Path) -> list[str]:
 
 def scan(
     path: Path,
-    keys: Sequence[str],
-    texts: Sequence[str],
+    columns: Sequence[str],
     wanted: Wanted | None = None,
     release: Release = UNKNOWN_RELEASE,
 ) -> Iterator[Table]:
-    """The wanted rows of a large table, in batches. `keys` and `texts` are as for `stream_csv`."""
+    """The wanted rows of a large table, in batches. Only a blank line lacks the first column."""
     expected = release.rows.get(path.name.lower().partition(".")[0], 0)
     held: list[pa.RecordBatch] = []
     rows = 0
     with progress(f"Reading rows of {path.name}", expected) as advance:
-        for batch in stream_csv(path, keys, texts):
+        for batch in stream_csv(path, columns):
             advance(len(batch))
-            if not pc.all(pc.not_equal(batch[keys[0]], "")).as_py():
-                lengths = [pc.binary_length(batch[name]) for name in (*keys, *texts)]
-                batch = batch.filter(pc.greater(pc.max_element_wise(*lengths), 0))
+            if not _lengths(batch[columns[0]]).all():
+                batch = batch.filter(sum(_lengths(batch[name]) for name in columns) > 0)
             rows += len(batch)
             held.append(wanted(batch) if wanted else batch)
             if sum(map(len, held)) >= _BATCH_ROWS:
-                yield _table(path, held, texts)
+                yield _table(path, held)
                 held = []
     if any(map(len, held)):
-        yield _table(path, held, texts)
+        yield _table(path, held)
     if not rows:
         raise ClinicalError(f"{path} has no rows. Copy or download it again.")
     if rows < expected:
@@ -100,19 +100,27 @@ def scan(
         notice(f"{problem} Check it against PhysioNet's SHA256SUMS.txt.")
 
 
-def _table(path: Path, batches: list[pa.RecordBatch], texts: Sequence[str]) -> Table:
+def _table(path: Path, batches: list[pa.RecordBatch]) -> Table:
     rows = pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
-    rows = rows.with_columns(decoded(rows[name]) for name in texts if name in rows.columns)
-    return Table(path, rows.drop("line"), rows["line"], "line")
+    columns = (_decoded(x) if x.dtype == pl.Binary else x for x in rows if x.name != "line")
+    return Table(path, pl.DataFrame(list(columns)), rows["line"], "line")
+
+
+def _lengths(cells: pa.Array) -> NDArray[np.int32]:
+    return np.asarray(pc.binary_length(cells).to_numpy())
 
 
 def of_items(items: Collection[int]) -> Wanted:
     """The rows with one of these in `itemid`, and any without a plain number there to judge."""
-    known = np.array(list(items))
+
+    @cache
+    def is_wanted(cell: bytes) -> bool:
+        return not cell.isdigit() or int(cell[:30]) in items
 
     def wanted(batch: pa.RecordBatch) -> pa.RecordBatch:
-        numbers = pl.Series(batch["itemid"]).cast(pl.Int64, strict=False).fill_null(known[0])
-        return batch.filter(np.isin(numbers.to_numpy(), known, kind="table"))
+        coded = batch["itemid"].dictionary_encode()
+        known = np.fromiter(map(is_wanted, coded.dictionary.to_numpy(zero_copy_only=False)), bool)
+        return batch.take(np.flatnonzero(known.take(coded.indices.to_numpy())))
 
     return wanted
 
@@ -179,26 +187,21 @@ class Columns:
         return table.frame[name].str.strip_chars()
 
 
-def stream_csv(path: Path, keys: Sequence[str], texts: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    """Some columns of a database's dump, named in lower case, with each row's `line`.
+def stream_csv(path: Path, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Some columns of a plain or gzipped CSV file as bytes, with each row's `line`.
 
     The table reader is too slow for 300 million rows, and polars fills a short row in silence.
     A blank line gives a row of empty cells, so that the lines after it keep their numbers.
-
-    Args:
-        path: A comma-separated file, plain or gzipped.
-        keys: The columns to give as strings.
-        texts: Those to give as bytes, for `decoded`, since what was typed may not be UTF-8.
     """
     names = column_names(path)
     with path.open("rb") as raw:
         compression = "gzip" if raw.read(2) == b"\x1f\x8b" else None
-    if missing := [name.upper() for name in (*keys, *texts) if name not in names]:
+    if missing := [name.upper() for name in columns if name not in names]:
         raise ClinicalError(
             f"{path}, line 1: there is no column {listed(missing)}. "
             "Use the comma-separated table as PhysioNet publishes it."
         )
-    types = dict.fromkeys([*texts, names[-1]], pa.binary()) | dict.fromkeys(keys, pa.string())
+    types = dict.fromkeys([*columns, names[-1]], pa.binary())
     line = 2
     try:
         # Nothing here may be Python's: Arrow's threads would abort the process as it exits.
@@ -211,12 +214,12 @@ def stream_csv(path: Path, keys: Sequence[str], texts: Sequence[str]) -> Iterato
             arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
         ):
             # An open quote can take in whole rows, and still leave the right number of fields.
-            for cells in batch.select([*texts, names[-1]]).columns:
+            for cells in filter(_has_line_break, batch.columns):
                 for row in pc.indices_nonzero(pc.match_substring(cells, "\n")).to_pylist():
                     if pc.count_substring(cells[row], ",").as_py() >= len(names) - 1:
                         raise _corrupt(path, f"line {line + row}: a quote is not closed")
             lines = pa.array(np.arange(line, line + len(batch)))
-            yield batch.select([*keys, *texts]).append_column("line", lines)
+            yield batch.select(list(columns)).append_column("line", lines)
             line += len(batch)
     except (pa.ArrowInvalid, OSError) as error:
         # Only the numbers are passed on, since the message quotes the record.
@@ -226,11 +229,18 @@ def stream_csv(path: Path, keys: Sequence[str], texts: Sequence[str]) -> Iterato
         raise _corrupt(path, problem) from None
 
 
-def decoded(cells: pl.Series) -> pl.Series:
+def _has_line_break(cells: pa.Array) -> bool:
+    """One search of all the cells' bytes costs far less than a search of each."""
+    content = cells.buffers()[2]
+    return content is not None and b"\n" in content.to_pybytes()
+
+
+def _decoded(cells: pl.Series) -> pl.Series:
     """Bytes as text, with a replacement character for whatever is not UTF-8."""
-    distinct = cells.unique()
-    texts = [cell.decode(errors="replace") for cell in distinct]
-    return cells.replace_strict(distinct, texts, return_dtype=pl.String).cast(pl.String)
+    try:
+        return cells.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return pl.Series(cells.name, [cell.decode(errors="replace") for cell in cells])
 
 
 def _corrupt(path: Path, problem: str) -> ClinicalError:

@@ -42,7 +42,8 @@ class Spill:
         parts = pl.concat(self._held).partition_by("group", as_dict=True, include_key=False)
         self._held = []
         for (group,), rows in parts.items():
-            # Through a buffer, so that a full disk is an OSError.
-            rows.write_ipc(buffer := io.BytesIO(), compression="lz4")
+            # Through a buffer, so that a full disk is an OSError. Only text is worth compressing.
+            has_text = pl.String in rows.dtypes
+            rows.write_ipc(buffer := io.BytesIO(), compression="lz4" if has_text else None)
             with self._path(group).open("ab") as handle:
                 self._sizes[group].append(handle.write(buffer.getbuffer()))

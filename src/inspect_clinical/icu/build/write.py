@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from inspect_clinical._files import digest, file_sha256
@@ -24,11 +25,14 @@ from inspect_clinical.icu.cohort import (
     Manifest,
 )
 from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, RISK_TASKS, SPLITS, Split, Task
+from inspect_clinical.metrics import Floats
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
 _BLOCK_EVENTS = 16_000
-_STORED = pl.Schema({"stay": pl.String} | {n: t for n, t in EVENT_COLUMNS.items() if n != "number"})
 _ARROW = pl.CompatLevel.oldest()
+_STORED = EVENT_COLUMNS.to_arrow(compat_level=_ARROW).set(
+    0, pa.field("stay", pa.dictionary(pa.int32(), pa.large_string()))
+)
 _PLACES = dict.fromkeys(("number", "block", "offset", "events"), pl.UInt32()) | pl.Schema(
     {"first": pl.Float64, "last": pl.Float64, "checksum": pl.String}
 )
@@ -95,36 +99,70 @@ def write_frame(frame: pl.DataFrame, path: Path, *, scratch: bool = False) -> No
 
 
 def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame:
-    ends = stays["los"].fill_null(float("inf")) + EPS
+    ends = (stays["los"].fill_null(float("inf")) + EPS).to_numpy()
     names = pl.Series([variable.name for variable in draft.variables])
     places, block = [], 0
-    schema = _STORED.to_arrow(compat_level=_ARROW)
     writer = pq.ParquetWriter(
-        path, schema, compression="zstd", write_page_checksum=True, write_statistics=False
+        path,
+        _STORED,
+        compression="zstd",
+        write_page_checksum=True,
+        write_statistics=False,
+        use_dictionary=[name for name in _STORED.names if name != "hours"],
+        store_schema=False,  # So that `stay` is read back as plain text.
     )
     with writer, progress("Writing stays", len(stays)) as advance:
         for batch in draft.events:
             batch = _conform(batch, EVENT_COLUMNS)
-            inside = (batch["hours"] > -EPS) & (batch["hours"] < ends.gather(batch["number"]))
-            draft.skipped.count(OUTSIDE, names.gather(batch["variable"].filter(~inside)))
-            batch = batch.filter(inside).sort("number", "hours", "variable", "value", "level")
-            table = batch.with_columns(stay=stays["stay"].gather(batch["number"]))
-            table = table.select(schema.names).to_arrow(compat_level=_ARROW)
-            content = batch.select(
-                pl.col("hours", "variable", "value", "level").cast(pl.Float64).fill_null(np.inf)
-            ).to_numpy(order="c")
-            content = (content + 0.0).astype("<f8")  # Adding zero makes -0.0 into 0.0.
-            begin = start = 0
-            for count, number in batch["number"].rle().struct.unnest().iter_rows():
+            hours = batch["hours"].to_numpy()
+            inside = (hours > -EPS) & (hours < ends.take(batch["number"].to_numpy()))
+            if not inside.all():
+                draft.skipped.count(OUTSIDE, names.gather(batch["variable"].filter(~inside)))
+                batch = batch.filter(inside)
+            if not _is_ordered(batch):
+                batch = batch.sort("number", "hours", "variable", "value", "level")
+            counts, numbers = batch["number"].rle().struct.unnest()
+            ids, content = (
+                stays["stay"].gather(numbers).to_arrow(compat_level=_ARROW),
+                _content(batch),
+            )
+            table = batch.drop("number").to_arrow(compat_level=_ARROW)
+            begin = start = first = 0
+            for index, (count, number) in enumerate(zip(counts, numbers, strict=True), 1):
                 own = content[start : start + count]
                 checksum = hashlib.sha256(own.data).hexdigest()
-                places.append((number, block, start - begin, count, *own[[0, -1], 0], checksum))
+                places.append(
+                    (number, block, start - begin, count, own[0, 0], own[-1, 0], checksum)
+                )
                 start += count
                 if start - begin >= _BLOCK_EVENTS or start == len(batch):
-                    writer.write_table(table.slice(begin, start - begin), start - begin)
-                    begin, block = start, block + 1
-                advance(1)
+                    which = np.repeat(np.arange(index - first, dtype=np.int32), counts[first:index])
+                    stay = pa.DictionaryArray.from_arrays(which, ids[first:index], safe=False)
+                    rows = table.slice(begin, start - begin).add_column(0, "stay", stay)
+                    writer.write_table(rows, start - begin)
+                    begin, first, block = start, index, block + 1
+            advance(len(numbers))
     return pl.DataFrame(places, _PLACES, orient="row")
+
+
+def _is_ordered(events: pl.DataFrame) -> bool:
+    """Whether each row comes after the one before it by stay, time and variable."""
+    later = np.zeros(max(len(events) - 1, 0), bool)
+    for name in ("variable", "hours", "number"):
+        column = events[name].to_numpy()
+        later = (column[1:] > column[:-1]) | (later & (column[1:] == column[:-1]))
+    return bool(later.all())
+
+
+def _content(events: pl.DataFrame) -> Floats:
+    """What a stay's checksum covers."""
+    content = np.empty((len(events), 4), "<f8")
+    for place, name in enumerate(("hours", "variable", "value", "level")):
+        column = events[name]
+        if column.has_nulls():
+            column = column.cast(pl.Float64).fill_null(np.inf)
+        np.add(column.to_numpy(), 0.0, out=content[:, place])  # Adding zero makes -0.0 into 0.0.
+    return content
 
 
 def _samples(draft: Draft, stays: pl.DataFrame) -> dict[Task, pl.DataFrame]:
@@ -201,5 +239,7 @@ def _hourly(stays: pl.DataFrame, end: pl.Expr) -> pl.DataFrame:
 
 def _conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Exactly these columns and types, with nulls for those that are absent."""
-    absent = (pl.lit(None).alias(name) for name in schema if name not in frame.columns)
-    return frame.with_columns(absent).select(schema.names()).cast(schema)
+    columns = ((pl.col(x) if x in frame.columns else pl.lit(None), x) for x in schema)
+    return frame.with_columns(x.cast(schema[name]).alias(name) for x, name in columns)[
+        schema.names()
+    ]

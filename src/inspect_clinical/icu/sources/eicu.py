@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -20,12 +21,13 @@ from inspect_clinical.data.sources import Origin
 from inspect_clinical.data.tables import Table
 from inspect_clinical.icu import terms
 from inspect_clinical.icu.build import diagnoses, draft, dump
-from inspect_clinical.icu.build.clean import Charted, Cleaner, Kind
+from inspect_clinical.icu.build.clean import Charted, Cleaner, Kind, Numbers, Raw
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import plain_number
 from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
 from inspect_clinical.icu.build.splits import drawn_split
 from inspect_clinical.icu.terms import EPS
+from inspect_clinical.metrics import Floats, Indices
 
 EICU = Origin("eicu", "", "restricted", credentialed=True)
 DEMO = "eicu_demo"
@@ -154,11 +156,11 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     cleaner, group = Cleaner(stays["los"], skipped), pl.col("number") // STAYS_IN_GROUP
     charts = (_charted(paths[name], chart, stays, release) for name, chart in CHARTS.items())
     for rows in chain(_sizes(stays), *charts):
-        spill.add(cleaner.cleaned(rows).frame().with_columns(is_monitor=False), group)
+        spill.add(cleaner.cleaned(rows).frame(is_monitor=False), group)
     for name, kinds in MONITORS.items():
         for rows in _monitored(paths[name], kinds, stays, release):
             latest = _last_of_hours(cleaner.cleaned(rows))
-            spill.add(latest.frame().with_columns(is_monitor=True), group)
+            spill.add(latest.frame(is_monitor=True), group)
     return Draft(
         origin=EICU,
         variables=terms.CLEAN_VARIABLES,
@@ -225,7 +227,7 @@ def _apache(path: Path | None, stays: pl.DataFrame) -> pl.DataFrame:
     risk = plain_number(pl.col("predictedhospitalmortality"))
     rows = pl.concat(
         table.frame.select(dump.whole_numbers(table, STAY), "apacheversion", risk)
-        for table in dump.scan(path, (STAY, "apacheversion", "predictedhospitalmortality"), ())
+        for table in dump.scan(path, (STAY, "apacheversion", "predictedhospitalmortality"))
     )
     # One that could not be worked out is -1.
     rows = rows.filter(pl.col("predictedhospitalmortality") >= 0)
@@ -239,7 +241,7 @@ def _apache(path: Path | None, stays: pl.DataFrame) -> pl.DataFrame:
 
 def _diagnoses(path: Path, stays: pl.DataFrame, release: dump.Release) -> Iterator[pl.DataFrame]:
     """Despite its name, `icd9code` is a list of codes of both versions."""
-    for table in dump.scan(path, (STAY,), ("icd9code",), release=release):
+    for table in dump.scan(path, (STAY, "icd9code"), release=release):
         owner = dump.whole_numbers(table, STAY)
         rows = table.frame.select(owner=owner, code=pl.col("icd9code").str.split(","))
         rows = rows.filter(owner.is_in(stays[STAY].implode())).explode("code")
@@ -247,24 +249,23 @@ def _diagnoses(path: Path, stays: pl.DataFrame, release: dump.Release) -> Iterat
         yield rows.with_columns(version=pl.when(is_icd9).then(9).otherwise(10))
 
 
-def _placed(table: Table, offset: str, stays: pl.DataFrame) -> pl.DataFrame:
-    """A table's rows for the cohort's stays, with `number` and `hours`."""
-    ids, minutes = (dump.whole_numbers(table, name) for name in (STAY, offset))
-    number = stays[STAY].search_sorted(ids).clip(upper_bound=len(stays) - 1)
-    rows = table.frame.drop(STAY, offset).with_columns(number=number, hours=minutes.to_numpy() / 60)
-    return rows.filter(stays[STAY].gather(number) == ids)
+def _placed(table: Table, offset: str, stays: pl.DataFrame) -> tuple[Indices, Numbers, Floats]:
+    """Which of a table's rows are of the cohort's stays; and their `number` and `hours`."""
+    ids, minutes = (dump.whole_numbers(table, name).to_numpy() for name in (STAY, offset))
+    known = stays[STAY].to_numpy()
+    number = np.searchsorted(known, ids).clip(max=len(known) - 1).astype(np.uint32)
+    rows = np.flatnonzero(known.take(number) == ids)
+    return rows, number.take(rows), minutes.take(rows) / 60
 
 
-def _sizes(stays: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _sizes(stays: pl.DataFrame) -> Iterator[Raw]:
     for name, kind in _SIZES.items():
-        rows = stays.with_row_index("number").filter(~blank(stays[name]))
-        value = plain_number(pl.col(name))
-        yield rows.select("number", hours=0.0, kind=pl.lit(kind.value, pl.Int8), value=value)
+        number = (~blank(stays[name])).arg_true().to_numpy()
+        value = stays.select(plain_number(pl.col(name))).to_series().to_numpy()[number]
+        yield Raw(number, np.zeros(len(number)), np.full(len(number), kind, np.int8), value)
 
 
-def _charted(
-    path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Release
-) -> Iterator[pl.DataFrame]:
+def _charted(path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Release) -> Iterator[Raw]:
     labels = [sorted({key[place] for key in chart.kinds}) for place in range(len(chart.labels))]
     kinds = np.full([len(known) + 1 for known in labels], -1, np.int8)
     for key, kind in chart.kinds.items():
@@ -277,12 +278,13 @@ def _charted(
         )
         kind = kinds[tuple(places)]
         batch = batch.drop_columns(list(chart.labels)).append_column("kind", pa.array(kind))
-        return batch.filter(kind >= 0)
+        return batch.filter((kind >= 0) & (pc.binary_length(batch[chart.value]).to_numpy() > 0))
 
-    texts = (*chart.labels, chart.value)
-    for table in dump.scan(path, (STAY, chart.offset), texts, wanted, release):
-        rows = _placed(table, chart.offset, stays).filter(pl.col(chart.value) != "")
-        yield rows.with_columns(value=_numbers(rows[chart.value], rows["kind"]))
+    columns = (STAY, chart.offset, *chart.labels, chart.value)
+    for table in dump.scan(path, columns, wanted, release):
+        rows, number, hours = _placed(table, chart.offset, stays)
+        text, kind = table.frame[chart.value], table.frame["kind"]
+        yield Raw(number, hours, kind.to_numpy()[rows], _numbers(text, kind).to_numpy()[rows])
 
 
 def _numbers(text: pl.Series, kind: pl.Series) -> pl.Series:
@@ -300,13 +302,42 @@ def _numbers(text: pl.Series, kind: pl.Series) -> pl.Series:
 
 def _monitored(
     path: Path, kinds: Mapping[str, Kind], stays: pl.DataFrame, release: dump.Release
-) -> Iterator[pl.DataFrame]:
-    for table in dump.scan(path, (STAY, "observationoffset", *kinds), (), release=release):
-        rows = _placed(table, "observationoffset", stays).sort("number", "hours")
+) -> Iterator[Raw]:
+    def as_numbers(batch: pa.RecordBatch) -> pa.RecordBatch:
+        for name in kinds:
+            batch = batch.set_column(
+                batch.schema.names.index(name), name, _monitor_values(batch[name])
+            )
+        return batch
+
+    for table in dump.scan(path, (STAY, "observationoffset", *kinds), as_numbers, release):
+        rows, number, hours = _placed(table, "observationoffset", stays)
+        # Once for all the columns, so that `_last_of_hours` need not sort each.
+        order = np.argsort(number * float(2 * draft.LONGEST_HOURS) + hours)
+        rows, number, hours = rows.take(order), number.take(order), hours.take(order)
         for name, kind in kinds.items():
-            value = pl.col(name).cast(pl.Float64, strict=False)
-            own = rows.select("number", "hours", name).filter(pl.col(name) != "")
-            yield own.select("number", "hours", kind=pl.lit(kind.value, pl.Int8), value=value)
+            value = table.frame[name].to_numpy().take(rows)
+            own = np.flatnonzero(~np.isnan(value))
+            yield Raw(
+                number.take(own), hours.take(own), np.full(len(own), kind, np.int8), value.take(own)
+            )
+
+
+def _monitor_values(cells: pa.Array) -> pa.Array:
+    """NaN for a blank, and infinity for what is not a number. Each distinct cell is read once."""
+    coded = cells.dictionary_encode()
+    distinct = np.fromiter(
+        map(_monitor_value, coded.dictionary.to_numpy(zero_copy_only=False)), float
+    )
+    return pa.array(distinct.take(coded.indices.to_numpy()))
+
+
+@lru_cache(maxsize=100_000)
+def _monitor_value(cell: bytes) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan if cell.strip() in (b"", b"NA", b"NULL") else np.inf
 
 
 def _hour_keys(readings: Charted) -> NDArray[np.int64]:
@@ -319,7 +350,7 @@ def _last_of_hours(readings: Charted) -> Charted:
     """Those of each stay, variable and hour that no other is later than."""
     keys = _hour_keys(readings)
     if (np.diff(keys) < 0).any():
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")  # Quick on runs that are in order.
         readings, keys = readings[order], keys[order]
     if not len(starts := np.flatnonzero(np.diff(keys, prepend=-1))):
         return readings
@@ -333,8 +364,8 @@ def _with_gaps_filled(rows: pl.DataFrame) -> Charted:
     All their readings would be six times the rest, and swamp any count. Without any, a tenth of
     stays would have no heart rate.
     """
-    charted = Charted.of(rows.filter(~pl.col("is_monitor")))
-    monitored = _last_of_hours(Charted.of(rows.filter("is_monitor")))
+    every, is_monitor = Charted.of(rows), rows["is_monitor"].to_numpy()
+    charted, monitored = every[~is_monitor], _last_of_hours(every[is_monitor])
     taken = pl.Series(_hour_keys(monitored)).is_in(pl.Series(_hour_keys(charted)).implode())
     return charted + monitored[~taken.to_numpy()]
 

@@ -1,14 +1,13 @@
 """A dataset in the Medical Event Data Standard, through a code map."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
-import pyarrow.parquet as pq
 
 from inspect_clinical._files import write_file
 from inspect_clinical._messages import ClinicalError, listed, notice
@@ -16,7 +15,7 @@ from inspect_clinical.data.cells import refuse, splits
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu import terms
-from inspect_clinical.icu.build import clean, dated, diagnoses, draft, shards
+from inspect_clinical.icu.build import clean, dated, diagnoses, draft
 from inspect_clinical.icu.build.code_map import (
     FACTS,
     MIMIC_IV_CODES,
@@ -28,6 +27,7 @@ from inspect_clinical.icu.build.code_map import (
 )
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import plain_number
+from inspect_clinical.icu.build.shards import Shards, has_codes
 from inspect_clinical.icu.build.spill import Spill
 from inspect_clinical.icu.build.splits import drawn_split
 from inspect_clinical.icu.sources.mimic_iv import DEMO_STAYS
@@ -54,26 +54,21 @@ def _find(folder: Path, options: Options) -> Files:
     further = {name: path for name, path in further.items() if path.is_file()}
     if further and not found:
         raise ClinicalError(f"{folder} looks like MEDS but has no Parquet file in data/. Add them.")
-    if not found or not (further or options.codes or _has_codes(next(iter(found.values())))):
+    if not found or not (further or options.codes or has_codes(next(iter(found.values())))):
         return {}
     return found | further
-
-
-def _has_codes(path: Path) -> bool:
-    with shards.parquet_errors(path):
-        return {"subject_id", "code"} <= {*pq.read_schema(path).names}
 
 
 def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read the shards once, keeping the benchmark's events in `scratch`."""
     paths = {**paths, **({CODE_MAP: options.codes} if options.codes else {})}
-    files = [path for name, path in paths.items() if name.startswith("data/")]
-    codes, total = read_code_map(paths.get(CODE_MAP, MIMIC_IV_CODES)), shards.count_rows(files)
+    codes = read_code_map(paths.get(CODE_MAP, MIMIC_IV_CODES))
+    shards = Shards([path for name, path in paths.items() if name.startswith("data/")])
     spill = Spill(scratch)
-    facts, seen = _scan(files, total, codes, spill)
-    _check_fit(paths, files, codes, seen)
+    facts, seen = _scan(shards, codes, spill)
+    _check_fit(paths, shards, codes, seen)
     parts = {key: facts.filter(key=_KEYS.index(key)) for key in FACTS}
-    stays, left = dated.exclude(_stays(parts, files, codes, options), "in the dataset")
+    stays, left = dated.exclude(_stays(parts, shards, codes, options), "in the dataset")
     unmatched: Counter[str] = Counter()
     found = diagnoses.phenotypes([_diagnoses(parts, stays)], unmatched)
     stays = dated.described(stays.join(found, left_on="admission", right_on="owner", how="left"))
@@ -102,46 +97,36 @@ def _is_mimic_iv(paths: Files) -> bool:
     return CODE_MAP not in paths or b"mimic-iv" in said
 
 
-def _scan(
-    files: Sequence[Path], total: int, codes: CodeMap, spill: Spill
-) -> tuple[pl.DataFrame, set[str]]:
+def _scan(shards: Shards, codes: CodeMap, spill: Spill) -> tuple[pl.DataFrame, set[str]]:
     """The facts about subjects, and the keys whose codes occur. Readings go to `spill`."""
-    meanings: list[tuple[int, str]] = []
-
-    @cache
-    def number_of(code: str) -> int:
-        if not (meaning := codes.meaning(code)):
-            return -1
-        meanings.append((_KEYS.index(meaning[0]), meaning[1]))
-        return len(meanings) - 1
-
     # Ids may all be even, so the divisor is odd.
-    group = pl.col("subject_id") % (total // _ROWS_IN_GROUP | 1)
-    facts, seen = [], set[int]()
-    for rows in shards.pick(files, total, number_of, codes.stay_column):
-        known = pl.DataFrame(meanings, {"key": pl.Int8, "star": pl.String}, orient="row")
-        key = known["key"].gather(rows["code"])
-        rows = rows.with_columns(key)
-        seen.update(key.unique())
-        spill.add(
-            _readings(rows.drop("code", "extra", "file", "row").filter(key < len(READINGS)), codes),
-            group,
+    group = pl.col("subject_id") % (shards.rows // _ROWS_IN_GROUP | 1)
+    meaning, facts, seen = cache(codes.meaning), [], set[str]()
+    for rows in shards.pick(codes.starts, codes.stay_column):
+        coded = rows["code"].to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+        meanings = [meaning(code) or ("", "") for code in coded.dictionary.to_pylist()]
+        seen.update(key for key, _ in meanings)
+        place = coded.indices.to_numpy()
+        key = np.array([_KEYS.index(key) if key else -1 for key, _ in meanings], np.int8).take(
+            place
         )
-        rows = rows.filter(key >= len(READINGS))
-        star = known["star"].gather(rows["code"])
-        facts.append(rows.select("subject_id", "time", "key", "file", "row", star, stay="extra"))
-    return pl.concat(facts), {_KEYS[key] for key in seen}
+        is_fact = key >= len(READINGS)
+        readings = rows.select("subject_id", "time", "value", "text", kind=key)
+        spill.add(_readings(readings.filter((key >= 0) & ~is_fact), codes), group)
+        stars = pl.Series([star for _, star in meanings], dtype=pl.String).gather(place[is_fact])
+        rows = rows.select("subject_id", "time", "file", "row", key=key, stay="extra")
+        facts.append(rows.filter(is_fact).with_columns(star=stars))
+    return pl.concat(facts), seen
 
 
 def _readings(rows: pl.DataFrame, codes: CodeMap) -> pl.DataFrame:
-    rows = rows.select("subject_id", "time", kind="key", value="numeric_value", text="text_value")
-    if len(unnumbered := rows["value"].is_null().arg_true()):
-        written = rows[unnumbered].select(plain_number(pl.col("text"))).to_series()
-        rows = rows.with_columns(rows["value"].scatter(unnumbered, written))
+    if len(unnumbered := rows["value"].is_nan().fill_null(True).arg_true()):
+        written = rows["text"].gather(unnumbered).to_frame().select(plain_number(pl.col("text")))
+        rows = rows.with_columns(rows["value"].scatter(unnumbered, written.to_series()))
     return clean.answered(rows, codes.answers)
 
 
-def _check_fit(paths: Files, files: Sequence[Path], codes: CodeMap, seen: set[str]) -> None:
+def _check_fit(paths: Files, shards: Shards, codes: CodeMap, seen: set[str]) -> None:
     """Stop unless the map finds stays and readings, and say which of the user's keys find none."""
     unseen = [key for key in codes.patterns if key not in seen]
     lacking = [key for key in (*NEEDED, "birth") if key in unseen]
@@ -149,7 +134,7 @@ def _check_fit(paths: Files, files: Sequence[Path], codes: CodeMap, seen: set[st
         if unseen and CODE_MAP in paths:
             notice(f"{codes.path}: no row has a code of {listed(unseen)}.")
         return
-    common = shards.commonest_codes(files, shards.count_rows(files))
+    common = shards.commonest_codes()
     counts = (f"{code} ({rows:,})" for code, rows in common.head(_CODES_SHOWN).iter_rows())
     shown = f"Its commonest codes are {listed(counts, 'and')}."
     name, path = next(iter(paths.items()))
@@ -192,14 +177,8 @@ def _paired(parts: dict[str, pl.DataFrame], place: str) -> tuple[pl.DataFrame, p
     return sides[0].join(sides[1], keys, suffix="_end", maintain_order="left"), odd
 
 
-def _refuse(faulty: pl.DataFrame, files: Sequence[Path], problem: str) -> None:
-    if len(faulty):
-        file, row = faulty.select("file", "row").sort("file", "row").row(0)
-        raise ClinicalError(f"{files[file]}, row {row}: {problem}")
-
-
 def _stays(
-    parts: dict[str, pl.DataFrame], files: Sequence[Path], codes: CodeMap, options: Options
+    parts: dict[str, pl.DataFrame], shards: Shards, codes: CodeMap, options: Options
 ) -> pl.DataFrame:
     """Every stay, with what `dated.exclude` and `dated.described` read."""
     stays, odd_stays = _paired(parts, "icu")
@@ -209,15 +188,15 @@ def _stays(
         fix = "Add the missing event and its time, or leave such subjects out with --partial."
         for rows, place in ((odd_stays, "the ICU"), (odd, "hospital")):
             problem = f"this subject's admissions to {place} and discharges do not pair up."
-            _refuse(rows, files, f"{problem} {fix}")
+            shards.refuse(rows, f"{problem} {fix}")
     elif len(odd):
         notice(f"{odd['subject_id'].n_unique():,} subjects with unpaired admissions are left out.")
     stays = stays.join(odd, "subject_id", "anti")
     stays = stays.with_columns(los=draft.hours_between(stays["time"], stays["time_end"]))
     backwards = stays.filter(pl.col("los") < 0)
-    _refuse(backwards, files, "this ICU stay ends before it begins. Correct its times.")
+    shards.refuse(backwards, "this ICU stay ends before it begins. Correct its times.")
     endless = stays.filter(pl.col("los") > draft.LONGEST_HOURS)
-    _refuse(endless, files, "this ICU stay lasts over five years. Correct its times.")
+    shards.refuse(endless, "this ICU stay lasts over five years. Correct its times.")
 
     stays = stays.join(_admission_of(stays, admissions), ["subject_id", "turn"], "left")
     for name, key in (("born", "birth"), ("died", "death")):

@@ -107,7 +107,7 @@ def _scan(path: Path, name: str, items: list[int], release: dump.Release) -> Ite
     """The rows of these items, with their times and ids parsed."""
     links = _IDS[1:] if name == "CHARTEVENTS.csv" else _IDS[1:2]
     keys, texts = ("itemid", "subject_id", *links, "charttime"), ("value", "valueuom")
-    for table in dump.scan(path, keys, texts, dump.of_items(items), release):
+    for table in dump.scan(path, (*keys, *texts), dump.of_items(items), release):
         times = dump.chart_times(table)
         ids = {x: pl.lit(dump.whole_numbers(table, x, optional=x in links)) for x in keys[:-1]}
         ids = {"icustay_id": pl.lit(None, pl.Int64)} | ids

@@ -161,7 +161,7 @@ def _read_stays(paths: Files, cells: Cells) -> pl.DataFrame:
 
 
 def _diagnoses(path: Path, admissions: pl.Series, release: dump.Release) -> Iterator[pl.DataFrame]:
-    for table in dump.scan(path, ("hadm_id", "icd_version"), ("icd_code",), release=release):
+    for table in dump.scan(path, ("hadm_id", "icd_version", "icd_code"), release=release):
         version = dump.whole_numbers(table, "icd_version")
         refuse(table, ~version.is_in([9, 10]), "ICD_VERSION is not 9 or 10. Restore the row.")
         owner = dump.whole_numbers(table, "hadm_id")
@@ -171,8 +171,8 @@ def _diagnoses(path: Path, admissions: pl.Series, release: dump.Release) -> Iter
 
 def _readings(path: Path, release: dump.Release) -> Iterator[pl.DataFrame]:
     """The number is `valuenum`, since `value` is often blanked out. That has the coma scores."""
-    keys = ("itemid", "subject_id", "charttime", "valuenum")
-    for table in dump.scan(path, keys, ("value",), dump.of_items(_KINDS), release):
+    columns = ("itemid", "subject_id", "charttime", "valuenum", "value")
+    for table in dump.scan(path, columns, dump.of_items(_KINDS), release):
         items = dump.whole_numbers(table, "itemid")
         rows = table.frame.select(
             time=dump.chart_times(table),
