@@ -47,9 +47,9 @@ def test_the_demo_exports_to_the_references_bytes(demo_cohort, demo_folders, tmp
     assert origin.pinned
 
 
-@pytest.mark.parametrize("resources", ["stand-ins", pytest.param("real", marks=pytest.mark.slow)])
-def test_the_edge_cases_match_but_for_one(edge_input, edge_expected, tmp_path, request, resources):
-    if resources == "real":
+@pytest.mark.parametrize("files", ["stand-ins", pytest.param("real", marks=pytest.mark.slow)])
+def test_the_edge_cases_match_but_for_one(edge_input, edge_expected, tmp_path, request, files):
+    if files == "real":
         request.getfixturevalue("real_data")
     else:
         for flags in (tmp_path / "data").rglob("*set.csv"):

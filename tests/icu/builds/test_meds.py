@@ -174,7 +174,7 @@ def test_other_ways_to_save_a_shard_change_nothing(tmp_path, monkeypatch, change
     expected = built("meds", tmp_path, ward(9)).origin
     monkeypatch.setattr(shards, "_READ_ROWS", 10)
     monkeypatch.setattr(shards, "_HELD_ROWS", 25)
-    monkeypatch.setattr(meds, "_ROWS_IN_GROUP", 30)
+    monkeypatch.setattr(meds, "_READINGS_IN_GROUP", 5)
     folder = write_meds(tmp_path / "other", ward(9), change)
     assert build_cohort(folder, tmp_path / "again").origin == expected
 

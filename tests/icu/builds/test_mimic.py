@@ -74,7 +74,9 @@ def test_blocks_read_what_the_csv_module_writes(tmp_path, monkeypatch, rows):
         as_csv([[*"abc", *"_" * 21], *([*row, *[""] * 21] for row in rows)])
     )
     batches = dump.stream_csv(tmp_path / "t.csv", ["a", "c"])
-    found = [(row["a"], row["c"].decode()) for batch in batches for row in batch.to_pylist()]
+    found = [
+        (row["a"].decode(), row["c"].decode()) for batch in batches for row in batch.to_pylist()
+    ]
     assert found == [(a, c) for a, _, c in rows]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from inspect_clinical.icu.build import reference
 from inspect_clinical.icu.build.draft import OUTSIDE, UNREADABLE, Skipped
+from inspect_clinical.icu.build.readings import plain_number
 from inspect_clinical.icu.terms import CLEAN_VARIABLES, EPS, VARIABLES
 from inspect_clinical.metrics import Floats, Indices
 
@@ -82,26 +83,30 @@ _LEVELS = _level_table()
 _IS_CATEGORY = (_LEVELS >= 0).any(axis=1)
 
 
-def answered(rows: pl.DataFrame, answers: Answers) -> pl.DataFrame:
-    """Rows of `kind`, `value` and `text`, without the text. A known wording decides the value.
+def read_wordings(
+    kind: NDArray[np.int8], value: Floats, texts: pl.Series, answers: Answers
+) -> NDArray[np.bool_]:
+    """Let each reading's text settle its kind and value, in place. Return which have either.
 
-    Those with neither a value nor a text are no readings.
+    A known wording decides a score. Any other text is read as a number where there is none.
     """
-    kind, value = rows["kind"].to_numpy(writable=True), rows["value"].to_numpy(writable=True)
     is_worded = np.zeros(len(Kind), bool)
     is_worded[[worded for worded, _ in answers]] = True
-    places = np.flatnonzero(is_worded.take(kind) | np.isnan(value))
-    said = pl.DataFrame(
-        {"kind": kind[places], "text": rows["text"].gather(places), "place": places}
-    )
-    is_charted = np.ones(len(rows), bool)
-    for of, text, members in said.group_by("kind", "text").agg("place").iter_rows():
-        wording = (text or "").strip().lower()
-        if (of, wording) in answers:
-            kind[members], value[members] = answers[of, wording]
-        elif not wording:
-            is_charted[members] = ~np.isnan(value[members])
-    return rows.drop("text").with_columns(kind=kind, value=value).filter(is_charted)
+    rows = np.flatnonzero(is_worded.take(kind) | np.isnan(value))
+    coded = texts.gather(rows).fill_null("").to_arrow().dictionary_encode()
+    distinct = pl.DataFrame({"text": coded.dictionary})
+    wordings = distinct["text"].str.strip_chars().str.to_lowercase()
+    numbers = distinct.select(plain_number(pl.col("text"))).to_series().to_numpy()
+    said, charted = coded.indices.to_numpy(), kind.take(rows)
+    value[rows] = np.where(np.isnan(value[rows]), numbers.take(said), value[rows])
+    present = set(wordings)
+    for (of, wording), meaning in answers.items():
+        if wording in present:
+            meant = rows[(wordings == wording).to_numpy().take(said) & (charted == of)]
+            kind[meant], value[meant] = meaning
+    is_reading = np.ones(len(kind), bool)
+    is_reading[rows] = (wordings != "").to_numpy().take(said) | ~np.isnan(value[rows])
+    return is_reading
 
 
 class Raw(NamedTuple):
@@ -134,12 +139,8 @@ class Charted:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
-    @classmethod
-    def of(cls, frame: pl.DataFrame) -> Self:
-        return cls(*(frame[name].to_numpy() for name in cls.__dataclass_fields__))
-
-    def frame(self, **flags: bool) -> pl.DataFrame:
-        return pl.DataFrame(vars(self) | {x: np.full(len(self), flags[x]) for x in flags})
+    def columns(self) -> list[NDArray[Any]]:
+        return list(vars(self).values())
 
 
 class Cleaner:
@@ -158,9 +159,8 @@ class Cleaner:
         value, variable = _converted(kind, value.copy()), _VARIABLE.take(kind)
         # Most batches are of one kind, and need no limits for each row.
         is_alike = len(kind) and kind.min() == kind.max()
-        lowest, low, high, highest = self._limits.take(
-            variable[0] if is_alike else variable, axis=1
-        )
+        each = slice(1 if is_alike else None)
+        lowest, low, high, highest = self._limits.take(variable[each], axis=1)
         kept = (hours > -EPS) & (hours < self._los.take(number) + EPS)
         self._count(OUTSIDE, kind[~kept])
         kept = self._only(kept, np.isfinite(value), UNREADABLE, kind)
@@ -168,7 +168,7 @@ class Cleaner:
         kept = self._only(kept, within, "out of range", kind)
         np.clip(value, low, high, out=value)
         level = np.full(len(kind), -1, np.int16)
-        is_category = _IS_CATEGORY[kind[0] if is_alike else kind]
+        is_category = _IS_CATEGORY.take(kind[each])
         if len(scored := np.flatnonzero(kept & is_category)):
             scores = np.clip(value[scored], 0, _HIGHEST_SCORE).astype(np.intp)
             level[scored] = np.where(scores == value[scored], _LEVELS[kind[scored], scores], -1)
@@ -209,23 +209,22 @@ class Cleaner:
         is_charted = np.zeros(len(self._los), bool)
         is_charted[readings.number[(variable != Kind.HEIGHT_CM) & (variable != Kind.WEIGHT_KG)]] = 1
         readings += totals
-        return readings[order[is_charted.take(readings.number.take(order))]].frame()
+        kept = order[is_charted.take(readings.number.take(order))]
+        return pl.DataFrame(vars(readings[kept]))
 
     def _largest(self, readings: Charted) -> tuple[Charted, NDArray[np.int64]]:
-        """In order of stay, time and variable, with each one's `moments`."""
-        moments = self.moments(readings)
+        """In order of stay, time and variable, with each one's moment."""
+        moments = self._moments(readings)
         keys = moments * _COUNT + readings.variable
-        order = np.argsort(keys)
-        starts = np.flatnonzero(np.diff(keys.take(order), prepend=-1))
-        firsts = order.take(starts)
-        kept = readings[firsts]
-        if len(kept) < len(readings):
-            # Levels are in the order of their scores.
-            kept.value[:] = np.maximum.reduceat(readings.value.take(order), starts)
-            kept.level[:] = np.maximum.reduceat(readings.level.take(order), starts)
+        order = np.argsort(keys, kind="stable")  # Quick on runs that are in order.
+        is_first = np.diff(keys.take(order), prepend=-1) > 0
+        firsts, repeats = order[is_first], np.flatnonzero(~is_first)
+        kept, places = readings[firsts], repeats - np.arange(len(repeats)) - 1
+        np.maximum.at(kept.value, places, readings.value[order[repeats]])
+        np.maximum.at(kept.level, places, readings.level[order[repeats]])  # They rise with scores.
         return kept, moments.take(firsts)
 
-    def moments(self, readings: Charted) -> NDArray[np.int64]:
+    def _moments(self, readings: Charted) -> NDArray[np.int64]:
         """Microseconds along these readings' stays, laid end to end: one number to sort by."""
         is_here = np.zeros(len(self._los), bool)
         is_here[readings.number] = True

@@ -1,6 +1,7 @@
 """What MIMIC-IV and MEDS share: stays on a calendar, and readings that name only a patient."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from inspect_clinical._messages import notice
 from inspect_clinical.icu.build import draft
 from inspect_clinical.icu.build.clean import Cleaner, Raw
 from inspect_clinical.icu.build.draft import Skipped
+from inspect_clinical.metrics import Indices
 
 
 def exclude(stays: pl.DataFrame, first_step: str) -> tuple[pl.DataFrame, dict[str, int]]:
@@ -44,29 +46,28 @@ def described(stays: pl.DataFrame) -> pl.DataFrame:
     return draft.with_episodes(stays)
 
 
+def first_stays(stays: pl.DataFrame, subjects: pl.Series) -> Indices:
+    """The row of each subject's first stay, or -1. `stays` is as `described` gives it."""
+    known, wanted = stays["subject_id"].to_numpy(), subjects.to_numpy()
+    rows = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+    return np.where(known.take(rows) == wanted, rows, -1)
+
+
 def events(
-    groups: Iterable[pl.DataFrame], stays: pl.DataFrame, skipped: Skipped
+    groups: Iterable[Sequence[NDArray[Any]]], stays: pl.DataFrame, skipped: Skipped
 ) -> Iterator[pl.DataFrame]:
-    """A draft's events, from whole patients' rows of `subject_id`, `time`, `kind` and `value`.
+    """A draft's events, from whole patients' readings.
 
-    The stays are in the order that `described` gives.
+    Those are four arrays: the patient's `first_stays`, the time in microseconds, kind and value.
     """
-    cleaner = Cleaner(stays["los"], skipped)
-    firsts = stays.with_row_index("first").select(
-        "subject_id", pl.col("first").min().over("subject_id")
-    )
-    admitted = stays["admitted"]
-    starts = _keys(firsts["first"], admitted)
-    for rows in groups:
-        rows = rows.join(firsts.unique(), on="subject_id")
-        # The last of the patient's stays to have begun, or else their first.
-        latest = np.searchsorted(starts, _keys(rows["first"], rows["time"]), "right") - 1
-        number = np.maximum(latest, rows["first"].to_numpy()).astype(np.uint32)
-        hours = draft.hours_between(admitted.gather(number), rows["time"])
-        placed = Raw(number, hours.to_numpy(), rows["kind"].to_numpy(), rows["value"].to_numpy())
-        yield cleaner.settled(cleaner.cleaned(placed))
-
-
-def _keys(patients: pl.Series, times: pl.Series) -> NDArray[np.complex128]:
-    """Complex numbers sort by one part and then the other."""
-    return np.asarray(patients.to_numpy() + 1j * times.dt.epoch("us").fill_null(0).to_numpy())
+    cleaner, admitted = Cleaner(stays["los"], skipped), stays["admitted"].dt.epoch("us").to_numpy()
+    returns = stays["subject_id"].is_duplicated().to_numpy()
+    # Complex numbers sort by one part and then the other.
+    starts = first_stays(stays, stays["subject_id"]) + 1j * admitted
+    for first, time, kind, value in groups:
+        # A reading is in the last of the patient's stays to have begun, or else in their first.
+        number, again = first.astype(np.uint32), np.flatnonzero(returns.take(first))
+        latest = np.searchsorted(starts, first.take(again) + 1j * time.take(again), "right") - 1
+        number[again] = np.maximum(latest, first.take(again))
+        hours = draft.as_hours(time - admitted.take(number))
+        yield cleaner.settled(cleaner.cleaned(Raw(number, hours, kind, value)))

@@ -28,9 +28,13 @@ def icd9_categories() -> dict[str, list[str]]:
     path = locate(terms.RESOURCES, "mimic3benchmark/resources/hcup_ccs_2015_definitions.yaml")
     try:
         with open_text(path) as handle:
-            groups = yaml.load(handle, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        return {name: list(groups[name]["codes"]) for name in (*terms.PHENOTYPES, *groups)}
-    except (yaml.YAMLError, KeyError, TypeError):
+            # Its nodes are enough, and take a fifth of the time of its values.
+            root = yaml.compose(handle, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        entries = root.value if root else ()
+        groups = {name.value: {k.value: x for k, x in group.value} for name, group in entries}
+        names = (*terms.PHENOTYPES, *groups)
+        return {name: [code.value for code in groups[name]["codes"].value] for name in names}
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
         raise ClinicalError(
             f"{path} does not define the 25 phenotypes. "
             f"Replace it, with `inspect-clinical fetch {terms.RESOURCES}`."

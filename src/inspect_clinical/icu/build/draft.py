@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.cells import DateOrder, Decimal
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.terms import FILE_SUFFIX, Task, Variable
+from inspect_clinical.metrics import Floats
 
 UNREADABLE, OUTSIDE = "unreadable", "outside the stay"
 # Five years. A longer stay ends on a placeholder date, and would give millions of samples.
@@ -145,9 +148,14 @@ class CohortSource:
 
 
 def hours_between(start: pl.Series, end: pl.Series) -> pl.Series:
-    """By the reference's two divisions. Polars would multiply, and change the last digit."""
+    """Null where either time is."""
     microseconds = (end.dt.epoch("us") - start.dt.epoch("us")).to_numpy()
-    return pl.Series(microseconds / 1e6 / 60 / 60, nan_to_null=True)
+    return pl.Series(as_hours(microseconds), nan_to_null=True)
+
+
+def as_hours(microseconds: NDArray[Any]) -> Floats:
+    """By the reference's two divisions. Polars would multiply, and change the last digit."""
+    return np.asarray(microseconds / 1e6 / 60 / 60)
 
 
 def exclude(

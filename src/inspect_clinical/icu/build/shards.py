@@ -37,7 +37,7 @@ class Shards:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths
-        self._sizes = list(map(_checked_size, paths))
+        self._schemas, self._sizes = zip(*map(_described, paths), strict=True)
         self.rows = sum(self._sizes)
         if not self.rows:
             raise ClinicalError(
@@ -61,7 +61,7 @@ class Shards:
                         _scan(path) if size <= _READ_ROWS else _scan(path).slice(start, _READ_ROWS)
                     )
                     with _parquet_errors(path):
-                        held.append(_picked(rows, pattern, extra, file))
+                        held.append(_picked(rows, self._schemas[file], pattern, extra, file))
                     advance(min(size - start, _READ_ROWS))
         yield self._checked(held)
 
@@ -99,7 +99,8 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, row_index_name="meds row", row_index_offset=1)
 
 
-def _checked_size(path: Path) -> int:
+def _described(path: Path) -> tuple[pl.Schema, int]:
+    """A shard's columns, which are checked, and its number of rows."""
     with _parquet_errors(path):
         schema, size = _scan(path).collect_schema(), pq.read_metadata(path).num_rows
     if missing := [name for name in _KEYS if name not in schema]:
@@ -109,11 +110,13 @@ def _checked_size(path: Path) -> int:
             f"{path}: subject_id must be a whole number, and time a timestamp, as in MEDS. "
             "Convert those columns."
         )
-    return int(size)
+    return schema, size
 
 
-def _picked(rows: pl.LazyFrame, pattern: str, extra: str | None, file: int) -> pl.DataFrame:
-    schema, code = rows.collect_schema(), pl.col("code").cast(pl.String)
+def _picked(
+    rows: pl.LazyFrame, schema: pl.Schema, pattern: str, extra: str | None, file: int
+) -> pl.DataFrame:
+    code = pl.col("code").cast(pl.String)
 
     def optional(name: str | None) -> pl.Expr:
         return pl.col(name) if name and name in schema else pl.lit(None)

@@ -24,7 +24,7 @@ from inspect_clinical.icu.build import diagnoses, draft, dump
 from inspect_clinical.icu.build.clean import Charted, Cleaner, Kind, Numbers, Raw
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import plain_number
-from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, ArraySpill
 from inspect_clinical.icu.build.splits import drawn_split
 from inspect_clinical.icu.terms import EPS
 from inspect_clinical.metrics import Floats, Indices
@@ -152,20 +152,24 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     stays = stays.join(found, left_on=STAY, right_on="owner", how="left", maintain_order="left")
     scores = _apache(paths.get(APACHE), stays)
 
-    skipped, spill = Skipped(), Spill(scratch)
-    cleaner, group = Cleaner(stays["los"], skipped), pl.col("number") // STAYS_IN_GROUP
+    skipped, spill = Skipped(), ArraySpill(scratch)
+    cleaner = Cleaner(stays["los"], skipped)
+
+    def keep(readings: Charted, is_monitor: bool) -> None:
+        columns = [*readings.columns(), np.full(len(readings), is_monitor)]
+        spill.add(columns, readings.number // STAYS_IN_GROUP)
+
     charts = (_charted(paths[name], chart, stays, release) for name, chart in CHARTS.items())
-    for rows in chain(_sizes(stays), *charts):
-        spill.add(cleaner.cleaned(rows).frame(is_monitor=False), group)
+    for readings in chain(_sizes(stays), *charts):
+        keep(cleaner.cleaned(readings), is_monitor=False)
     for name, kinds in MONITORS.items():
-        for rows in _monitored(paths[name], kinds, stays, release):
-            latest = _last_of_hours(cleaner.cleaned(rows))
-            spill.add(latest.frame(is_monitor=True), group)
+        for readings in _monitored(paths[name], kinds, stays, release):
+            keep(_last_of_hours(cleaner.cleaned(readings)), is_monitor=True)
     return Draft(
         origin=EICU,
         variables=terms.CLEAN_VARIABLES,
         stays=drawn_split(stays, options),
-        events=(cleaner.settled(_with_gaps_filled(rows)) for rows in spill),
+        events=(cleaner.settled(_with_gaps_filled(Charted(*x[:-1]), x[-1])) for x in spill),
         tasks=terms.TASKS,
         exclusions=left,
         phenotypes=terms.PHENOTYPES,
@@ -283,8 +287,8 @@ def _charted(path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Releas
     columns = (STAY, chart.offset, *chart.labels, chart.value)
     for table in dump.scan(path, columns, wanted, release):
         rows, number, hours = _placed(table, chart.offset, stays)
-        text, kind = table.frame[chart.value], table.frame["kind"]
-        yield Raw(number, hours, kind.to_numpy()[rows], _numbers(text, kind).to_numpy()[rows])
+        value = _numbers(table.frame[chart.value], table.frame["kind"]).to_numpy()
+        yield Raw(number, hours, table.frame["kind"].to_numpy()[rows], value[rows])
 
 
 def _numbers(text: pl.Series, kind: pl.Series) -> pl.Series:
@@ -358,13 +362,12 @@ def _last_of_hours(readings: Charted) -> Charted:
     return readings[readings.hours == np.repeat(latest, np.diff(starts, append=len(keys)))]
 
 
-def _with_gaps_filled(rows: pl.DataFrame) -> Charted:
+def _with_gaps_filled(every: Charted, is_monitor: NDArray[np.bool_]) -> Charted:
     """The monitors give an hour's last reading where nothing else was charted in that hour.
 
     All their readings would be six times the rest, and swamp any count. Without any, a tenth of
     stays would have no heart rate.
     """
-    every, is_monitor = Charted.of(rows), rows["is_monitor"].to_numpy()
     charted, monitored = every[~is_monitor], _last_of_hours(every[is_monitor])
     taken = pl.Series(_hour_keys(monitored)).is_in(pl.Series(_hour_keys(charted)).implode())
     return charted + monitored[~taken.to_numpy()]

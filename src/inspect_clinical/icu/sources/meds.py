@@ -1,13 +1,16 @@
 """A dataset in the Medical Event Data Standard, through a code map."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from inspect_clinical._files import write_file
 from inspect_clinical._messages import ClinicalError, listed, notice
@@ -26,9 +29,8 @@ from inspect_clinical.icu.build.code_map import (
     read_code_map,
 )
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
-from inspect_clinical.icu.build.readings import plain_number
 from inspect_clinical.icu.build.shards import Shards, has_codes
-from inspect_clinical.icu.build.spill import Spill
+from inspect_clinical.icu.build.spill import ArraySpill
 from inspect_clinical.icu.build.splits import drawn_split
 from inspect_clinical.icu.sources.mimic_iv import DEMO_STAYS
 
@@ -38,8 +40,9 @@ DEMO = "mimic_iv_demo_meds"
 
 SPLITS, DESCRIPTIONS = "metadata/subject_splits.parquet", "metadata/codes.parquet"
 DATASET, CODE_MAP = "metadata/dataset.json", "metadata/code_map.yaml"
-_KEYS = (*READINGS, *FACTS)
-_ROWS_IN_GROUP = 2_000_000
+_KEYS = {key: number for number, key in enumerate((*READINGS, *FACTS))}
+_READINGS_IN_GROUP = 100_000
+_LONG_AGO = -(2**62)
 _CODES_SHOWN, _CODES_LISTED, _OF_A_FAMILY = 10, 500, 5
 
 
@@ -64,10 +67,10 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     paths = {**paths, **({CODE_MAP: options.codes} if options.codes else {})}
     codes = read_code_map(paths.get(CODE_MAP, MIMIC_IV_CODES))
     shards = Shards([path for name, path in paths.items() if name.startswith("data/")])
-    spill = Spill(scratch)
-    facts, seen = _scan(shards, codes, spill)
+    readings = _Readings(scratch)
+    facts, seen = _scan(shards, codes, readings)
     _check_fit(paths, shards, codes, seen)
-    parts = {key: facts.filter(key=_KEYS.index(key)) for key in FACTS}
+    parts = {key: facts.filter(key=_KEYS[key]) for key in FACTS}
     stays, left = dated.exclude(_stays(parts, shards, codes, options), "in the dataset")
     unmatched: Counter[str] = Counter()
     found = diagnoses.phenotypes([_diagnoses(parts, stays)], unmatched)
@@ -82,7 +85,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
         origin=MIMIC_IV_MEDS if _is_mimic_iv(paths) else MEDS,
         variables=terms.CLEAN_VARIABLES,
         stays=stays,
-        events=dated.events(spill, stays, skipped),
+        events=dated.events(readings.of(stays), stays, skipped),
         tasks=terms.TASKS,
         exclusions=left,
         phenotypes=terms.PHENOTYPES,
@@ -97,33 +100,65 @@ def _is_mimic_iv(paths: Files) -> bool:
     return CODE_MAP not in paths or b"mimic-iv" in said
 
 
-def _scan(shards: Shards, codes: CodeMap, spill: Spill) -> tuple[pl.DataFrame, set[str]]:
-    """The facts about subjects, and the keys whose codes occur. Readings go to `spill`."""
-    # Ids may all be even, so the divisor is odd.
-    group = pl.col("subject_id") % (shards.rows // _ROWS_IN_GROUP | 1)
+class _Readings:
+    """Keeps readings on disk until the stays are known, each subject's in one group."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._spill, self._rows = ArraySpill(scratch), 0
+        self._places: dict[int, tuple[int, int]] = {}  # Each subject's number and group.
+
+    def add(self, subjects: NDArray[np.int64], *columns: NDArray[Any]) -> None:
+        """A subject's rows are usually together, so each run of them is looked up once."""
+        if not len(subjects):
+            return
+        starts = np.flatnonzero(np.r_[True, subjects[1:] != subjects[:-1]])
+        found = [
+            self._places.setdefault(subject, (len(self._places), row // _READINGS_IN_GROUP))
+            for subject, row in zip(
+                subjects[starts].tolist(), (starts + self._rows).tolist(), strict=True
+            )
+        ]
+        lengths = np.diff(starts, append=len(subjects))
+        numbers, groups = (np.repeat(x, lengths) for x in np.array(found, np.int32).T)
+        self._spill.add([numbers, *columns], groups)
+        self._rows += len(subjects)
+
+    def of(self, stays: pl.DataFrame) -> Iterator[list[NDArray[Any]]]:
+        """Those of these stays' patients, as `dated.events` takes them."""
+        firsts = dated.first_stays(stays, pl.Series(list(self._places), dtype=pl.Int64))
+        for numbers, *columns in self._spill:
+            first = firsts.take(numbers)
+            kept = np.flatnonzero(first >= 0)
+            yield [column.take(kept) for column in (first, *columns)]
+
+
+def _scan(shards: Shards, codes: CodeMap, readings: _Readings) -> tuple[pl.DataFrame, set[str]]:
+    """The facts about subjects, and the keys whose codes occur. The rest goes to `readings`."""
     meaning, facts, seen = cache(codes.meaning), [], set[str]()
     for rows in shards.pick(codes.starts, codes.stay_column):
         coded = rows["code"].to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
         meanings = [meaning(code) or ("", "") for code in coded.dictionary.to_pylist()]
         seen.update(key for key, _ in meanings)
-        place = coded.indices.to_numpy()
-        key = np.array([_KEYS.index(key) if key else -1 for key, _ in meanings], np.int8).take(
-            place
+        keys, place = [_KEYS.get(key, -1) for key, _ in meanings], coded.indices.to_numpy()
+        key = np.array(keys, np.int8).take(place)
+
+        own = np.flatnonzero(key >= len(READINGS))
+        stars = pl.Series([star for _, star in meanings], dtype=pl.String).gather(place[own])
+        found = rows.select("subject_id", "time", "file", "row", stay="extra")[own]
+        facts.append(found.with_columns(key=key[own], star=stars))
+
+        is_reading = (key >= 0) & (key < len(READINGS))
+        kind, value = key * is_reading, rows["value"].to_numpy(writable=True)
+        value[~is_reading] = 0
+        is_reading &= clean.read_wordings(kind, value, rows["text"], codes.answers)
+        # A reading with no time is in no stay.
+        time = rows["time"].dt.epoch("us").fill_null(_LONG_AGO).to_numpy()
+        columns, own = (
+            (rows["subject_id"].to_numpy(), time, kind, value),
+            np.flatnonzero(is_reading),
         )
-        is_fact = key >= len(READINGS)
-        readings = rows.select("subject_id", "time", "value", "text", kind=key)
-        spill.add(_readings(readings.filter((key >= 0) & ~is_fact), codes), group)
-        stars = pl.Series([star for _, star in meanings], dtype=pl.String).gather(place[is_fact])
-        rows = rows.select("subject_id", "time", "file", "row", key=key, stay="extra")
-        facts.append(rows.filter(is_fact).with_columns(star=stars))
+        readings.add(*(column.take(own) for column in columns))
     return pl.concat(facts), seen
-
-
-def _readings(rows: pl.DataFrame, codes: CodeMap) -> pl.DataFrame:
-    if len(unnumbered := rows["value"].is_nan().fill_null(True).arg_true()):
-        written = rows["text"].gather(unnumbered).to_frame().select(plain_number(pl.col("text")))
-        rows = rows.with_columns(rows["value"].scatter(unnumbered, written.to_series()))
-    return clean.answered(rows, codes.answers)
 
 
 def _check_fit(paths: Files, shards: Shards, codes: CodeMap, seen: set[str]) -> None:

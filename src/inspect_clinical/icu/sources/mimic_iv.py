@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.data.cells import Cells, flags, refuse
@@ -15,7 +18,7 @@ from inspect_clinical.icu.build.clean import Kind
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
 from inspect_clinical.icu.build.readings import plain_number
 from inspect_clinical.icu.build.reference import listed_splits
-from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, Spill
+from inspect_clinical.icu.build.spill import STAYS_IN_GROUP, ArraySpill
 from inspect_clinical.icu.build.splits import drawn_split
 
 MIMIC_IV = Origin("mimic_iv", "", "restricted", credentialed=True)
@@ -95,12 +98,10 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     stays = dated.described(stays.join(found, left_on="admission", right_on="owner", how="left"))
     stays = drawn_split(stays.with_columns(split=split_of(pl.col("patient"))), options)
 
-    spill = Spill(scratch)
-    groups = stays.select("subject_id", place=pl.col("subject_id").rank("min") // STAYS_IN_GROUP)
+    spill = ArraySpill(scratch)
     for name in EVENTS:
-        for rows in _readings(paths[name], release):
-            # By patient, since a laboratory row may lack its admission.
-            spill.add(rows.join(groups.unique(), on="subject_id"), pl.col("place"))
+        for columns in _readings(paths[name], stays, release):
+            spill.add(columns, columns[0] // STAYS_IN_GROUP)
     skipped = Skipped()
     return Draft(
         origin=MIMIC_IV,
@@ -169,19 +170,26 @@ def _diagnoses(path: Path, admissions: pl.Series, release: dump.Release) -> Iter
         yield rows.filter(owner.is_in(admissions.implode()))
 
 
-def _readings(path: Path, release: dump.Release) -> Iterator[pl.DataFrame]:
-    """The number is `valuenum`, since `value` is often blanked out. That has the coma scores."""
+def _readings(
+    path: Path, stays: pl.DataFrame, release: dump.Release
+) -> Iterator[list[NDArray[Any]]]:
+    """As `dated.events` takes them: by patient, since a laboratory row may lack its admission.
+
+    The number is `valuenum`, since `value` is often blanked out. That has the coma scores' words.
+    """
     columns = ("itemid", "subject_id", "charttime", "valuenum", "value")
     for table in dump.scan(path, columns, dump.of_items(_KINDS), release):
+        time = dump.chart_times(table).dt.epoch("us").to_numpy()
+        first = dated.first_stays(stays, dump.whole_numbers(table, "subject_id"))
         items = dump.whole_numbers(table, "itemid")
-        rows = table.frame.select(
-            time=dump.chart_times(table),
-            subject_id=dump.whole_numbers(table, "subject_id"),
-            kind=items.replace_strict(_KINDS, default=None, return_dtype=pl.Int8),
-            value=plain_number(pl.col("valuenum")),
-            text="value",
+        kind = items.replace_strict(_KINDS, default=-1, return_dtype=pl.Int8).to_numpy(
+            writable=True
         )
-        yield clean.answered(rows.drop_nulls("kind"), clean.ANSWERS)
+        numbers = table.frame.select(plain_number(pl.col("valuenum"))).to_series()
+        value = numbers.to_numpy(writable=True)
+        is_reading = clean.read_wordings(kind, value, table.frame["value"], clean.ANSWERS)
+        kept = np.flatnonzero(is_reading & (first >= 0) & (kind >= 0))
+        yield [column.take(kept) for column in (first, time, kind, value)]
 
 
 SOURCE = CohortSource(
