@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspect_clinical._messages import ClinicalError, notice, progress
+from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.external import External, externals
@@ -207,8 +207,12 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
         ways = f"{tasks.count(task)} ways that cannot be compared"
         cautions.append(f"{task} was run in {ways}, so they are shown apart.")
     for section in sections:
-        doubts = dict.fromkeys((x.source, x.caution) for x in externals(section) if x.caution)
-        cautions += [f"{section.name}: a model was fitted on {x}. {why}" for x, why in doubts]
+        doubts: dict[str, list[str]] = {}
+        for x in (x for x in externals(section) if x.caution):
+            doubts.setdefault(f"fitted on {x.source}. {x.caution}", []).append(x.arm.label)
+        for doubt, arms in doubts.items():
+            verb = "were" if arms[1:] else "was"
+            cautions.append(f"{section.name}: {listed(arms, 'and')} {verb} {doubt}")
         if section.facts["data"]["pinned"] is False:
             cautions.append(f"{section.name}: the data is not the pinned copy of its source.")
         if section.aim.reference and not section.reference:

@@ -5,11 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from inspect_clinical.comparison.arms import Arm, Section
-from inspect_clinical.icu.shifts import overlap, shifts
-from inspect_clinical.icu.terms import TASKS
 from inspect_clinical.scorers.figures import Figure
-
-_TASKS = {f"icu_{task}": task for task in TASKS}
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class External:
 def externals(section: Section) -> list[External]:
     """In the order of the section's arms."""
     data, found = section.facts["data"], []
-    for arm in section.arms if section.task in _TASKS else ():
+    for arm in section.arms:
         fit = arm.logs[-1].metadata.get("baseline", {})
         if fit.get("fingerprint", data["fingerprint"]) == data["fingerprint"]:
             continue
@@ -41,9 +37,8 @@ def externals(section: Section) -> list[External]:
         for name, numbers in home["figures"].items():
             value, low, high = (math.nan if x is None else x for x in numbers)
             figures[name] = Figure(value, low, high, home["samples"])
-        caution = "That data is invented." if fit["synthetic"] else overlap(source, data["name"])
-        known = shifts(source, data["name"], _TASKS[section.task])
+        caution = "That data is invented." if fit["synthetic"] else fit.get("overlap")
         if source in ("own", "meds", data["name"]):
             source = f"{source} ({fit['fingerprint'][:8]})"
-        found.append(External(arm, source, figures, caution, known))
+        found.append(External(arm, source, figures, caution, fit.get("shifts", ())))
     return found

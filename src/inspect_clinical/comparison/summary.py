@@ -18,6 +18,7 @@ from inspect_clinical.comparison.suppression import (
     widest,
     withheld_cells,
 )
+from inspect_clinical.data.groups import MOST_GROUPS
 from inspect_clinical.metrics.binary import label_figure
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.figures import Figure, Resampler, estimates, measure, shares
@@ -230,7 +231,11 @@ def _by_group(
         for row in (row for row in rows if by in row.groups):
             members.setdefault(row.groups[by], [[] for _ in arms])[index].append(row)
     groups, first = [], widest(arms)
-    for name, parts in sorted(members.items(), key=lambda x: (not x[0].startswith("under"), x[0])):
+    for name, parts in sorted(members.items(), key=lambda x: _natural(x[0])):
+        # Among a hundred hospitals, those with a patient or two would only bury the rest.
+        if len(members) > MOST_GROUPS and max(map(count_clusters, parts)) < SMALLEST_GROUP:
+            groups.append(Group(name, []))
+            continue
         cells = [
             resampler.of(rows, answer.statistic).figure(headline.name, count(rows))
             if _shown((by, name), hidden) and any(answer.has(headline.name, row) for row in rows)
@@ -242,6 +247,11 @@ def _by_group(
         shown = HIDDEN if (by, name) in withheld.cases else f"{cases:,}"
         groups.append(Group(name, cells, shown if isinstance(answer, Probability) else None))
     return _visible(by, headline.name, headline.title, groups)
+
+
+def _natural(name: str) -> tuple[bool, int, str]:
+    """The youngest band first, and numbered sites by their numbers."""
+    return not name.startswith("under"), len(name) if name.isdigit() else 0, name
 
 
 def _by_phenotype(

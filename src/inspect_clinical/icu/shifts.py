@@ -1,7 +1,4 @@
-"""What is known to differ between two databases, for a model fitted on one and tested on the other.
-
-This module loads no heavy library.
-"""
+"""What differs between two databases, for a model that is fitted on one and tested on the other."""
 
 from dataclasses import dataclass
 

@@ -87,7 +87,8 @@ def _section(analysis: Analysis) -> str:
     sentences += [f"{x.arm.label} was fitted on {x.source}." for x in analysis.externals]
     if facts.get("has_training_split") is False:
         sentences.append(
-            "There is no training split, so examples and baselines draw on the other samples."
+            "There is no training split, so any examples, and baselines that were not fitted "
+            "elsewhere, draw on the other samples."
         )
     models = {name: model for x in every for name, model in x["metric_models"].items()}
     sentences += [f"{name} used {model}." for name, model in models.items()]

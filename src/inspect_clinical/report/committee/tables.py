@@ -37,7 +37,7 @@ def arms_table(analysis: Analysis, most: int) -> TextTable:
     }
     homes = {x.arm: x.home.get(headline.name, "-") for x in analysis.externals if x.arm in chosen}
     if homes:
-        columns["Where it was fitted"] = [homes.get(x.arm, "-") for x in summaries]
+        columns["The same, at home"] = [homes.get(x.arm, "-") for x in summaries]
     if section.reference:
         pairs = {pair.a: pair for pair in analysis.rivals(section.reference).values()}
         columns[f"Against {section.reference.label}"] = [
@@ -52,7 +52,7 @@ def arms_table(analysis: Analysis, most: int) -> TextTable:
     notes = [
         f"{'Counts, cost and time' if asked else 'Counts'} are for {CASES:,} cases.",
         "Small figures are 95% intervals.",
-        "A model from elsewhere also has its figure where it was fitted." if homes else "",
+        "At home is where a model from elsewhere was fitted." if homes else "",
         note,
     ]
     if left_out := sum(not arm.automatic for arm in section.arms if arm not in chosen):

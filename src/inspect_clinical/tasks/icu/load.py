@@ -17,6 +17,7 @@ from inspect_clinical.data.tables import is_frame
 from inspect_clinical.icu.cohort import Cohort, samples_to_score, subsample
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.render import least_budget, number, render
+from inspect_clinical.icu.shifts import overlap, shifts
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
@@ -155,6 +156,11 @@ def _fit(
     facts = {key: getattr(model.card, key) for key in _FACTS}
     if model.card.fingerprint != cohort.origin.fingerprint:
         home = with_home(model, [task]).card.home.get(task)
-        facts["home"] = home and asdict(home)
+        pair = model.card.cohort, cohort.origin.name
+        facts |= {
+            "home": home and asdict(home),
+            "overlap": overlap(*pair),
+            "shifts": shifts(*pair, task),
+        }
     places = {sample: place for place, sample in enumerate(samples["id"])}
     return Fit(lambda row: answer.write(values[places[row]]), facts)
