@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
-from support.databases import built, ward
+from support.databases import START, built, ward, write_eicu
 from support.icu_sources import EDGE_CASES, unpack, write_resources
 from support.icu_ward import icu_command
+from support.needs import FIXTURES
 
 from inspect_clinical import ClinicalError, run_study
 from inspect_clinical.baselines.icu.fitting import fitted
+from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.cohort import Cohort
-from inspect_clinical.icu.load import load_cohort
+from inspect_clinical.icu.load import build_cohort, load_cohort
 from inspect_clinical.icu.shifts import overlap, shifts
 
 
@@ -108,6 +110,31 @@ def test_an_lstm_travels_with_its_own_assumptions(cohorts, name):
     expected = model.predict("decompensation", abroad, samples)
     np.testing.assert_array_equal(model.predict("decompensation", other, samples), expected)
     assert len(set(expected)) > 10
+
+
+@pytest.mark.slow
+def test_of_many_hospitals_only_the_larger_are_listed(cohorts, tmp_path):
+    folder = write_eicu(tmp_path / "many", ward(90))
+    rows = pl.read_csv(folder / "patient.csv", infer_schema=False)
+    sites = [*range(100, 160), *[20] * 15, *[9] * 15]
+    rows.with_columns(hospitalid=pl.Series(sites)).write_csv(folder / "patient.csv")
+    cohort = build_cohort(folder, tmp_path / "sites", Options(test_share=1))
+    # As the demo is, so that no group is withheld for privacy.
+    replace(cohort.manifest, origin=replace(cohort.origin, access="open")).write(cohort.folder)
+    found = studied(tmp_path, "sites", arm("A", fitted_on="home/cohort")).results["metric"]
+    shown = found.filter(found.str.contains("hospital")).str.extract(r"(\d+)")
+    assert shown.to_list() == ["9", "20"]
+
+
+def test_a_stored_cohort_and_model_keep_their_times_and_figures(tmp_path):
+    stored = FIXTURES / "stored" / "external_v1"
+    cohort = load_cohort(stored / "cohort")
+    assert set(cohort.admitted()) == {START}
+    assert cohort.manifest.unmatched == {"U071": 1}
+    home = fitted("logistic", "mortality", cohort, {"load": stored / "model"}).card.home[
+        "mortality"
+    ]
+    assert (home.samples, home.figures["auroc"][0]) == (24, pytest.approx(0.8392857))
 
 
 def test_unlike_cohorts_are_refused_before_a_fit(cohorts, tmp_path):

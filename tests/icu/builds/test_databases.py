@@ -233,6 +233,24 @@ def test_eicus_deaths_hospitals_and_apache(tmp_path):
     assert cohort.groups("2") == {"hospital": "50", "unittype": "SICU"}
 
 
+@pytest.mark.parametrize(
+    ("source", "name", "old", "new"),
+    [
+        ("mimic_iv", "icu/chartevents.csv", "01 08:30:00", "01T08:30:00Z"),
+        ("mimic_iv", "icu/chartevents.csv", ",220045,", ",220045.0,"),
+        ("mimic_iv", "icu/icustays.csv", "MICU,MICU", "micu,MICU"),
+        ("mimic_iv", "hosp/patients.csv", ",F,", ",f,"),
+        ("eicu", "patient.csv", "Female", "FEMALE"),
+        ("eicu", "nurseCharting.csv", "Heart Rate,", " Heart\xa0Rate ,"),
+        ("eicu", "diagnosis.csv", '9,""', "9,NA"),
+    ],
+)
+def test_other_ways_to_save_a_table_change_nothing(tmp_path, source, name, old, new):
+    expected = built(source, tmp_path, [*ward(4), Stay(9, codes=())]).origin
+    edit(tmp_path / source / name, old, new)
+    assert build_cohort(tmp_path / source, tmp_path / "again").origin == expected
+
+
 FAULTS = [
     (
         "mimic_iv",

@@ -7,6 +7,7 @@ import polars as pl
 import yaml
 
 from inspect_clinical._messages import ClinicalError
+from inspect_clinical.data.cells import blank
 from inspect_clinical.data.decoding import open_bytes, open_text
 from inspect_clinical.data.sources import locate
 from inspect_clinical.icu import terms
@@ -55,7 +56,7 @@ def phenotypes(batches: Iterable[pl.DataFrame], unmatched: Counter[str]) -> pl.D
             pl.col("code").str.strip_chars().str.to_uppercase().str.replace(".", "", literal=True)
         )
         codes = rows.group_by("version", "code").len().with_columns(plain=plain)
-        codes = codes.filter(pl.col("plain") != "")
+        codes = codes.filter(~blank(codes["plain"]))
         codes = pl.concat(_matched(codes.filter(version=x), maps[x], x) for x in maps)
         shown = (
             pl.when(pl.col("plain").str.contains(_CODE)).then("plain").otherwise(pl.lit(_NO_CODE))

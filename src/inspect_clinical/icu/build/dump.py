@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
-from inspect_clinical.data.cells import Cells, refuse
+from inspect_clinical.data.cells import Cells, keywords, refuse
 from inspect_clinical.data.decoding import open_bytes
 from inspect_clinical.data.tables import Table, read_table
 from inspect_clinical.icu.build.draft import Options
@@ -77,7 +77,7 @@ def scan(
     """The wanted rows of a large table, in batches. Only a blank line lacks the first column."""
     expected = release.rows.get(path.name.lower().partition(".")[0], 0)
     held: list[pa.RecordBatch] = []
-    rows = 0
+    rows = used = 0
     with progress(f"Reading rows of {path.name}", expected) as advance:
         for batch in stream_csv(path, columns):
             advance(len(batch))
@@ -85,6 +85,7 @@ def scan(
                 batch = batch.filter(sum(_lengths(batch[name]) for name in columns) > 0)
             rows += len(batch)
             held.append(wanted(batch) if wanted else batch)
+            used += len(held[-1])
             if sum(map(len, held)) >= _BATCH_ROWS:
                 yield _table(path, held)
                 held = []
@@ -92,6 +93,8 @@ def scan(
         yield _table(path, held)
     if not rows:
         raise ClinicalError(f"{path} has no rows. Copy or download it again.")
+    if not used:
+        notice(f"{path} has no reading of any of the benchmark's variables.")
     if rows < expected:
         problem = f"{path} ends after {rows:,} rows, but {release.title} has {expected:,}."
         if release.certain:
@@ -143,7 +146,11 @@ def whole_numbers(table: Table, column: str, optional: bool = False) -> pl.Serie
 
 def chart_times(table: Table) -> pl.Series:
     """MIMIC's streamed column `charttime`."""
-    times = table.frame["charttime"].str.to_datetime(_TIME, time_unit="us", strict=False)
+    text = table.frame["charttime"]
+    times = text.str.to_datetime(_TIME, time_unit="us", strict=False)
+    if times.has_nulls():  # R and BigQuery save 2150-03-01T14:30:00Z.
+        text = text.str.replace(r"^\s*(\S{10})[T ](\S{8})(\.0+)?(Z| UTC)?\s*$", "$1 $2")
+        times = text.str.to_datetime(_TIME, time_unit="us", strict=False)
     problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
     refuse(table, times.is_null(), problem)
     return times
@@ -157,6 +164,7 @@ class Columns:
     times: Collection[str] = ()
     numbers: Collection[str] = ()
     never_blank: Collection[str] = ()  # Besides the ids.
+    keywords: Collection[str] = ()  # Words of a closed set, which are given in lower case.
 
     def load(self, path: Path, cells: Cells, names: Sequence[str]) -> tuple[Table, pl.DataFrame]:
         """A table, and these columns of it, typed. If the first is an id, it is the table's key."""
@@ -184,6 +192,8 @@ class Columns:
             return cells.numbers(table, name).cast(pl.Int64, strict=False)
         if name in self.numbers:
             return cells.numbers(table, name)
+        if name in self.keywords:
+            return keywords(table.frame[name])
         return table.frame[name].str.strip_chars()
 
 

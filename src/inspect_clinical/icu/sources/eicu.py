@@ -138,7 +138,12 @@ _RELEASES = {
 }
 _OFFSETS = ("unitdischargeoffset", "hospitaldischargeoffset")
 _STATUSES = ("unitdischargestatus", "hospitaldischargestatus")
-_COLUMNS = dump.Columns(ids=(STAY, "patienthealthsystemstayid"), numbers=_OFFSETS)
+_RISK = "predictedhospitalmortality"
+_COLUMNS = dump.Columns(
+    ids=(STAY, "patienthealthsystemstayid"),
+    numbers=(*_OFFSETS, _RISK),
+    keywords=("gender", "unitstaytype", "apacheversion", *_STATUSES),
+)
 _SIZES = {"admissionheight": Kind.HEIGHT_CM, "admissionweight": Kind.WEIGHT_KG}
 _ICD9 = r"^(\d|V|E\d{3})"
 
@@ -150,7 +155,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     unmatched: Counter[str] = Counter()
     found = diagnoses.phenotypes(_diagnoses(paths[DIAGNOSES], stays, release), unmatched)
     stays = stays.join(found, left_on=STAY, right_on="owner", how="left", maintain_order="left")
-    scores = _apache(paths.get(APACHE), stays)
+    scores = _apache(paths.get(APACHE), stays, options)
 
     skipped, spill = Skipped(), ArraySpill(scratch)
     cleaner = Cleaner(stays["los"], skipped)
@@ -191,7 +196,7 @@ def _read_stays(path: Path, options: Options) -> tuple[pl.DataFrame, dict[str, i
     refuse(table, age.is_null() & ~blank(stays["age"]), "AGE is not a number. Restore the row.")
     problem = "the stay lasts over five years. Correct UNITDISCHARGEOFFSET."
     refuse(table, stays["unitdischargeoffset"] > draft.LONGEST_HOURS * 60, problem)
-    in_unit, in_hospital = (pl.col(name).str.to_lowercase() for name in _STATUSES)
+    in_unit, in_hospital = map(pl.col, _STATUSES)
     steps = {
         "not a step-down stay": pl.col("unitstaytype") != "stepdown/other",
         "the only stay of its admission": pl.col("patienthealthsystemstayid").is_unique(),
@@ -208,7 +213,7 @@ def _read_stays(path: Path, options: Options) -> tuple[pl.DataFrame, dict[str, i
     stays = stays.with_columns(
         stay=pl.col(STAY).cast(pl.String),
         patient="uniquepid",
-        sex=pl.col("gender").replace_strict({"Female": "F", "Male": "M"}, default=None),
+        sex=pl.col("gender").replace_strict({"female": "F", "male": "M"}, default=None),
         los=los,
         mortality=died,
         death=pl.when(in_unit == "expired").then(los).when(died).then(discharge),
@@ -223,23 +228,18 @@ def _groups(table: Table, stays: pl.DataFrame, options: Options) -> pl.DataFrame
     return hospital.hstack(others[stays["row"]]) if others.width else hospital
 
 
-def _apache(path: Path | None, stays: pl.DataFrame) -> pl.DataFrame:
+def _apache(path: Path | None, stays: pl.DataFrame, options: Options) -> pl.DataFrame:
     """The first day's risk of death in hospital that these hospitals worked out, by its version."""
     if path is None:
         notice(f"There is no {APACHE}, so the cohort will have no APACHE score to compare with.")
         return pl.DataFrame()
-    risk = plain_number(pl.col("predictedhospitalmortality"))
-    rows = pl.concat(
-        table.frame.select(dump.whole_numbers(table, STAY), "apacheversion", risk)
-        for table in dump.scan(path, (STAY, "apacheversion", "predictedhospitalmortality"))
-    )
-    # One that could not be worked out is -1.
-    rows = rows.filter(pl.col("predictedhospitalmortality") >= 0)
+    _, rows = _COLUMNS.load(path, Cells(options.decimal), ("apacheversion", STAY, _RISK))
+    rows = rows.filter(pl.col(_RISK) >= 0)  # One that could not be worked out is -1.
     scores = {}
     for version in ("IVa", "IV"):
-        own = rows.filter(apacheversion=version).drop("apacheversion").group_by(STAY).max()
+        own = rows.filter(apacheversion=version.lower()).drop("apacheversion").group_by(STAY).max()
         found = stays.select(STAY).join(own, STAY, "left", maintain_order="left")
-        scores[f"APACHE {version}"] = found["predictedhospitalmortality"]
+        scores[f"APACHE {version}"] = found[_RISK]
     return pl.DataFrame(scores)
 
 
@@ -276,10 +276,7 @@ def _charted(path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Releas
         kinds[tuple(known.index(x) for known, x in zip(labels, key, strict=True))] = kind
 
     def wanted(batch: pa.RecordBatch) -> pa.RecordBatch:
-        places = (
-            pc.index_in(batch[name], pa.array(known, pa.binary())).fill_null(-1).to_numpy()
-            for name, known in zip(chart.labels, labels, strict=True)
-        )
+        places = (_places(batch[x], known) for x, known in zip(chart.labels, labels, strict=True))
         kind = kinds[tuple(places)]
         batch = batch.drop_columns(list(chart.labels)).append_column("kind", pa.array(kind))
         return batch.filter((kind >= 0) & (pc.binary_length(batch[chart.value]).to_numpy() > 0))
@@ -289,6 +286,14 @@ def _charted(path: Path, chart: Chart, stays: pl.DataFrame, release: dump.Releas
         rows, number, hours = _placed(table, chart.offset, stays)
         value = _numbers(table.frame[chart.value], table.frame["kind"]).to_numpy()
         yield Raw(number, hours, table.frame["kind"].to_numpy()[rows], value[rows])
+
+
+def _places(cells: pa.Array, known: list[str]) -> Indices:
+    """Where each cell is among some labels, whatever its spacing; or -1."""
+    coded = cells.dictionary_encode()
+    said = (" ".join(x.decode(errors="replace").split()) for x in coded.dictionary.to_pylist())
+    places = np.array([known.index(x) if x in known else -1 for x in said], np.intp)
+    return np.asarray(places.take(coded.indices.to_numpy()))
 
 
 def _numbers(text: pl.Series, kind: pl.Series) -> pl.Series:

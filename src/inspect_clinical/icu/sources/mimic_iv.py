@@ -72,6 +72,7 @@ _COLUMNS = dump.Columns(
     times=("deathtime", "intime", "outtime"),
     numbers=("anchor_age", "anchor_year", "los"),
     never_blank=("intime", "anchor_age", "anchor_year"),
+    keywords=("gender", "first_careunit", "last_careunit", "label"),
 )
 
 
@@ -128,7 +129,7 @@ def _check_lab_items(path: Path, cells: Cells) -> None:
     _, items = _COLUMNS.load(path, cells, ("itemid", "label"))
     labels = dict(items.iter_rows())
     for item, label in _LAB_LABELS.items():
-        if labels.get(item, "").lower() != label:
+        if labels.get(item) != label:
             raise ClinicalError(
                 f"{path}: item {item} is not {label}, so this copy numbers its laboratory items "
                 "in another way, as version 3.0 did with some. Use version 3.1 or 2.2."
@@ -157,7 +158,7 @@ def _read_stays(paths: Files, cells: Cells) -> pl.DataFrame:
         los=pl.col("los") * 24,
         died="deathtime",
         age=pl.col("anchor_age") + pl.col("intime").dt.year() - pl.col("anchor_year"),
-        sex=pl.when(pl.col("gender").is_in(["F", "M"])).then("gender"),
+        sex=pl.col("gender").replace_strict({"f": "F", "m": "M"}, default=None),
     )
 
 
