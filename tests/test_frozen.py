@@ -1,6 +1,7 @@
 """Every task still asks and measures what release b5fc67a did."""
 
 import json
+import re
 
 import pytest
 from support import frozen
@@ -9,12 +10,22 @@ from support.needs import FIXTURES
 from inspect_clinical.data.sections import without_heading
 from inspect_clinical.replies import unwrap
 from inspect_clinical.scorers import lm_eval
+from inspect_clinical.tasks.index import TASKS
 
 # Logistic regression's seventh digit depends on the processor. This is what the release gives on
 # one without AVX-512, where that differs.
 WITHOUT_AVX512 = json.loads((FIXTURES / "frozen" / "without_avx512.json").read_text("utf-8"))
 # The columns of the release's comparisons.csv that do not depend on its p-values.
 DIFFERENCES = json.loads((FIXTURES / "frozen" / "differences.json").read_text("utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def first_wording(monkeypatch):
+    """Puts back the one question that has been reworded, since it was not true to its labels."""
+    declared = vars(TASKS["icu_length_of_stay"])
+    question = "How many more hours will this patient stay in the ICU, until discharge or death?"
+    monkeypatch.setitem(declared, "prompt", re.sub(r"How many .*", question, declared["prompt"]))
+    monkeypatch.setitem(declared, "prompt_version", 1)
 
 
 @pytest.fixture

@@ -62,4 +62,4 @@ def test_a_mistake_gets_a_message(run, line, message):
 def test_the_help_lists_every_source_with_its_options(run):
     text = " ".join(run("build --help").output.split())
     assert all(name in text for name in NAMES)
-    assert "Options: --clean, --partial, --decimal and --date-order." in text
+    assert "Options: --clean, --partial, --decimal, --date-order, --test-share and --seed." in text

@@ -13,7 +13,7 @@ from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.terms import TASKS
 from inspect_clinical.solvers.render import prompt_of
 from inspect_clinical.tasks import index
-from inspect_clinical.tasks.icu import load
+from inspect_clinical.tasks.icu import SYNTHETIC_ROWS, load
 from inspect_clinical.tasks.prompt import shuffled
 
 
@@ -44,12 +44,21 @@ def test_the_subsample_is_the_start_of_the_shared_order(cohort):
     assert ids("decompensation", cohort.folder, rows=30, shard="2/4") == order[1:30:4]
 
 
+def test_length_of_stay_asks_for_what_its_label_counts():
+    """The reference counts to the recorded discharge, which may be hours after a death."""
+    task = inspect_clinical.icu_length_of_stay(data="sample", rows=1)
+    prompt = prompt_of(task.dataset, task.dataset[0])[-1].text
+    assert "until the recorded end of this patient's ICU stay" in prompt
+    assert "or death" not in prompt
+    assert task.metadata["prompt_version"] == 2
+
+
 def test_default_sizes(tmp_path):
     stays, events = ward_rows(patients=4)
     stays[1] |= {"los_hours": 11_000, "mortality": 0, "death_hours": ""}
     long = ward(tmp_path, stays, events).folder
     assert (len(ids("decompensation", long)), len(ids("length_of_stay", long))) == (10_000, 5000)
-    assert len(ids("decompensation", "sample")) == load.SYNTHETIC_ROWS
+    assert len(ids("decompensation", "sample")) == SYNTHETIC_ROWS
     assert len(ids("mortality", "sample")) == len(
         load_cohort("sample").samples("mortality", "test")
     )

@@ -192,8 +192,8 @@ class Origin:
         """The access class once the user's `access` argument is applied."""
         if declared == "open" and self.credentialed:
             raise ClinicalError(
-                "access=open cannot apply: this data is in a layout of MIMIC or eICU, MEDS "
-                "included, or has their identifiers. PhysioNet's agreement covers those wherever "
+                "access=open cannot apply: this data comes from MIMIC or eICU, or has a layout or "
+                "identifiers that theirs could have. PhysioNet's agreement covers them wherever "
                 "they are stored. Drop the argument, and use a local model or clear a host with "
                 f"{_settings.ALLOW_HOSTS}."
             )

@@ -76,7 +76,7 @@ def test_settings_mean_the_same_however_they_are_written(cohort, capsys):
     ("name", "given", "message"),
     [
         ("linear", {}, "linear cannot be fitted for mortality. Use constant, logistic"),
-        ("logistic", {"c": 1}, "no setting c. -M takes rows, C, penalty and load"),
+        ("logistic", {"c": 1}, "no setting c. -M takes rows, C, penalty, fitted_on and load"),
         ("logistic", {"C": "-1"}, "-M C: Input should be greater than 0"),
         ("boosting", {"max_depth": "deep"}, "-M max_depth: Input should be a valid integer"),
         ("boosting", {"load": "nowhere"}, "nowhere is not a saved baseline"),

@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class Card:
     variables: tuple[Variable, ...]
     phenotypes: tuple[str, ...]
     seconds: float  # How long the fit took.
-    home: dict[Task, Home] = field(default_factory=dict)  # In a saved model.
+    home: dict[Task, Home] | None = None  # In a saved model, unless an earlier release saved it.
 
 
 def _write_model(folder: Path, card: Card, arrays: Arrays) -> None:
@@ -106,8 +106,10 @@ class Fitted:
 
     def predict(self, task: Task, cohort: Cohort, samples: pl.DataFrame) -> Floats:
         """Each sample's probability, hours left, or row of probabilities. It sees no label."""
-        # What is assumed before a first reading must be what was assumed in training.
-        cohort = cohort.with_variables(self.card.variables)
+        # What is assumed before a first reading must be what was assumed in training. A model that
+        # an earlier release saved goes on assuming what this cohort does.
+        if self.cohort or self.card.home is not None:
+            cohort = cohort.with_variables(self.card.variables)
         setup = Setup(self.card.name, self.card.tasks, cohort, self.settings)
         trainer = BASELINES[setup.name].trainer()
         values = trainer.predict(setup, self.arrays, task, samples.select("stay", "hours"))

@@ -31,12 +31,12 @@ ANSWERS: dict[Task, Prediction] = {
 }
 _DEFAULT_ROWS: dict[Task, int] = {"decompensation": 10_000, "length_of_stay": 5_000}
 # The synthetic cohort is for trying things out, and the demo runs on it.
-_SYNTHETIC_ROWS = 200
+SYNTHETIC_ROWS = 200
 
 
 def default_rows(task: Task, synthetic: bool) -> int | None:
     """How many samples are scored unless the user says. None is all."""
-    return _SYNTHETIC_ROWS if synthetic and task in _DEFAULT_ROWS else _DEFAULT_ROWS.get(task)
+    return SYNTHETIC_ROWS if synthetic and task in _DEFAULT_ROWS else _DEFAULT_ROWS.get(task)
 
 
 def _rows(value: object) -> object:

@@ -155,7 +155,7 @@ def _fit(
     values = model.predict(task, cohort, samples)
     facts = {key: getattr(model.card, key) for key in _FACTS}
     if model.card.fingerprint != cohort.origin.fingerprint:
-        home = with_home(model, [task]).card.home.get(task)
+        home = (with_home(model, [task]).card.home or {}).get(task)
         pair = model.card.cohort, cohort.origin.name
         facts |= {
             "home": home and asdict(home),
