@@ -1,6 +1,10 @@
 """The demos of MIMIC-IV, eICU and MEDS, against two other implementations."""
 
 import json
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import polars as pl
 import pytest
@@ -8,7 +12,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 from support.icu_sources import unpack
 
-from inspect_clinical.icu.load import build_cohort
+from inspect_clinical.data.sources import find_in, sources
+from inspect_clinical.icu.load import build_cohort, load_cohort
 from inspect_clinical.icu.terms import FOLDERS, LISTFILES
 
 pytestmark = pytest.mark.slow
@@ -86,6 +91,28 @@ def test_the_meds_demo_and_the_tables_give_one_cohort(demos):
     assert len(first) == 81_342
     assert first.equals(second)
     assert meds.stays["split"].value_counts(sort=True)["count"].to_list() == [91, 12, 9]
+
+
+@pytest.mark.parametrize("name", ["mimic_iv_demo", "mimic_iv_demo_meds"])
+def test_a_demo_is_downloaded_on_first_use(demos, data_folder, tmp_path, monkeypatch, name):
+    """With the maps and the split that it needs, from a server on this machine."""
+    handler = partial(SimpleHTTPRequestHandler, directory=data_folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for entry in list(sources().values()):
+            files = []
+            for file in entry.files:
+                here = find_in(data_folder / entry.name, file.name) or data_folder / "none"
+                url = f"http://127.0.0.1:{server.server_port}/{here.relative_to(data_folder)}"
+                files.append(replace(file, url=url, sha256=(file.sha256, *file.copies)[-1]))
+            monkeypatch.setitem(sources(), entry.name, replace(entry, files=tuple(files)))
+        monkeypatch.delenv("INSPECT_CLINICAL_OFFLINE")
+        monkeypatch.setenv("INSPECT_CLINICAL_CACHE", str(tmp_path))
+        try:
+            assert load_cohort(name).origin == demos[name].origin
+        finally:
+            server.shutdown()
+    assert {name, "ahrq_ccs"} <= {path.name for path in (tmp_path / "data").iterdir()}
 
 
 def test_apache_iva_on_the_mortality_stays(demos):

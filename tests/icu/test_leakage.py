@@ -128,9 +128,9 @@ def test_database_inputs_ignore_later_events_and_labels(
     old = [(at, names[kind], value(kind, a)) for at, kind, a, _ in readings]
     new = [(at, names[kind], value(kind, b if at > end else a)) for at, kind, a, b in readings]
     new += [(end + minutes, names[kind], value(kind, 50)) for minutes, kind in later]
-    before = built(source, tmp_path / "before", [Stay(1, first + old), Stay(2)])
+    before = built(source, tmp_path / "before", [Stay(1, first + old), Stay(2, death=60)])
     changed = Stay(1, first + new, hours=los + 0.5, death=los + 0.5, codes=("4280",))
-    after = built(source, tmp_path / "after", [changed, Stay(2)])
+    after = built(source, tmp_path / "after", [changed, Stay(2, death=60)])
 
     stay = after.stays["stay"][0]
     assert [x.stays["mortality"][0] for x in (before, after)] == [0, 1]

@@ -17,7 +17,7 @@ from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import build_cohort, load_cohort
-from inspect_clinical.icu.shifts import overlap, shifts
+from inspect_clinical.icu.shifts import caution, overlap, shifts
 
 
 @pytest.fixture
@@ -143,6 +143,22 @@ def test_unlike_cohorts_are_refused_before_a_fit(cohorts, tmp_path):
         fitted("logistic", "mortality", unclean, {"fitted_on": cohorts[0].folder})
     with pytest.raises(ClinicalError, match="Give one"):
         fitted("logistic", "mortality", cohorts[0], {"fitted_on": "sample", "load": "x"})
+
+
+def test_shared_stays_and_absent_variables_are_cautions(cohorts, tmp_path):
+    home, abroad = cohorts
+    same = built("meds", tmp_path / "same", ward(30))
+    assert "among those that it learnt from" in caution("own", same, abroad)
+    assert caution("eicu", home, abroad) == "This cohort has no reading of Height."
+
+
+def test_a_dry_run_meets_the_faults_of_a_model_from_elsewhere(cohorts, tmp_path):
+    task = {"task": "icu_mortality", "args": {"data": str(cohorts[1].folder)}}
+    faults = {"load": "is not a saved baseline", "fitted_on": "has no training samples"}
+    for key, said in faults.items():
+        arms = [arm("A", **{key: str(cohorts[1].folder)})]
+        with pytest.raises(ClinicalError, match=said):
+            run_study({"tasks": [task], "arms": arms, "log_dir": str(tmp_path)}, dry_run=True)
 
 
 def test_what_is_said_of_each_pair():

@@ -68,6 +68,7 @@ def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -
     from inspect_clinical.icu.build.draft import Options
     from inspect_clinical.icu.build.summary import summary
     from inspect_clinical.icu.load import build_cohort
+    from inspect_clinical.icu.sources import NAMES
 
     pairs = [pair.partition("=") for text in columns for pair in text.split(",") if pair.strip()]
     if not all(ours.strip() and theirs.strip() for ours, _, theirs in pairs):
@@ -76,7 +77,8 @@ def build(source: str, cohort: Path, columns: tuple[str, ...], **options: Any) -
     groups = (name.strip() for text in options["groups"] for name in text.split(","))
     options["groups"] = tuple(filter(None, groups))
     click.echo(summary(build_cohort(source, cohort, Options(**options)).manifest))
-    click.echo(f"\nBuilt. Give it to an ICU task with -T data={cohort}")
+    place = f"./{cohort}" if str(cohort) in NAMES else cohort  # Or it would be taken for a source.
+    click.echo(f"\nBuilt. Give it to an ICU task with -T data={place}")
 
 
 @icu.command()

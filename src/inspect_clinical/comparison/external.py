@@ -15,7 +15,7 @@ class External:
     Attributes:
         source: What it was fitted on.
         home: Its figures on that cohort's test split. Empty if they were not recorded.
-        caution: Why its figures here are not those of an external validation, if they are not.
+        caution: What would mislead a reader of its figures here, such as shared patients.
     """
 
     arm: Arm
@@ -37,7 +37,7 @@ def externals(section: Section) -> list[External]:
         for name, numbers in home["figures"].items():
             value, low, high = (math.nan if x is None else x for x in numbers)
             figures[name] = Figure(value, low, high, home["samples"])
-        caution = "That data is invented." if fit["synthetic"] else fit.get("overlap")
+        caution = "That data is invented." if fit["synthetic"] else fit.get("caution")
         if source in ("own", "meds", data["name"]):
             source = f"{source} ({fit['fingerprint'][:8]})"
         found.append(External(arm, source, figures, caution, fit.get("shifts", ())))

@@ -167,7 +167,8 @@ def shown(name: str, value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) or value is None else str(value)
     if re.search("file|path|model|folder|tokenizer|column|fitted_on", name):
         text = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
-    if name in _FREE_TEXT or not _WORD.fullmatch(text):
+    plain = text.replace(" ", "_") if name == "column" else text
+    if name in _FREE_TEXT or not _WORD.fullmatch(plain):
         text = f"#{digest(str(value))[:6]}"
     return f"{name}={text}"
 

@@ -68,6 +68,7 @@ class Manifest:
             release that kept none. No fingerprint covers these, or `groups`.
         groups: The columns of the source's stays that figures are broken down by.
         unmatched: The count of each diagnosis code that is in no category.
+        unrecorded: The variables that no stay has a reading of.
     """
 
     origin: Origin
@@ -81,6 +82,7 @@ class Manifest:
     scores: tuple[str, ...] | None = None
     groups: tuple[str, ...] = ()
     unmatched: dict[str, int] = field(default_factory=dict)
+    unrecorded: tuple[str, ...] = ()
 
     def write(self, folder: Path) -> None:
         """Write `manifest.json`, which is what makes a folder a cohort."""

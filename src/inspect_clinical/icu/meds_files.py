@@ -45,7 +45,8 @@ def check_predictions(path: Path, task: Task) -> None:
             "MEDS predictions are for binary tasks, and length of stay is not one. Use "
             "--predictions, and score it with `inspect-clinical icu score`."
         )
-    if path.exists() and path.is_dir() != (task == "phenotyping"):
+    is_file = path.suffix == ".parquet" and not path.is_dir()
+    if (path.is_file() or is_file) if task == "phenotyping" else not is_file:
         kind = "a folder, for a file a phenotype" if task == "phenotyping" else "a .parquet file"
         raise ClinicalError(f"--meds-predictions cannot write {path}. For {task}, give {kind}.")
 

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
+from inspect_clinical._messages import listed
+from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import TASKS, Task
 
 MIMIC_III, MIMIC_IV, EICU = "MIMIC-III", "MIMIC-IV", "eICU"
+_NAMED = 4
 # By the start of a source's name, which its demo and its MEDS form share.
 _DATABASES = {"mimic_iii": MIMIC_III, "mimic_iv": MIMIC_IV, "eicu": EICU}
 
@@ -61,6 +66,27 @@ _STORED_LABS = (
 def database(source: str) -> str | None:
     """The published database that a source's name belongs to."""
     return next((title for start, title in _DATABASES.items() if source.startswith(start)), None)
+
+
+def caution(source: str, home: Cohort | None, abroad: Cohort) -> str | None:
+    """What would mislead a reader of a model's figures abroad. `home` is given if it is at hand."""
+    sentences = [overlap(source, abroad.origin.name)]
+    if home:
+        # Ids alone could agree by chance, between two hospitals.
+        keys = "patient", "age", "sex", pl.col("hours").round(3)
+        tested = abroad.stays.filter(split="test").select(keys)
+        learnt = home.stays.filter(pl.col("split") != "test").select(keys)
+        if len(tested.join(learnt, tested.columns, "semi", nulls_equal=True)):
+            sentences.append("Some stays that are tested here are among those that it learnt from.")
+    had = {x.name for x in abroad.variables} - {*(home.manifest.unrecorded if home else ())}
+    if lacking := [name for name in abroad.manifest.unrecorded if name in had]:
+        names = (
+            listed(lacking)
+            if len(lacking) <= _NAMED
+            else f"{len(lacking)} of its {len(had)} variables"
+        )
+        sentences.append(f"This cohort has no reading of {names}.")
+    return " ".join(filter(None, sentences)) or None
 
 
 def overlap(home: str, abroad: str) -> str | None:

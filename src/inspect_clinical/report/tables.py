@@ -260,8 +260,8 @@ def external_table(analysis: Analysis) -> TextTable:
         rows.append([x.arm.label, x.source, *(cell for pair in pairs for cell in pair)])
     header = ["model", "fitted on", f"{headline.title} at home", "n", f"{headline.title} here", "n"]
     notes = [
-        "At home is the test split of the cohort that a model was fitted on. Its patients are "
-        "others, so the two figures are not paired and carry no verdict.",
+        "At home is the test split of the cohort that a model was fitted on. The two figures "
+        "are not paired, and their gap carries no verdict.",
         *dict.fromkeys(x.caution for x in analysis.externals if x.caution),
     ]
     if not all(x.home for x in analysis.externals):

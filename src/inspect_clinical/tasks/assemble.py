@@ -207,7 +207,8 @@ class ClinicalTask(Task):
         if name == f"baseline/{IMPORTED}":
             return {"endpoint": address, "files": self._imported(model_args).checksum, "version": 1}
         facts = server_facts(self.declaration, name, model_args, address)
-        elsewhere = name.startswith("baseline/") and self.content.fitted_on(model_args)
+        provider, _, baseline = name.partition("/")
+        elsewhere = provider == "baseline" and self.content.fitted_on(baseline, model_args)
         return facts | {"files": elsewhere} if elsewhere else facts
 
     def admit(self, model: Model) -> dict[str, Any]:

@@ -34,8 +34,8 @@ class Content:
         describe: Gives the text that stands for an item in the viewer's list. With it, each
             prompt is made only when its sample runs.
         fit: Fits the baselines.
-        fitted_on: From a baseline's arguments, the fingerprint of any other data that it learns
-            from.
+        fitted_on: From a baseline's name and arguments, the fingerprint of any other data that it
+            learns from.
         importer: Reads the suite's own forms of predictions that were made elsewhere.
         table: The user's own table that the items came from, if they did.
         groups: The names of the groups that the user asked for, which no fingerprint covers.
@@ -53,7 +53,7 @@ class Content:
     prompt: Prompt | None = None
     describe: Callable[[Item], str] | None = None
     fit: Fitter | None = None
-    fitted_on: Callable[[Mapping[str, Any]], str | None] = lambda given: None
+    fitted_on: Callable[[str, Mapping[str, Any]], str | None] = lambda name, given: None
     importer: Importer = lambda given, as_replies: as_replies()
     table: "Table | None" = None
     groups: Sequence[str] = ()

@@ -137,7 +137,7 @@ def test_a_death_at_midnight_is_a_date_unless_the_stay_ended_then(source, tmp_pa
 @every_source
 def test_codes_match_by_version_and_parent_and_the_rest_are_shown(source, tmp_path):
     stays = [Stay(1, codes=("N1830", "U071")), Stay(2, codes=("4280", "42800")), Stay(3, codes=())]
-    cohort = built(source, tmp_path, [*stays, Stay(4, codes=("U071", "Mrs Jones"))])
+    cohort = built(source, tmp_path, [*stays, Stay(4, death=60, codes=("U071", "Mrs Jones"))])
     assert phenotypes(cohort) == [[PHENOTYPES[4]], [PHENOTYPES[8]], []]
     assert cohort.manifest.unmatched == {"U071": 2, "(not a code)": 1, "42800": 1}
     assert "in no category, 4: U071 2" in summary(cohort.manifest)
@@ -252,6 +252,7 @@ def test_other_ways_to_save_a_table_change_nothing(tmp_path, source, name, old, 
 
 
 FAULTS = [
+    ("mimic_iv", "icu/icustays.csv", "2,2,2,", "2,77,2,", "line 3: this HADM_ID is not in"),
     (
         "mimic_iv",
         "icu/chartevents.csv",

@@ -16,6 +16,7 @@ from inspect_clinical import ClinicalError
 from inspect_clinical.icu.build import shards
 from inspect_clinical.icu.build.code_map import MIMIC_IV_CODES, read_code_map
 from inspect_clinical.icu.build.draft import Options
+from inspect_clinical.icu.build.summary import summary
 from inspect_clinical.icu.load import build_cohort, load_cohort
 from inspect_clinical.icu.sources import meds, mimic_iv
 
@@ -87,6 +88,7 @@ def test_a_users_map_in_the_folder_serves_a_task_too(tmp_path):
     assert charted(cohort, "1_episode1", "Glucose") == [(1, pytest.approx(90.08))]
     assert charted(cohort, "1_episode1", "Glascow coma scale verbal response") == [(1, 1), (1.5, 1)]
     assert "phenotyping" not in cohort.tasks
+    assert "No stay has a reading of Capillary refill rate, " in summary(cohort.manifest)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +142,40 @@ def test_unpaired_admissions_stop_the_build_at_their_row(tmp_path, lost):
 def test_a_faulty_shard_is_named(tmp_path, change, said):
     with pytest.raises(ClinicalError, match=f"0.parquet.*{said}"):
         build_cohort(write_meds(tmp_path / "site", ward(3), change), tmp_path / "cohort")
+
+
+def test_deaths_are_never_lost_in_silence(tmp_path, capsys):
+    renamed = write_meds(
+        tmp_path / "a", ward(3), lambda x: x.with_columns(CODE.replace("MEDS_DEATH", "DIED"))
+    )
+    assert build_cohort(renamed, tmp_path / "cohort").tasks == ("length_of_stay", "phenotyping")
+    assert "no row has the code of a death" in capsys.readouterr().err
+    untimed = write_meds(
+        tmp_path / "b",
+        ward(6),
+        lambda x: x.with_columns(time=pl.when(CODE != "MEDS_DEATH").then("time")),
+    )
+    with pytest.raises(ClinicalError, match=r"row \d+: this death has no time"):
+        build_cohort(untimed, tmp_path / "cohort")
+
+
+def test_a_shard_that_is_there_twice_is_refused(tmp_path):
+    folder = write_meds(tmp_path / "site", ward(3))
+    meds_rows(ward(1)).write_parquet(folder / "data/train/1.parquet")
+    with pytest.raises(ClinicalError, match=r"1.parquet, row 3: this admission is on an earlier"):
+        build_cohort(folder, tmp_path / "cohort")
+
+
+@pytest.mark.parametrize(("later", "samples"), [("1m", 3), ("1d", 0)])
+def test_diagnoses_after_the_day_of_discharge_are_counted(tmp_path, capsys, later, samples):
+    moved = (
+        pl.when(CODE.str.starts_with("DIAG"))
+        .then(pl.col("time").dt.offset_by(later))
+        .otherwise("time")
+    )
+    folder = write_meds(tmp_path / "site", ward(3), lambda x: x.with_columns(time=moved))
+    assert build_cohort(folder, tmp_path / "cohort").stays["phenotypes"].count() == samples
+    assert ("5 of 5 diagnoses are stamped in no" in capsys.readouterr().err) == (not samples)
 
 
 def test_a_cut_or_lost_shard_stops_the_build(tmp_path):
@@ -218,6 +254,7 @@ def test_labels_are_valid_and_on_the_sources_clock(tmp_path):
 def test_meds_evaluation_accepts_the_predictions(tmp_path, source, task):
     cohort = built(source, tmp_path, ward(), test_share=0.5)
     ours, theirs = tmp_path / "ours.csv", tmp_path / "theirs"
+    theirs = theirs if task == "phenotyping" else theirs.with_suffix(".parquet")
     words = "train", task, "--data", cohort.folder, "--model", "logistic", "--predictions", ours
     icu_command(*words, "--meds-predictions", theirs)
     columns = ("y_true", "prediction")
@@ -227,6 +264,11 @@ def test_meds_evaluation_accepts_the_predictions(tmp_path, source, task):
     assert rows["subject_id", "prediction_time"].is_unique().all()
     found = evaluate_binary_classification(rows)["samples_equally_weighted"]["roc_auc_score"]
     assert found == pytest.approx(roc_auc_score(*pl.read_csv(ours)[columns]), abs=1e-6)
+
+
+def test_predictions_do_not_replace_a_file_of_another_kind(tmp_path):
+    words = "train", "mortality", "--data", "sample", "--model", "constant", "--meds-predictions"
+    assert "give a .parquet file" in icu_command(*words, tmp_path / "risks.csv", fails=True)
 
 
 def test_length_of_stay_has_no_meds_predictions(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support.icu_sources import as_csv, charted, own_cohort
 
+from inspect_clinical import ClinicalError
 from inspect_clinical.icu.build.summary import summary
 
 EVENTS = "stay,hours,variable,value\n" + "".join(f"{x},1,HR,80\n" for x in "abcd")
@@ -68,6 +69,13 @@ def test_a_stay_ends_at_the_death(tmp_path, capsys):
     assert left.filter(stay="b")["hours"].max() == 30
     assert cohort.samples("mortality")["stay"].to_list() == ["c", "d"]
     assert "2 stays are taken to end at the death" in capsys.readouterr().err
+
+
+def test_a_survivor_cannot_die_within_the_stay(tmp_path):
+    with pytest.raises(ClinicalError, match="line 3: the death is within the stay"):
+        own_cohort(
+            tmp_path, "stay,los_hours,mortality,death_hours\na,60,0,900\nb,60,0,30\n", EVENTS
+        )
 
 
 def test_few_events_bring_a_warning_until_the_share_is_raised(tmp_path):

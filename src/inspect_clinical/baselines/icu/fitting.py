@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from safetensors import numpy as safetensors
 
 from inspect_clinical import _settings
 from inspect_clinical._files import atomic_folder, digest, locked, read_versioned, write_versioned
-from inspect_clinical._messages import ClinicalError, listed, notice
+from inspect_clinical._messages import ClinicalError, listed, notice, notice_once
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, overridden
+from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.load import load_cohort
-from inspect_clinical.icu.shifts import database, overlap
+from inspect_clinical.icu.shifts import caution, database
 from inspect_clinical.icu.sources import NAMES
 from inspect_clinical.icu.terms import CLEAN_VARIABLES, VARIABLES, Task, Variable
 from inspect_clinical.metrics import Floats
@@ -33,6 +34,8 @@ CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 FORMAT = "inspect_clinical ICU baseline"
 VERSION = 1
+ELSEWHERE = ("fitted_on", "load")
+"""The `-M` arguments that bring a model from another cohort."""
 
 # As in the reference's files. Rounding here makes a reply and a prediction file agree exactly.
 _DECIMALS = 6
@@ -141,40 +144,51 @@ def fitted(name: str, task: Task, cohort: Cohort, given: Mapping[str, Any] | Non
     """
     if name not in names_for(task):
         raise ClinicalError(f"{name} cannot be fitted for {task}. Use {listed(names_for(task))}.")
-    home = training_cohort(task, cohort, given or {})
-    given = {key: value for key, value in (given or {}).items() if key != "fitted_on"}
+    source = source_of(name, task, cohort, given or {})
+    given = {key: value for key, value in (given or {}).items() if key not in ELSEWHERE}
     trainer = BASELINES[name].trainer()
-    if home is None:
-        folder = as_path(given.pop("load"))
-        card, arrays = _read_model(folder)
-        _check_suits(card, folder, name, task, cohort)
-    else:
-        if home.samples(task, "train").is_empty():
-            raise ClinicalError(
-                f"The cohort has no training samples for {task}. Build it with some stays marked "
-                "train, or use a model fitted elsewhere with -M fitted_on=COHORT or -M load=FOLDER."
-            )
-        tasks = home.tasks if BASELINES[name].multitask else (task,)
+    if isinstance(source, Cohort):
+        tasks = source.tasks if BASELINES[name].multitask else (task,)
         settings = overridden(trainer.defaults(name, tasks), given, name)
-        card, arrays = _read_model(_cached(Setup(name, tasks, home, settings)))
+        card, arrays = _read_model(_cached(Setup(name, tasks, source, settings)))
+        # The cache goes by content, which may first have come under another name.
+        card, home = replace(card, cohort=source.origin.name), source
+    else:
+        (card, arrays), home = source, None
     settings = overridden(trainer.defaults(name, card.tasks), card.settings | given, name)
     for key, value in settings.model_dump(mode="json").items():
         if key in given and value != card.settings.get(key):
             raise ClinicalError(f"-M {key} cannot change a model that is loaded. Leave one out.")
-    if card.fingerprint != cohort.origin.fingerprint:
-        _warn_of_overlap(card, cohort)
     return Fitted(card, settings, arrays, home)
 
 
-def training_cohort(task: Task, cohort: Cohort, given: Mapping[str, Any]) -> Cohort | None:
-    """The cohort that a baseline for this one learns from. None if it is loaded."""
-    if "fitted_on" not in given:
-        return None if "load" in given else cohort
-    if "load" in given:
+def source_of(
+    name: str, task: Task, cohort: Cohort, given: Mapping[str, Any]
+) -> Cohort | tuple[Card, Arrays]:
+    """The cohort that a baseline is to learn from, or its saved model. Either is checked."""
+    if given.keys() >= {*ELSEWHERE}:
         raise ClinicalError("-M fitted_on and -M load each say where a model comes from. Give one.")
-    where = as_path(given["fitted_on"])
-    home = load_cohort(str(where) if given["fitted_on"] in NAMES else where)
-    _check_alike(home, cohort, task, f"A model from {where} would be fitted on")
+    if "load" in given:
+        card, arrays = _read_model(folder := as_path(given["load"]))
+        _check_suits(card, folder, name, task, cohort)
+        _warn(name, card, cohort)
+        return card, arrays
+    home, subject = cohort, "The cohort"
+    fix = ", or use a model fitted elsewhere with -M fitted_on=COHORT or -M load=FOLDER"
+    if "fitted_on" in given:
+        where = as_path(given["fitted_on"])
+        home, subject, fix = (
+            load_cohort(str(where) if given["fitted_on"] in NAMES else where),
+            str(where),
+            "",
+        )
+        _check_alike(home, cohort, task, f"A model from {where} would be fitted on")
+        _warn(name, home, cohort)
+    if home.labels(task, "train").is_empty():
+        raise ClinicalError(
+            f"{subject} has no training samples for {task}. Build it with some stays marked "
+            f"train, or with a smaller --test-share{fix}."
+        )
     return home
 
 
@@ -226,14 +240,20 @@ def _check_alike(home: Card | Cohort, cohort: Cohort, task: Task, start: str) ->
         raise ClinicalError(f"{start} other phenotypes, or another order. {fix}")
 
 
-def _warn_of_overlap(card: Card, cohort: Cohort) -> None:
-    pair = card.cohort, cohort.origin.name
-    if known := overlap(*pair):
-        notice(f"Warning: baseline/{card.name} was fitted on {card.cohort}. {known}")
-    elif not all(map(database, pair)):
-        kind = "synthetic data" if card.synthetic else f"another cohort ({card.cohort})"
-        notice(
-            f"baseline/{card.name} was fitted on {kind}, whose patients must not be tested here."
+def _warn(name: str, home: Card | Cohort, cohort: Cohort) -> None:
+    origin = (
+        home.origin
+        if isinstance(home, Cohort)
+        else Origin(home.cohort, home.fingerprint, "open", synthetic=home.synthetic)
+    )
+    if origin.fingerprint == cohort.origin.fingerprint:
+        return
+    if doubt := caution(origin.name, home if isinstance(home, Cohort) else None, cohort):
+        notice_once(f"Warning: baseline/{name} is fitted on {origin.name}. {doubt}")
+    elif not (database(origin.name) and database(cohort.origin.name)):
+        kind = "synthetic data" if origin.synthetic else f"another cohort ({origin.name})"
+        notice_once(
+            f"baseline/{name} was fitted on {kind}, whose patients must not be tested here."
         )
 
 

@@ -164,6 +164,10 @@ def blank_map(codes: pl.DataFrame) -> str:
         lines.append(f"{key}: []" + (f"  # {_HINTS[key]}" if key in _HINTS else ""))
     lines += [
         "",
+        "# If * in the two ICU codes names the unit, this leaves out transfers:",
+        "# star_is_unit: true",
+        "# A column that has each stay's id:",
+        "# stay_column: icustay_id",
         "# For scores that are charted in words:",
         "# answers:",
         "#   coma_verbal: {Orientated: 5, Tube: intubated}",

@@ -13,6 +13,8 @@ from inspect_clinical.icu.build.clean import Cleaner, Raw
 from inspect_clinical.icu.build.draft import Skipped
 from inspect_clinical.metrics import Indices
 
+NO_TRANSFER = "with no transfer"
+
 
 def exclude(stays: pl.DataFrame, first_step: str) -> tuple[pl.DataFrame, dict[str, int]]:
     """The stays that pass the benchmark's exclusions, and how many were left after each.
@@ -20,7 +22,7 @@ def exclude(stays: pl.DataFrame, first_step: str) -> tuple[pl.DataFrame, dict[st
     They have `is_transfer`, `los`, `age`, and `admission`, null if it or the patient is unknown.
     """
     steps = {
-        "with no transfer": ~pl.col("is_transfer"),
+        NO_TRANSFER: ~pl.col("is_transfer"),
         "with a known admission and patient": pl.col("admission").is_not_null(),
         "the only stay of its admission": pl.col("admission").is_unique(),
         "aged 18 or over": pl.col("age") >= 18,

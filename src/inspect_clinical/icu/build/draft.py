@@ -68,6 +68,10 @@ class Options:
     test_share: float | None = None
     codes: Path | None = None
 
+    def __post_init__(self) -> None:
+        if self.test_share is not None and not 0 < self.test_share <= 1:
+            raise ClinicalError("--test-share must be over 0 and at most 1, such as 0.5.")
+
 
 class Skipped(defaultdict[str, Counter[str]]):
     """Readings that no sample will hold, by reason and then variable."""

@@ -41,12 +41,30 @@ class Release:
     rows: Mapping[str, int]
     certain: bool = True
 
+    def rows_of(self, path: Path) -> int:
+        """How many a table should have; 0 if that is unknown."""
+        return self.rows.get(path.name.lower().partition(".")[0], 0)
+
+    def check(self, path: Path, rows: int) -> None:
+        """Stop if a table has too few."""
+        if rows < (expected := self.rows_of(path)):
+            problem = f"{path} ends after {rows:,} rows, but {self.title} has {expected:,}."
+            if self.certain:
+                fix = "Copy or download it again. If rows were removed on purpose, add --partial."
+                raise ClinicalError(f"{problem} {fix}")
+            notice(f"{problem} Check it against PhysioNet's SHA256SUMS.txt.")
+
 
 UNKNOWN_RELEASE = Release("", {})
 
 
 def release_of(known: Mapping[int, Release], stays: int, options: Options) -> Release:
     """The release that has so many stays, unless the user has said that rows were removed."""
+    if not options.partial and stays not in known:
+        notice(
+            f"No release that we know has {stays:,} stays, so a table that was cut at the end of "
+            "a line would not be noticed. Check the files against PhysioNet's SHA256SUMS.txt."
+        )
     return UNKNOWN_RELEASE if options.partial else known.get(stays, UNKNOWN_RELEASE)
 
 
@@ -75,10 +93,9 @@ def scan(
     release: Release = UNKNOWN_RELEASE,
 ) -> Iterator[Table]:
     """The wanted rows of a large table, in batches. Only a blank line lacks the first column."""
-    expected = release.rows.get(path.name.lower().partition(".")[0], 0)
     held: list[pa.RecordBatch] = []
     rows = used = 0
-    with progress(f"Reading rows of {path.name}", expected) as advance:
+    with progress(f"Reading rows of {path.name}", release.rows_of(path)) as advance:
         for batch in stream_csv(path, columns):
             advance(len(batch))
             if not _lengths(batch[columns[0]]).all():
@@ -95,12 +112,7 @@ def scan(
         raise ClinicalError(f"{path} has no rows. Copy or download it again.")
     if not used:
         notice(f"{path} has no reading of any of the benchmark's variables.")
-    if rows < expected:
-        problem = f"{path} ends after {rows:,} rows, but {release.title} has {expected:,}."
-        if release.certain:
-            fix = "Copy or download it again. If rows were removed on purpose, add --partial."
-            raise ClinicalError(f"{problem} {fix}")
-        notice(f"{problem} Check it against PhysioNet's SHA256SUMS.txt.")
+    release.check(path, rows)
 
 
 def _table(path: Path, batches: list[pa.RecordBatch]) -> Table:
@@ -151,7 +163,7 @@ def chart_times(table: Table) -> pl.Series:
     if times.has_nulls():  # R and BigQuery save 2150-03-01T14:30:00Z.
         text = text.str.replace(r"^\s*(\S{10})[T ](\S{8})(\.0+)?(Z| UTC)?\s*$", "$1 $2")
         times = text.str.to_datetime(_TIME, time_unit="us", strict=False)
-    problem = "CHARTTIME is not a possible time. Write it as 2150-03-01 14:30:00."
+    problem = "CHARTTIME is not a possible time, or is blank. Write it as 2150-03-01 14:30:00."
     refuse(table, times.is_null(), problem)
     return times
 

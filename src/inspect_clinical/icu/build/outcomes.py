@@ -63,7 +63,7 @@ def allowed_tasks(stays: pl.DataFrame, table: Table) -> tuple[Task, ...]:
     wanted = {
         "mortality": "mortality",
         "los": "los_hours (or los_days, or admitted and discharged)",
-        "death": "death_time (or death_hours)",
+        "death": "death_time (or death_hours) with times of day",
         "phenotypes": f"{PHENOTYPE}NAME",
     }
     lacks = {task: [wanted[n] for n in names if n not in stays] for task, names in needs.items()}
@@ -97,6 +97,8 @@ def read_outcomes(table: Table, cells: Cells) -> dict[str, pl.Series]:
                 notice(f"{undated.sum():,} deaths have no time: decompensation omits those stays.")
             outcomes["death"] = death.set(undated, float("nan"))
             if los is not None:
+                problem = "the death is within the stay, but mortality is 0. Correct one of them."
+                refuse(table, (death < los) & (died == 0), problem)
                 outcomes["los"] = _until_death(los, death)
     if names := flag_columns(table):
         each = pl.DataFrame({name: flags(table, name) for name in names})
@@ -131,7 +133,10 @@ def _death(table: Table, cells: Cells, los: pl.Series | None) -> pl.Series | Non
         found[:0] = _timed_deaths(table, cells, los)
     if not found:
         if "death_time" in table:
-            notice(f"{table.path}: not using death_time, which has no time of day but midnight.")
+            notice(
+                f"{table.path}: not using death_time, which has no time of day but midnight "
+                "or 23:59."
+            )
         return None
     death = pl.select(pl.coalesce(found)).to_series()
     refuse(table, death < 0, "the death is before the admission. Correct its time.")
@@ -146,7 +151,7 @@ def _timed_deaths(table: Table, cells: Cells, los: pl.Series | None) -> list[pl.
         doubtful &= ((hours - los).abs() > _MINUTE).fill_null(True)  # The stay did not end then.
     timed = hours.set(doubtful | bare_dates(table.frame["death_time"]), None)
     if timed.count() and doubtful.any():
-        notice(f"{table.path}: {doubtful.sum():,} deaths at midnight are taken for mere dates.")
+        notice(f"{table.path}: {doubtful.sum():,} deaths at midnight or 23:59 count as dates.")
     return [timed] if timed.count() or not hours.count() else []
 
 

@@ -37,6 +37,8 @@ def summary(manifest: Manifest) -> str:
         each = [counts[split] for split in SPLITS]
         cells = (f"{x.samples:,} ({mean.format(x.mean)})" if x.samples else "0" for x in each)
         lines.append(f"{task:<16}" + "".join(f"{cell:>26}" for cell in cells))
+    if manifest.unrecorded:
+        lines += ["", f"No stay has a reading of {listed(manifest.unrecorded)}."]
     if manifest.scores:
         lines += ["", f"Columns that -M column= takes: {listed(manifest.scores, 'and')}"]
     if manifest.groups:

@@ -45,7 +45,7 @@ _DECIMALS = 6
 def write_cohort(draft: Draft, folder: Path) -> Manifest:
     """Write every file into an empty folder, and return what the manifest is to say."""
     stays = _conform(draft.stays, STAY_COLUMNS)
-    places = _write_events(draft, stays, folder / EVENTS)
+    places, unrecorded = _write_events(draft, stays, folder / EVENTS)
     stays = stays.with_row_index("number").join(places, on="number").sort("file")
     if stays.is_empty():
         raise ClinicalError(
@@ -87,6 +87,7 @@ def write_cohort(draft: Draft, folder: Path) -> Manifest:
         },
         scores=tuple(draft.scores.columns),
         groups=tuple(draft.groups.columns),
+        unrecorded=unrecorded,
         unmatched=dict(sorted(draft.unmatched.items(), key=lambda x: (-x[1], x[0]))),
     )
 
@@ -98,10 +99,13 @@ def write_frame(frame: pl.DataFrame, path: Path, *, scratch: bool = False) -> No
     path.write_bytes(buffer.getbuffer())
 
 
-def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _write_events(
+    draft: Draft, stays: pl.DataFrame, path: Path
+) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Return where each stay's events lie, and the variables that have none."""
     ends = (stays["los"].fill_null(float("inf")) + EPS).to_numpy()
     names = pl.Series([variable.name for variable in draft.variables])
-    places, block = [], 0
+    places, block, is_recorded = [], 0, np.zeros(len(names), bool)
     writer = pq.ParquetWriter(
         path,
         _STORED,
@@ -121,6 +125,7 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
                 batch = batch.filter(inside)
             if not _is_ordered(batch):
                 batch = batch.sort("number", "hours", "variable", "value", "level")
+            is_recorded[batch["variable"].to_numpy()] = True
             counts, numbers = batch["number"].rle().struct.unnest()
             ids, content = (
                 stays["stay"].gather(numbers).to_arrow(compat_level=_ARROW),
@@ -142,7 +147,7 @@ def _write_events(draft: Draft, stays: pl.DataFrame, path: Path) -> pl.DataFrame
                     writer.write_table(rows, start - begin)
                     begin, first, block = start, index, block + 1
             advance(len(numbers))
-    return pl.DataFrame(places, _PLACES, orient="row")
+    return pl.DataFrame(places, _PLACES, orient="row"), tuple(names.filter(~is_recorded))
 
 
 def _is_ordered(events: pl.DataFrame) -> bool:

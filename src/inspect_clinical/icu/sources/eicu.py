@@ -127,7 +127,9 @@ def _rows(*counts: int) -> dict[str, int]:
 
 _RELEASES = {
     2_520: dump.Release(
-        "the demo of eICU", _rows(24_978, 1_477_163, 434_660, 176_089, 91_589, 1_634_960, 274_088)
+        "the demo of eICU",
+        _rows(24_978, 1_477_163, 434_660, 176_089, 91_589, 1_634_960, 274_088)
+        | {"apachepatientresult": 3_676},
     ),
     # The checks in MIT-LCP/eicu-code, which these come from, may be those of an earlier version.
     200_859: dump.Release(
@@ -155,7 +157,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     unmatched: Counter[str] = Counter()
     found = diagnoses.phenotypes(_diagnoses(paths[DIAGNOSES], stays, release), unmatched)
     stays = stays.join(found, left_on=STAY, right_on="owner", how="left", maintain_order="left")
-    scores = _apache(paths.get(APACHE), stays, options)
+    scores = _apache(paths.get(APACHE), stays, options, release)
 
     skipped, spill = Skipped(), ArraySpill(scratch)
     cleaner = Cleaner(stays["los"], skipped)
@@ -228,12 +230,15 @@ def _groups(table: Table, stays: pl.DataFrame, options: Options) -> pl.DataFrame
     return hospital.hstack(others[stays["row"]]) if others.width else hospital
 
 
-def _apache(path: Path | None, stays: pl.DataFrame, options: Options) -> pl.DataFrame:
+def _apache(
+    path: Path | None, stays: pl.DataFrame, options: Options, release: dump.Release
+) -> pl.DataFrame:
     """The first day's risk of death in hospital that these hospitals worked out, by its version."""
     if path is None:
         notice(f"There is no {APACHE}, so the cohort will have no APACHE score to compare with.")
         return pl.DataFrame()
     _, rows = _COLUMNS.load(path, Cells(options.decimal), ("apacheversion", STAY, _RISK))
+    release.check(path, len(rows))
     rows = rows.filter(pl.col(_RISK) >= 0)  # One that could not be worked out is -1.
     scores = {}
     for version in ("IVa", "IV"):

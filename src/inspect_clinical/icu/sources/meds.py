@@ -18,7 +18,7 @@ from inspect_clinical.data.cells import refuse, splits
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.data.tables import read_table
 from inspect_clinical.icu import terms
-from inspect_clinical.icu.build import clean, dated, diagnoses, draft
+from inspect_clinical.icu.build import clean, dated, diagnoses
 from inspect_clinical.icu.build.code_map import (
     FACTS,
     MIMIC_IV_CODES,
@@ -29,6 +29,7 @@ from inspect_clinical.icu.build.code_map import (
     read_code_map,
 )
 from inspect_clinical.icu.build.draft import CohortSource, Draft, Files, Options, Skipped
+from inspect_clinical.icu.build.meds_stays import read_diagnoses, read_stays
 from inspect_clinical.icu.build.shards import Shards, has_codes
 from inspect_clinical.icu.build.spill import ArraySpill
 from inspect_clinical.icu.build.splits import drawn_split
@@ -43,7 +44,7 @@ DATASET, CODE_MAP = "metadata/dataset.json", "metadata/code_map.yaml"
 _KEYS = {key: number for number, key in enumerate((*READINGS, *FACTS))}
 _READINGS_IN_GROUP = 100_000
 _LONG_AGO = -(2**62)
-_CODES_SHOWN, _CODES_LISTED, _OF_A_FAMILY = 10, 500, 5
+_CODES_SHOWN, _FAMILIES_SHOWN, _CODES_LISTED = 10, 30, 5000
 
 
 def _find(folder: Path, options: Options) -> Files:
@@ -71,11 +72,18 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     facts, seen = _scan(shards, codes, readings)
     _check_fit(paths, shards, codes, seen)
     parts = {key: facts.filter(key=_KEYS[key]) for key in FACTS}
-    stays, left = dated.exclude(_stays(parts, shards, codes, options), "in the dataset")
+    stays = read_stays(parts, shards, codes.star_is_unit, options.partial)
+    stays, left = dated.exclude(stays, "in the dataset")
+    if not codes.star_is_unit:
+        del left[dated.NO_TRANSFER]
     unmatched: Counter[str] = Counter()
-    found = diagnoses.phenotypes([_diagnoses(parts, stays)], unmatched)
+    found = diagnoses.phenotypes([read_diagnoses(parts, stays)], unmatched)
     stays = dated.described(stays.join(found, left_on="admission", right_on="owner", how="left"))
+    # Pandas saves an id column that has gaps as 142345.0.
+    stays = stays.with_columns(pl.col("stay").str.strip_suffix(".0"))
     if not stays["stay"].is_unique().all() or stays["stay"].has_nulls():
+        if codes.stay_column and CODE_MAP in paths:
+            notice(f"{codes.path}: stay_column does not name each stay once, so it is not used.")
         stays = stays.with_columns(stay=pl.col("file").str.strip_suffix(terms.FILE_SUFFIX))
     if SPLITS in paths:
         known = _splits(paths[SPLITS], facts["subject_id"], options)
@@ -86,13 +94,28 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
         variables=terms.CLEAN_VARIABLES,
         stays=stays,
         events=dated.events(readings.of(stays), stays, skipped),
-        tasks=terms.TASKS,
+        tasks=_tasks(stays, seen),
         exclusions=left,
         phenotypes=terms.PHENOTYPES,
         skipped=skipped,
         clean=True,
         unmatched=unmatched,
     )
+
+
+def _tasks(stays: pl.DataFrame, seen: set[str]) -> tuple[terms.Task, ...]:
+    """A dataset whose deaths have another code must not pass for one in which nobody died."""
+    lacking: list[terms.Task] = []
+    if "death" not in seen:
+        lacking += terms.RISK_TASKS
+        notice(
+            "No mortality or decompensation task: no row has the code of a death. If it is not "
+            "MEDS_DEATH, give it as `death` in a code map."
+        )
+    if not stays["phenotypes"].count():
+        lacking.append("phenotyping")
+        notice("No phenotyping task: no stay's admission has a code of `icd9` or `icd10`.")
+    return tuple(task for task in terms.TASKS if task not in lacking)
 
 
 def _is_mimic_iv(paths: Files) -> bool:
@@ -171,7 +194,10 @@ def _check_fit(paths: Files, shards: Shards, codes: CodeMap, seen: set[str]) -> 
         return
     common = shards.commonest_codes()
     counts = (f"{code} ({rows:,})" for code, rows in common.head(_CODES_SHOWN).iter_rows())
+    families = common["code"].str.extract(r"^(.+?//)").drop_nulls().unique(maintain_order=True)
     shown = f"Its commonest codes are {listed(counts, 'and')}."
+    if len(families):
+        shown += f" Codes begin with {listed(families.head(_FAMILIES_SHOWN))}."
     name, path = next(iter(paths.items()))
     folder = path.parents[name.count("/")]
     problem = f"no row of {folder} has a code of {listed(lacking or ['any variable'])}"
@@ -181,17 +207,18 @@ def _check_fit(paths: Files, shards: Shards, codes: CodeMap, seen: set[str]) -> 
     if not blank.exists():
         write_file(blank, blank_map(_to_list(common, paths.get(DESCRIPTIONS))))
     raise ClinicalError(
-        f"{folder} needs a code map, since that of MIMIC-IV's converter does not fit it. {shown} "
-        f"Fill in {blank}, which lists more, and give it to `inspect-clinical icu build` with "
-        "--codes."
+        f"A code map is needed, since under that of MIMIC-IV's converter {problem}. {shown} Fill "
+        f"in {blank}, which lists more, or change a copy of {MIMIC_IV_CODES}. Give it to "
+        "`inspect-clinical icu build` with --codes."
     )
 
 
 def _to_list(common: pl.DataFrame, descriptions: Path | None) -> pl.DataFrame:
-    """The commonest codes, and some of every family, since an admission's are rare."""
+    """The commonest codes of each family, such as `LAB//`, since an admission's are rare."""
     family, place = pl.col("code").str.split("//").list.first(), pl.int_range(pl.len())
-    chosen = (place < _CODES_LISTED) | (place.over(family) < _OF_A_FAMILY)
-    common = common.filter(chosen).head(2 * _CODES_LISTED)
+    common = (
+        common.sort(place.over(family), place).head(_CODES_LISTED).sort(-pl.col("rows"), "code")
+    )
     words: dict[str, str] = {}
     # They are only a help, and a dataset's own list of codes is often incomplete.
     with suppress(ClinicalError):
@@ -199,83 +226,6 @@ def _to_list(common: pl.DataFrame, descriptions: Path | None) -> pl.DataFrame:
             words = dict(table.frame.select("code", "description").iter_rows())
     described = pl.col("code").replace_strict(words, default=None, return_dtype=pl.String)
     return common.with_columns(description=described)
-
-
-def _paired(parts: dict[str, pl.DataFrame], place: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each subject's n-th admission to a place with their n-th discharge; and any row left over."""
-    sides = []
-    for key in (f"{place}_admission", f"{place}_discharge"):
-        rows = parts[key].drop_nulls("time").sort("subject_id", "time", "star")
-        sides.append(rows.with_columns(turn=pl.int_range(pl.len()).over("subject_id")))
-    keys = ["subject_id", "turn"]
-    odd = pl.concat([sides[0].join(sides[1], keys, "anti"), sides[1].join(sides[0], keys, "anti")])
-    return sides[0].join(sides[1], keys, suffix="_end", maintain_order="left"), odd
-
-
-def _stays(
-    parts: dict[str, pl.DataFrame], shards: Shards, codes: CodeMap, options: Options
-) -> pl.DataFrame:
-    """Every stay, with what `dated.exclude` and `dated.described` read."""
-    stays, odd_stays = _paired(parts, "icu")
-    admissions, odd_admissions = _paired(parts, "hospital")
-    odd = pl.concat([odd_stays, odd_admissions.join(stays, "subject_id", "semi")])
-    if not options.partial:
-        fix = "Add the missing event and its time, or leave such subjects out with --partial."
-        for rows, place in ((odd_stays, "the ICU"), (odd, "hospital")):
-            problem = f"this subject's admissions to {place} and discharges do not pair up."
-            shards.refuse(rows, f"{problem} {fix}")
-    elif len(odd):
-        notice(f"{odd['subject_id'].n_unique():,} subjects with unpaired admissions are left out.")
-    stays = stays.join(odd, "subject_id", "anti")
-    stays = stays.with_columns(los=draft.hours_between(stays["time"], stays["time_end"]))
-    backwards = stays.filter(pl.col("los") < 0)
-    shards.refuse(backwards, "this ICU stay ends before it begins. Correct its times.")
-    endless = stays.filter(pl.col("los") > draft.LONGEST_HOURS)
-    shards.refuse(endless, "this ICU stay lasts over five years. Correct its times.")
-
-    stays = stays.join(_admission_of(stays, admissions), ["subject_id", "turn"], "left")
-    for name, key in (("born", "birth"), ("died", "death")):
-        moments = parts[key].group_by("subject_id").agg(pl.col("time").min().alias(name))
-        stays = stays.join(moments, "subject_id", "left")
-    sexes = [
-        parts[key].select("subject_id", sex=pl.lit(key[0].upper())) for key in ("female", "male")
-    ]
-    stays = stays.join(
-        pl.concat(sexes).unique().unique("subject_id", keep="none"), "subject_id", "left"
-    )
-    time, born = pl.col("time"), pl.col("born")
-    before_birthday = time.dt.strftime("%m%d") < born.dt.strftime("%m%d")
-    return stays.select(
-        *("subject_id", "stay", "admission", "entered", "discharged", "los", "died", "sex"),
-        admitted=time,
-        is_transfer=(pl.col("star") != pl.col("star_end")) & codes.star_is_unit,
-        age=time.dt.year() - born.dt.year() - before_birthday.cast(pl.Int32),
-        # By date, since a death is often recorded some hours after the discharge that it caused.
-        mortality=(pl.col("died").dt.date() <= pl.col("discharged").dt.date()).fill_null(False),
-    )
-
-
-def _admission_of(stays: pl.DataFrame, admissions: pl.DataFrame) -> pl.DataFrame:
-    """The one that each stay overlaps most: a stay may begin before its admission is recorded."""
-    admissions = admissions.select("subject_id", entered="time", discharged="time_end")
-    pairs = stays.join(admissions.with_row_index("admission"), "subject_id")
-    overlap = pl.min_horizontal("time_end", "discharged") - pl.max_horizontal("time", "entered")
-    pairs = pairs.filter(overlap >= pl.duration(seconds=0)).sort(-overlap, "admission")
-    best = pairs.unique(["subject_id", "turn"], keep="first")
-    return best.select(
-        "subject_id", "turn", pl.col("admission").cast(pl.Int64), "entered", "discharged"
-    )
-
-
-def _diagnoses(parts: dict[str, pl.DataFrame], stays: pl.DataFrame) -> pl.DataFrame:
-    """Those stamped within each stay's admission. MIMIC-IV's converter stamps its discharge."""
-    rows = pl.concat(parts[f"icd{x}"].with_columns(version=pl.lit(x)) for x in (9, 10))
-    rows = rows.join(stays.select("subject_id", "admission", "entered", "discharged"), "subject_id")
-    time = pl.col("time")
-    within = time.is_between("entered", "discharged", closed="right") | (
-        time == pl.col("discharged")
-    )
-    return rows.filter(within).select("version", owner="admission", code="star")
 
 
 def _splits(path: Path, subjects: pl.Series, options: Options) -> pl.DataFrame:

@@ -91,7 +91,7 @@ def _read(paths: Files, options: Options, scratch: Path) -> Draft:
     """Read the tables, keeping the benchmark's events in `scratch`."""
     cells = Cells(options.decimal, options.date_order)
     _check_lab_items(paths[LAB_ITEMS], cells)
-    stays, left = dated.exclude(_read_stays(paths, cells), "in icustays")
+    stays, left = dated.exclude(_read_stays(paths, cells, options), "in icustays")
     release = dump.release_of(_RELEASES, left["in icustays"], options)
     unmatched: Counter[str] = Counter()
     codes = _diagnoses(paths[DIAGNOSES], stays["admission"], release)
@@ -136,7 +136,7 @@ def _check_lab_items(path: Path, cells: Cells) -> None:
             )
 
 
-def _read_stays(paths: Files, cells: Cells) -> pl.DataFrame:
+def _read_stays(paths: Files, cells: Cells, options: Options) -> pl.DataFrame:
     person = ("subject_id", "gender", "anchor_age", "anchor_year")
     _, patients = _COLUMNS.load(paths[PATIENTS], cells, person)
     outcome = ("hadm_id", "subject_id", "deathtime", "hospital_expire_flag")
@@ -147,6 +147,11 @@ def _read_stays(paths: Files, cells: Cells) -> pl.DataFrame:
     table, stays = _COLUMNS.load(paths[STAYS], cells, (*keys, *units, *times))
     problem = "the stay lasts over five years. Correct OUTTIME and LOS."
     refuse(table, stays["los"] * 24 > draft.LONGEST_HOURS, problem)
+    links = (PATIENTS, patients["subject_id"]), (ADMISSIONS, admissions["hadm_id"])
+    for name, ids in () if options.partial else links:
+        problem = f"this {ids.name.upper()} is not in {paths[name]}, which may be cut short."
+        fix = "Copy or download it again. If rows were removed on purpose, add --partial."
+        refuse(table, ~stays[ids.name].is_in(ids.implode()), f"{problem} {fix}")
     known = admissions.join(patients, on="subject_id").with_columns(admission="hadm_id")
     return stays.join(known, on=["subject_id", "hadm_id"], how="left").select(
         "subject_id",

@@ -9,7 +9,7 @@ import polars as pl
 
 from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.baselines.icu.constant import best_constant
-from inspect_clinical.baselines.icu.fitting import fitted, training_cohort
+from inspect_clinical.baselines.icu.fitting import ELSEWHERE, fitted, source_of
 from inspect_clinical.baselines.provider import Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.own import resolve_data
@@ -17,7 +17,7 @@ from inspect_clinical.data.tables import is_frame
 from inspect_clinical.icu.cohort import Cohort, samples_to_score, subsample
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.render import least_budget, number, render
-from inspect_clinical.icu.shifts import overlap, shifts
+from inspect_clinical.icu.shifts import caution, shifts
 from inspect_clinical.icu.terms import Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
@@ -142,9 +142,10 @@ def _example(task: Task, row: Mapping[str, Any]) -> Item:
     return Item(row["id"], {"stay": row["stay"], "hours": row["hours"]}, label, row["patient"])
 
 
-def _fitted_on(task: Task, cohort: Cohort, given: Mapping[str, Any]) -> str | None:
-    home = training_cohort(task, cohort, given) if "fitted_on" in given else None
-    return home.origin.fingerprint[:12] if home else None
+def _fitted_on(task: Task, cohort: Cohort, name: str, given: Mapping[str, Any]) -> str | None:
+    """A model from elsewhere is checked here too, so that a dry run meets its faults."""
+    home = source_of(name, task, cohort, given) if given.keys() & ELSEWHERE else None
+    return home.origin.fingerprint[:12] if isinstance(home, Cohort) else None
 
 
 def _fit(
@@ -159,7 +160,7 @@ def _fit(
         pair = model.card.cohort, cohort.origin.name
         facts |= {
             "home": home and asdict(home),
-            "overlap": overlap(*pair),
+            "caution": caution(model.card.cohort, model.cohort, cohort),
             "shifts": shifts(*pair, task),
         }
     places = {sample: place for place, sample in enumerate(samples["id"])}
