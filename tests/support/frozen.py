@@ -135,7 +135,7 @@ def measured(task, arguments, folder):
 def differences(folder):
     """Each pair's difference, interval and size. The release's test of them has been replaced.
 
-    They are cut to four digits, since a logistic regression's seventh depends on the processor.
+    They are cut to four digits, which hides most of what the processor does to a regression.
     """
     rows = [row for row in _rows(folder / "comparisons.csv") if not ADDED.match(row[1])]
     return checksum([[*row[1:4], *(x and f"{x:.4g}" for x in row[4:7]), row[9]] for row in rows])
