@@ -99,8 +99,11 @@ def within(name, share, studies, bounds):
     return met
 
 
-def main(times):
-    met, pooled, every = [], {}, list(checks())
+def main(times, only):
+    met, pooled = [], {}
+    every = [check for check in checks() if only in check.name]
+    if not every:
+        sys.exit(f"No check has {only!r} in its name. Try '200 events' or 'power'.")
     with ProcessPoolExecutor() as pool:
         for check, shares in zip(every, pool.map(partial(run, times=times), every), strict=True):
             studies = check.studies * times
@@ -124,4 +127,6 @@ def main(times):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=1, help="multiply the number of studies")
-    sys.exit(not all(main(parser.parse_args().times)))
+    parser.add_argument("--only", default="", help="run the simulations with this in their name")
+    options = parser.parse_args()
+    sys.exit(not all(main(options.times, options.only)))
