@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspect_clinical.icu.cohort import Readings, Window
 from inspect_clinical.icu.discretize import columns, discretize
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.render import least_budget, number, render
 from inspect_clinical.icu.terms import VARIABLES, Variable
+from inspect_clinical.icu.windows import Readings, Window
 
 INDEX = {variable.name: index for index, variable in enumerate(VARIABLES)}
 EYES = "Glascow coma scale eye opening"

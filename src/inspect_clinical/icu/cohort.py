@@ -1,11 +1,10 @@
-"""A cohort on disk: its manifest, its stays, each task's samples, and their windows."""
+"""Reading a built cohort: its stays, each task's samples, and their windows."""
 
 import copy
 import hashlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -14,158 +13,23 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
-from inspect_clinical._files import read_versioned, write_versioned
 from inspect_clinical._messages import ClinicalError, NoLabelsError, listed
 from inspect_clinical.data.formats import squeezed
-from inspect_clinical.data.sources import Origin
+from inspect_clinical.icu.manifest import (
+    EVENTS,
+    GROUPS,
+    SCORES,
+    STAYS,
+    TIMES,
+    damaged,
+    read_manifest,
+)
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, SPLITS, Split, Task, Variable
-from inspect_clinical.metrics import Floats, Indices
+from inspect_clinical.icu.windows import Batch, Readings, Window
 
-MANIFEST = "manifest.json"
-FORMAT = "inspect_clinical ICU cohort"
-VERSION = 1
-STAYS = "stays.parquet"
-EVENTS = "events.parquet"
-SCORES = "scores.parquet"
-GROUPS = "groups.parquet"
-TIMES = "times.parquet"
 _PLACE = ("block", "offset", "events")
 _BATCH_READINGS = 200_000
-
-
-@dataclass(frozen=True)
-class Count:
-    """One task's samples in one split."""
-
-    samples: int
-    stays: int
-    patients: int
-    mean: float | None  # The mean label: a prevalence (over all phenotypes), or hours left to stay.
-    cases: int | None = None  # For a risk task, the patients who have a positive sample.
-
-
-@dataclass(frozen=True)
-class FileChecksum:
-    """What shows that a file is as it was written."""
-
-    size: int
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """The description of a cohort.
-
-    Attributes:
-        origin: Its source, fingerprint and access class.
-        clean: Whether it is the corrected build.
-        exclusions: The stays left after each step of the build, in order.
-        skipped: For each reason, the number of readings of each variable that no sample holds.
-        scores: The further numeric columns of the source's stays. None if it was built by a
-            release that kept none. No fingerprint covers these, or `groups`.
-        groups: The columns of the source's stays that figures are broken down by.
-        unmatched: The count of each diagnosis code that is in no category.
-        unrecorded: The variables that no stay has a reading of.
-    """
-
-    origin: Origin
-    clean: bool
-    variables: tuple[Variable, ...]
-    phenotypes: tuple[str, ...]
-    exclusions: dict[str, int]
-    counts: dict[Task, dict[Split, Count]]
-    skipped: dict[str, dict[str, int]]
-    files: dict[str, FileChecksum]
-    scores: tuple[str, ...] | None = None
-    groups: tuple[str, ...] = ()
-    unmatched: dict[str, int] = field(default_factory=dict)
-    unrecorded: tuple[str, ...] = ()
-
-    def write(self, folder: Path) -> None:
-        """Write `manifest.json`, which is what makes a folder a cohort."""
-        body = TypeAdapter(Manifest).dump_python(self, mode="json")
-        write_versioned(folder / MANIFEST, FORMAT, VERSION, body)
-
-
-def is_cohort(folder: Path) -> bool:
-    """Whether a folder was written as a cohort, sound or not."""
-    return (folder / MANIFEST).is_file() and any(folder.glob("*.parquet"))
-
-
-def _read_manifest(folder: Path) -> Manifest:
-    """The manifest of a cohort of this or an earlier version."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        raise ClinicalError(
-            f"{folder} is not a cohort: it has no {MANIFEST}. "
-            "Make one with `inspect-clinical icu build SOURCE COHORT`."
-        )
-    try:
-        body = read_versioned(path, FORMAT, VERSION, "cohort")
-        return TypeAdapter(Manifest).validate_python(body)
-    except ValueError:
-        raise _damaged(path) from None
-
-
-def _damaged(path: Path) -> ClinicalError:
-    return ClinicalError(
-        f"{path} is missing, cut short or changed. Copy the cohort again, or delete "
-        f"{path.parent} and build it again."
-    )
-
-
-@dataclass(frozen=True)
-class Readings:
-    """Readings as parallel arrays."""
-
-    hours: Floats  # Since admission to the unit.
-    variable: NDArray[np.int16]  # An index into the cohort's variables.
-    value: Floats  # The number, or the number of a category's level.
-    level: NDArray[np.int16]  # An index into the variable's levels, or -1 for a number.
-
-    def __len__(self) -> int:
-        return len(self.hours)
-
-    def __getitem__(self, which: slice | Indices | NDArray[np.bool_]) -> "Readings":
-        return Readings(*(column[which] for column in vars(self).values()))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Readings"]) -> Self:
-        """The readings of all the parts, end to end, in new arrays."""
-        return cls(*map(np.concatenate, zip(*(vars(x).values() for x in parts), strict=True)))
-
-
-@dataclass(frozen=True)
-class Window:
-    """Everything that a model may know about one sample.
-
-    Attributes:
-        hours: The time of the prediction. No reading is later.
-        readings: In order of time.
-    """
-
-    variables: tuple[Variable, ...]
-    hours: float
-    readings: Readings
-
-    def series(self) -> list[tuple[Variable, Readings]]:
-        """Each variable with its readings, which may be none."""
-        which = self.readings.variable
-        return [(x, self.readings[which == index]) for index, x in enumerate(self.variables)]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Some samples, with each of their stays read once, as far as its latest sample."""
-
-    rows: Indices  # Each sample's position in the caller's table.
-    hours: Floats  # Each sample's time of prediction.
-    stay: Indices  # Each sample's stay, counted from 0 within the batch.
-    starts: Indices  # Where each stay begins in `readings`, and then where the last one ends.
-    readings: Readings
 
 
 class Cohort:
@@ -182,7 +46,7 @@ class Cohort:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = _read_manifest(folder)
+        self.manifest = read_manifest(folder)
         self.origin = self.manifest.origin
         self.variables = self.manifest.variables
         self.phenotypes = self.manifest.phenotypes
@@ -198,10 +62,10 @@ class Cohort:
         self._numbers = {name: number for number, name in enumerate(stays["stay"])}
         try:
             if (folder / EVENTS).stat().st_size != self.manifest.files[EVENTS].size:
-                raise _damaged(folder / EVENTS)
+                raise damaged(folder / EVENTS)
             self._events = pq.ParquetFile(folder / EVENTS, page_checksum_verification=True)
         except (OSError, KeyError, pa.ArrowException):
-            raise _damaged(folder / EVENTS) from None
+            raise damaged(folder / EVENTS) from None
         self._lock = threading.Lock()
         self._block = lru_cache(maxsize=32)(self._read_block)
 
@@ -334,21 +198,14 @@ class Cohort:
             with self._lock:
                 return self._events.read_row_group(block, columns, use_threads=False)
         except (OSError, pa.ArrowException):
-            raise _damaged(self.folder / EVENTS) from None
+            raise damaged(self.folder / EVENTS) from None
 
     def _checked(self, name: str) -> bytes:
         with suppress(OSError, KeyError):
             content = (self.folder / name).read_bytes()
             if hashlib.sha256(content).hexdigest() == self.manifest.files[name].sha256:
                 return content
-        raise _damaged(self.folder / name)
-
-
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """The indices of many slices, end to end."""
-    indices = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    indices += np.arange(len(indices))
-    return indices
+        raise damaged(self.folder / name)
 
 
 def samples_to_score(cohort: Cohort, task: Task, split: Split) -> pl.DataFrame:

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
-from inspect_clinical.icu.cohort import Batch, Cohort
+from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import EPS, Variable
+from inspect_clinical.icu.windows import Batch
 from inspect_clinical.metrics import Floats, Indices
 
 _BATCH_SAMPLES = 256

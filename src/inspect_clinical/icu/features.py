@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from inspect_clinical._messages import progress
-from inspect_clinical.icu.cohort import Batch, Cohort, ranges
+from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.terms import EPS, Variable
+from inspect_clinical.icu.windows import Batch, ranges
 from inspect_clinical.metrics import Floats, Indices
 
 _PERCENTS = np.array([10, 25, 50])

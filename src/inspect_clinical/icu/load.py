@@ -16,16 +16,8 @@ from inspect_clinical.data.formats import squeezed
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
 from inspect_clinical.icu.build.summary import summary
 from inspect_clinical.icu.build.write import write_cohort
-from inspect_clinical.icu.cohort import (
-    EVENTS,
-    GROUPS,
-    MANIFEST,
-    SCORES,
-    STAYS,
-    TIMES,
-    Cohort,
-    is_cohort,
-)
+from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.manifest import EVENTS, GROUPS, MANIFEST, SCORES, STAYS, TIMES, is_cohort
 from inspect_clinical.icu.sources import DEFAULT, NAMES, identify, recognise, site_copy
 from inspect_clinical.icu.terms import TASKS
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from inspect_clinical.icu.cohort import Readings, Window
 from inspect_clinical.icu.terms import EPS, Variable
+from inspect_clinical.icu.windows import Readings, Window
 from inspect_clinical.metrics import Floats, Indices
 
 Format = Literal["hourly", "summary"]

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from inspect_clinical._files import write_errors
 from inspect_clinical._messages import progress
 from inspect_clinical.baselines.icu.trainer import Arrays
-from inspect_clinical.icu.cohort import Cohort, ranges
+from inspect_clinical.icu.cohort import Cohort
 from inspect_clinical.icu.discretize import iter_discretized
 from inspect_clinical.icu.terms import EPS, HOURLY_TASKS, Task
+from inspect_clinical.icu.windows import ranges
 from inspect_clinical.metrics import Indices
 
 # In deviations. Gates saturate far below this, and it keeps an absurd reading finite.

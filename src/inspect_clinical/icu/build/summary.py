@@ -3,7 +3,7 @@
 import math
 
 from inspect_clinical._messages import listed
-from inspect_clinical.icu.cohort import Count, Manifest
+from inspect_clinical.icu.manifest import Count, Manifest
 from inspect_clinical.icu.terms import SPLITS
 
 # The usual rule of thumb for validating a risk model.

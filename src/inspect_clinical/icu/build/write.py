@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from inspect_clinical._files import digest, file_sha256
 from inspect_clinical._messages import ClinicalError, progress
 from inspect_clinical.icu.build.draft import EVENT_COLUMNS, OUTSIDE, STAY_COLUMNS, Draft
-from inspect_clinical.icu.cohort import (
+from inspect_clinical.icu.manifest import (
     EVENTS,
     GROUPS,
     SCORES,

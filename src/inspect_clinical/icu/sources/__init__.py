@@ -10,7 +10,7 @@ from inspect_clinical._messages import ClinicalError, MissingDataError, listed
 from inspect_clinical.data import sources as registry
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.build.draft import CohortSource, Files, Options
-from inspect_clinical.icu.cohort import is_cohort
+from inspect_clinical.icu.manifest import is_cohort
 from inspect_clinical.icu.sources import (
     challenge_2012,
     eicu,
