@@ -17,6 +17,7 @@ import polars as pl
 from _timing import target, timed
 
 from inspect_clinical.data.sources import locate
+from inspect_clinical.icu.build import eicu_events
 from inspect_clinical.icu.build.code_map import MIMIC_IV_CODES, read_code_map
 from inspect_clinical.icu.build.reference import read_items
 from inspect_clinical.icu.cohort import Cohort
@@ -24,7 +25,14 @@ from inspect_clinical.icu.load import build_cohort
 from inspect_clinical.icu.sources import eicu, meds, mimic_iii, mimic_iv
 
 STEP = 100_000_000
-IDS = ("subject_id", "hadm_id", "icustay_id", "stay_id", eicu.STAY, "patienthealthsystemstayid")
+IDS = (
+    "subject_id",
+    "hadm_id",
+    "icustay_id",
+    "stay_id",
+    eicu_events.STAY,
+    "patienthealthsystemstayid",
+)
 MEDS_COLUMNS = ("subject_id", "time", "code", "numeric_value", "text_value", "icustay_id")
 REPEATS = 2
 
@@ -50,14 +58,16 @@ def scan_mimic_iv(folder):
 
 
 def scan_eicu(folder):
-    for name, chart in eicu.CHARTS.items():
+    for name, chart in eicu_events.CHARTS.items():
         wanted = pl.col(chart.labels[0]).is_in([labels[0] for labels in chart.kinds])
         scan_csv(
-            folder / plain(name), (eicu.STAY, chart.offset, *chart.labels, chart.value), wanted
+            folder / plain(name),
+            (eicu_events.STAY, chart.offset, *chart.labels, chart.value),
+            wanted,
         )
-    for name, kinds in eicu.MONITORS.items():
+    for name, kinds in eicu_events.MONITORS.items():
         wanted = pl.any_horizontal(pl.col(*kinds).is_not_null())
-        scan_csv(folder / plain(name), (eicu.STAY, "observationoffset", *kinds), wanted)
+        scan_csv(folder / plain(name), (eicu_events.STAY, "observationoffset", *kinds), wanted)
 
 
 def scan_meds(folder, columns=("*",)):

@@ -11,7 +11,7 @@ from support.icu_sources import charted, contents, edit
 from support.icu_ward import icu_command
 
 from inspect_clinical import ClinicalError
-from inspect_clinical.icu.build import dump
+from inspect_clinical.icu.build import dump, eicu_events
 from inspect_clinical.icu.build.draft import Options
 from inspect_clinical.icu.build.summary import summary
 from inspect_clinical.icu.export import export_cohort
@@ -189,7 +189,7 @@ def test_batches_and_groups_change_nothing(source, tmp_path, monkeypatch):
     expected = built(source, tmp_path, stays).origin
     monkeypatch.setattr(dump, "_BLOCK_BYTES", 400)
     monkeypatch.setattr(dump, "_BATCH_ROWS", 7)
-    monkeypatch.setattr({"eicu": eicu, "mimic_iv": mimic_iv}[source], "STAYS_IN_GROUP", 2)
+    monkeypatch.setattr({"eicu": eicu_events, "mimic_iv": mimic_iv}[source], "STAYS_IN_GROUP", 2)
     assert built(source, tmp_path, stays).origin == expected
 
 
