@@ -1,5 +1,6 @@
 """`run`, `demo` and `rescore`."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -158,6 +159,8 @@ def rescore(
 @click.option("--out", type=FOLDER, default="logs/demo", help="Where the report and logs go.")
 def demo(model: str | None, out: Path) -> None:
     """Run a small study and every suite, on invented data. It needs no key and no network."""
+    # Its data is small, so frequent collections would only walk the libraries' objects again.
+    gc.set_threshold(50_000)
     from inspect_clinical.study.demo import run_demo
 
     run_demo(model, out, show_briefly)

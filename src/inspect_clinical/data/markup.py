@@ -37,9 +37,7 @@ _SPACES = str.maketrans(
 
 def without_markup(text: str) -> str:
     """Undo Excel's and HL7's escapes, RTF, HTML and escaped line ends. Plain text is unchanged."""
-    from openpyxl.utils.escape import unescape
-
-    plain = _without_rtf(_without_hl7(unescape(text)))
+    plain = _without_rtf(_without_hl7(_without_excel(text)))
     if _SURE_ESCAPE.search(plain):
         plain = _ESCAPED_TAB.sub(" ", _ESCAPED_BREAK.sub("\n", plain))
     # Entities first, since an export may have escaped the tags too.
@@ -50,6 +48,14 @@ def without_markup(text: str) -> str:
     # RTF and Excel write a rare character as two halves, which no file can store apart.
     plain = plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return re.sub(r"\n{3,}", "\n\n", re.sub(r"\r+\n?", "\n", plain))
+
+
+def _without_excel(text: str) -> str:
+    if "_x" not in text:
+        return text  # Most reports have no such escape, and openpyxl is slow to import.
+    from openpyxl.utils.escape import unescape
+
+    return str(unescape(text))
 
 
 def _without_hl7(text: str) -> str:
