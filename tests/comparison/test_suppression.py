@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support.sections import accuracy_arm, icu_arm, make_arm, section
 
+from inspect_clinical.comparison.breakdowns import breakdowns
 from inspect_clinical.comparison.errors import UNNAMED, error_counts
-from inspect_clinical.comparison.summary import breakdowns, summarise
+from inspect_clinical.comparison.summary import summarise
 from inspect_clinical.comparison.views import views
 from inspect_clinical.scorers.figures import Resampler
 from inspect_clinical.scorers.findings import ERRORS
@@ -16,7 +17,7 @@ from inspect_clinical.scorers.probability import Probabilities
 
 @pytest.fixture(autouse=True)
 def few_replicates(monkeypatch):
-    monkeypatch.setattr("inspect_clinical.comparison.summary.GROUP_REPLICATES", 2)
+    monkeypatch.setattr("inspect_clinical.comparison.breakdowns.GROUP_REPLICATES", 2)
 
 
 def follows(secret, known):

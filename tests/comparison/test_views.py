@@ -4,7 +4,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
 from support.sections import compared, icu_arm, make_arm, section
 
-from inspect_clinical.comparison.summary import breakdowns
+from inspect_clinical.comparison.breakdowns import breakdowns
 from inspect_clinical.comparison.views import views
 from inspect_clinical.scorers.probability import IS_SCORE
 

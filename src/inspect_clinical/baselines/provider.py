@@ -19,10 +19,13 @@ from inspect_clinical._messages import ClinicalError
 
 IMPORTED = "predictions"
 """The baseline that replays answers which were made elsewhere."""
+READ_NO_RECORD = ("baseline/constant", f"baseline/{IMPORTED}")
 
 # In an output's metadata, which a model's text cannot imitate: that the source has no answer; and
 # that the answers are scores, with the one that stands in for a missing one.
 NO_PREDICTION, SCORE_FILL = "no_prediction", "score_fill"
+READ = "read"
+"""In the metadata of every baseline's output: what it read."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ class BaselineAPI(ModelAPI):
         reply = fit.reply(metadata["row"])
         output = ModelOutput.from_content(self.model_name, reply or "")
         output.usage = ModelUsage()
-        output.metadata = {"read": "the dataset, not the prompt", **fit.output}
+        output.metadata = {READ: "the dataset, not the prompt", **fit.output}
         if reply is None:
             output.metadata[NO_PREDICTION] = True
         return output

@@ -123,19 +123,21 @@ def verify(cohort: str) -> None:
 @click.option("--meds-predictions", "meds", type=PATH, help="Write them for meds-evaluation.")
 @click.option("--save", type=PATH, help="Copy the model to this folder.")
 @_split
+@click.option("--demographics", is_flag=True, help="Give it age and sex too.")
 def train(task: Task, predictions: Path | None, save: Path | None, **given: Any) -> None:
     """Fit a baseline. It is cached, so `--model baseline/NAME` then starts at once.
 
     TASK is mortality, decompensation, length_of_stay or phenotyping.
     """
     from inspect_clinical.baselines.icu.fitting import check_save_folder, fitted
-    from inspect_clinical.icu.cohort import samples_to_score
+    from inspect_clinical.icu.cohort import demographic, samples_to_score
     from inspect_clinical.icu.load import load_cohort
     from inspect_clinical.icu.meds_files import check_predictions, write_meds_predictions
     from inspect_clinical.icu.predictions import write_predictions
     from inspect_clinical.tasks.icu.home import with_home
 
     cohort, meds = load_cohort(given["data"]), given["meds"]
+    cohort = demographic(cohort) if given["demographics"] else cohort
     # A fit can take hours, so what could stop the rest is checked first.
     if save:
         check_save_folder(save)

@@ -15,6 +15,22 @@ if TYPE_CHECKING:
 reference_option = click.option(
     "--reference", metavar="ARM", help="The arm, or the model, that the others are held against."
 )
+budget_option = click.option(
+    "--alert-budget",
+    "alert_budgets",
+    multiple=True,
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="SHARE",
+    help="A share of ICU samples that may raise an alert. By default 0.05, 0.1 and 0.2.",
+)
+sensitivity_option = click.option(
+    "--sensitivity",
+    "sensitivities",
+    multiple=True,
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="SHARE",
+    help="A share of events to catch, for a threshold from the validation split. By default 0.8.",
+)
 agreement_option = click.option(
     "--agreement",
     "agreements",
@@ -27,18 +43,15 @@ agreement_option = click.option(
 @click.command()
 @click.argument("logs", nargs=-1, required=True, type=PATH)
 @click.option("--out", type=FOLDER, default="report", help="The folder to write.")
-@click.option(
-    "--alert-budget",
-    multiple=True,
-    type=click.FloatRange(0, 1, min_open=True),
-    help="A share of ICU samples that may raise an alert. By default 0.05, 0.1 and 0.2.",
-)
+@budget_option
+@sensitivity_option
 @reference_option
 @agreement_option
 def report(
     logs: tuple[Path, ...],
     out: Path,
-    alert_budget: tuple[float, ...],
+    alert_budgets: Sequence[float],
+    sensitivities: Sequence[float],
     reference: str | None,
     agreements: Sequence[Path],
 ) -> None:
@@ -47,14 +60,14 @@ def report(
     from inspect_clinical.comparison.question import Question
     from inspect_clinical.report.comparison import Comparison
 
-    found = analyse(logs, {}, alert_budget, agreements, Question(reference=reference))
-    comparison = Comparison(found)
+    question = Question(reference=reference)
+    comparison = Comparison(analyse(logs, {}, alert_budgets, agreements, question, sensitivities))
     show(comparison, comparison.write(out))
 
 
 def show(comparison: "Comparison", page: Path) -> None:
     """Print a report's verdicts, and name its page."""
-    from inspect_clinical.report import wording
+    from inspect_clinical.report import ward, wording
 
     found = comparison.report
     for analysis in found.analyses:
@@ -71,6 +84,10 @@ def show(comparison: "Comparison", page: Path) -> None:
             click.echo(wording.one_line(" ".join([f"{verdict}.", *sentences])))
             if reversed_ranks := wording.disagreement(view):
                 click.secho(wording.one_line(reversed_ranks), bold=True)
+        if brief := ward.in_brief(analysis):
+            click.echo(f"\n{brief.caption}")
+            cells = ([wording.one_line(wording.with_span(x)) for x in row] for row in brief.rows)
+            print_table(brief.header, cells)
     click.echo()
     for remark in found.remarks:
         click.echo(wording.one_line(remark))

@@ -11,7 +11,14 @@ from click.core import ParameterSource
 from inspect_clinical._messages import ClinicalError, notice, print_table
 from inspect_clinical._settings import MAX_RETRIES
 from inspect_clinical.cli.options import EXISTING_FILE, FILE, FOLDER, pairs_option, role_option
-from inspect_clinical.cli.report import agreement_option, reference_option, show, show_briefly
+from inspect_clinical.cli.report import (
+    agreement_option,
+    budget_option,
+    reference_option,
+    sensitivity_option,
+    show,
+    show_briefly,
+)
 
 if TYPE_CHECKING:
     from inspect_clinical.study.design import Study
@@ -47,6 +54,13 @@ _prices_option = click.option(
 )
 @reference_option
 @click.option("--no-baselines", is_flag=True, help="Do not add each task's quick baselines.")
+@click.option(
+    "--calibrate",
+    is_flag=True,
+    help="Run risk tasks on the validation split too, to fit recalibrations and alert thresholds.",
+)
+@budget_option
+@sensitivity_option
 @role_option
 @agreement_option
 @_prices_option
@@ -114,7 +128,8 @@ def _study(given: dict[str, Any]) -> "Study":
             given[name] = None
     config = GenerateConfig(**{x: given[x] for x in given.keys() & GenerateConfig.model_fields})
     shared = ("log_dir", "out", "limit", "epochs", "roles", "prices", "agreements", "reference")
-    flags = Flags(config, **{x: given[x] for x in shared}, baselines=not given["no_baselines"])
+    own = {name: given[name] for name in (*shared, "calibrate", "alert_budgets", "sensitivities")}
+    flags = Flags(config, **own, baselines=not given["no_baselines"])
     words = given["task_arguments"], given["models"], given["model_arguments"]
     if not is_file:
         if not given["models"]:

@@ -7,21 +7,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.baselines.provider import READ_NO_RECORD
 from inspect_clinical.comparison.arms import Arm, Section
+from inspect_clinical.comparison.breakdowns import GROUP_REPLICATES, Breakdown, breakdowns
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.external import External, externals
-from inspect_clinical.comparison.logs import read_logs
+from inspect_clinical.comparison.held_out import set_aside, validation_arms
+from inspect_clinical.comparison.logs import Log, read_logs
 from inspect_clinical.comparison.pairs import Difference, differences
 from inspect_clinical.comparison.question import Question
+from inspect_clinical.comparison.risk_groups import GroupRisks, risk_groups
 from inspect_clinical.comparison.sections import sections_of
-from inspect_clinical.comparison.summary import ArmSummary, Breakdown, breakdowns, summarise
+from inspect_clinical.comparison.summary import ArmSummary, summarise
 from inspect_clinical.comparison.validation import Validation, read_validations
 from inspect_clinical.comparison.views import Views, views
+from inspect_clinical.comparison.ward import ALERT_BUDGETS, Ward, on_ward, targets_of
+from inspect_clinical.comparison.ward_cautions import ward_cautions
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.figures import Resampler
 from inspect_clinical.scorers.judged import judges
-
-ALERT_BUDGETS = (0.05, 0.1, 0.2)
+from inspect_clinical.scorers.probability import Probability
+from inspect_clinical.tasks.declaration import DEMOGRAPHICS
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Analysis:
     Attributes:
         summaries: In the order of the section's arms, as are `errors`.
         judges: Each judge's label, with what is known of its agreement with people.
+        ward: For a risk task that has validation runs, or was to have them.
+        cautions: Its sentences about those.
         place: Which of the section's leading measures orders the arms, and is the `headline`.
     """
 
@@ -41,6 +49,9 @@ class Analysis:
     views: Views
     errors: Sequence[ErrorCounts]
     judges: Mapping[str, Sequence[Validation]]
+    ward: Ward | None = None
+    risk_groups: Sequence[GroupRisks] = ()
+    cautions: Sequence[str] = ()
     place: int = 0
 
     @property
@@ -168,26 +179,20 @@ def analyse(
     alert_budgets: Sequence[float] = (),
     agreements: Sequence[Path] = (),
     question: Question | None = None,
+    sensitivities: Sequence[float] = (),
 ) -> Report:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     validations = read_validations(agreements)
     logs, passed_over = read_logs(paths)
+    logs, held = set_aside(logs, question)
     sections = sections_of(logs, question)
     analyses = []
     with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
         for section in (section for section in sections if section.arms):
-            resampler = Resampler(section.answer.draws)
-            summaries = [
-                summarise(x, section.answer, resampler, section.leading) for x in section.arms
-            ]
-            pairs = differences(
-                section.arms, section.answer, resampler, section.reference, section.margins
-            )
-            extras = breakdowns(section, summaries), views(section, alert_budgets or ALERT_BUDGETS)
-            errors = [error_counts(section, arm.by_patient) for arm in section.arms]
-            labels = judges([row for arm in section.arms for row in arm.rows])
-            known = {x: [each for each in validations if each.judge == x] for x in labels}
-            analyses.append(Analysis(section, summaries, pairs, *extras, errors, known))
+            if alert_budgets or sensitivities:
+                aim = replace(section.aim, alert_budgets=alert_budgets, sensitivities=sensitivities)
+                section = replace(section, aim=aim)
+            analyses.append(measured(section, held, validations))
             advance(len(section.arms))
     if not analyses:
         raise ClinicalError(
@@ -197,7 +202,31 @@ def analyse(
     for label in {x.judge for x in validations} - {x for each in analyses for x in each.judges}:
         notice(f"The agreement of {label} is not used: no log has that judge with those settings.")
     title = question.title if question else None
-    return Report(analyses, _cautions(sections, passed_over), not_run or {}, title)
+    of_wards = [f"{x.section.name}: {sentence}" for x in analyses for sentence in x.cautions]
+    return Report(analyses, [*_cautions(sections, passed_over), *of_wards], not_run or {}, title)
+
+
+def measured(section: Section, held: Sequence[Log], validations: Sequence[Validation]) -> Analysis:
+    """One section's analysis. `held` are the validation logs of all the risk tasks."""
+    answer, aim = section.answer, section.aim
+    resampler, by_group = Resampler(answer.draws), Resampler(GROUP_REPLICATES)
+    summaries = [summarise(arm, answer, resampler, section.leading) for arm in section.arms]
+    pairs = differences(section.arms, answer, resampler, section.reference, section.margins)
+    groups = breakdowns(section, summaries, by_group)
+    ward, risks, cautions = None, [], []
+    if isinstance(answer, Probability):
+        runs = validation_arms(section, held)
+        if any(runs) or aim.calibrate or aim.sensitivities:
+            targets = targets_of(aim.alert_budgets, aim.sensitivities)
+            ward = on_ward(section, runs, targets, resampler)
+            cautions = ward_cautions(section, ward, runs)
+        risks = risk_groups(section, groups, ward, by_group)
+    policies = [arm.policy for arm in ward.arms] if ward else []
+    curves = views(section, aim.alert_budgets or ALERT_BUDGETS, policies)
+    errors = [error_counts(section, arm.by_patient) for arm in section.arms]
+    labels = judges([row for arm in section.arms for row in arm.rows])
+    known = {x: [each for each in validations if each.judge == x] for x in labels}
+    return Analysis(section, summaries, pairs, groups, curves, errors, known, ward, risks, cautions)
 
 
 def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
@@ -229,6 +258,13 @@ def _cautions(sections: Sequence[Section], passed_over: int) -> list[str]:
             cautions.append(
                 f"{section.name}: {section.aim.primary} was to decide, but no arm has it, so "
                 f"{section.leading[0].name} is shown in its place."
+            )
+        readers = [x for x in section.arms if x.generation.model not in READ_NO_RECORD]
+        given = [arm for arm in readers if DEMOGRAPHICS in arm.generation.prompt]
+        if given and len(given) < len(readers):
+            cautions.append(
+                f"{section.name}: only {listed((arm.label for arm in given), 'and')} had age and "
+                "sex, so a difference from another arm may come from those."
             )
         logs = (log for arm in section.arms for log in arm.logs)
         of_data = dict.fromkeys(x for log in logs for x in log.metadata.get("cautions", ()))

@@ -13,10 +13,12 @@ from inspect_ai.log import EvalPlan
 from inspect_ai.model import GenerateConfig
 
 from inspect_clinical._files import digest
-from inspect_clinical.baselines.provider import IMPORTED
+from inspect_clinical.baselines.provider import IMPORTED, READ_NO_RECORD
 from inspect_clinical.scorers.answer import Answer
+from inspect_clinical.scorers.token_risk import RISK
 from inspect_clinical.solvers.names import deciding, model_name
 from inspect_clinical.tasks.arguments import column_map, rejoined
+from inspect_clinical.tasks.declaration import DEMOGRAPHICS
 from inspect_clinical.tasks.index import TASKS
 
 # The settings that are not the prompt's: the items', and one that follows from the provider.
@@ -24,8 +26,10 @@ _NOT_PROMPT = ("split", "first_token_scored")
 # The settings that change only the wording, which a baseline does not read.
 _WORDING = (
     *("prompt_version", "shots", "seed", "template", "chat", "format", "budget", "abstain"),
-    *("structured", "shuffle"),
+    *("structured", "shuffle", RISK),
 )
+# The settings that follow from how a risk is asked for. A baseline reads none of these either.
+_OF_RISK = ("max_tokens", "logprobs", "top_logprobs")
 # Their arguments follow from the task's settings, or cannot change a reply.
 _OUR_STEPS = {f"inspect_clinical/{name}" for name in ("guard", "render", "answer")}
 _FREE_TEXT = ("system_message", "stop_seqs")
@@ -57,8 +61,12 @@ class Generation:
     @property
     def as_read(self) -> "Generation":
         """Without what the model does not read, so that one baseline serves every wording."""
-        unread = _WORDING if self.is_baseline else ()
-        return replace(self, prompt={k: v for k, v in self.prompt.items() if k not in unread})
+        if not self.is_baseline:
+            return self
+        unread = (*_WORDING, DEMOGRAPHICS) if self.model in READ_NO_RECORD else _WORDING
+        prompt = {k: v for k, v in self.prompt.items() if k not in unread}
+        settings = {k: v for k, v in self.settings.items() if k not in _OF_RISK}
+        return replace(self, prompt=prompt, settings=settings)
 
     @property
     def request(self) -> str:
@@ -150,7 +158,8 @@ def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -
         name = model_name(generation.model)
         namesakes = [arm for arm in arms if model_name(arm[0].model) == name]
         settings = [
-            {"model": g.model, **g.settings, **g.named, "server": at} for g, at in namesakes
+            {"model": g.model, **_beside(g, generation), **g.named, "server": at}
+            for g, at in namesakes
         ]
         parts = [distinctions(settings)[namesakes.index((generation, server))]]
         if prompts:
@@ -160,6 +169,13 @@ def model_labels(arms: Sequence[tuple[Generation, str | None]], prompts: bool) -
         details = ", ".join(filter(None, parts))
         labels.append(f"{name} ({details})" if details else name)
     return labels
+
+
+def _beside(other: Generation, own: Generation) -> Mapping[str, Any]:
+    """A namesake's settings, without the differences that the word `risk` already names."""
+    if other.prompt.get(RISK) == own.prompt.get(RISK):
+        return other.settings
+    return {**other.settings, **{name: own.settings.get(name) for name in _OF_RISK}}
 
 
 def shown(name: str, value: object) -> str:

@@ -1,6 +1,6 @@
 """What a comparison is asked: which arms, against what, and by which measure."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +22,20 @@ class Aim:
         primary: The measure that decides. By default it is the answer type's most telling.
         margin: The largest loss against the reference, in that measure, that would not matter.
         reference: The name of the arm that the others are held against, or its model's.
+        calibrate: Whether the arms are also run on the validation split, to fix a recalibration
+            and thresholds there.
+        alert_budgets: With `sensitivities`, what thresholds are chosen for.
+        no_validation: Why the task has no such split, with the fix.
     """
 
     name: str | None = None
     primary: str | None = None
     margin: float | None = None
     reference: str | None = None
+    calibrate: bool = False
+    alert_budgets: Sequence[float] = ()
+    sensitivities: Sequence[float] = ()
+    no_validation: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from itertools import chain
 import numpy as np
 
 from inspect_clinical.comparison.arms import Section
-from inspect_clinical.comparison.summary import too_few, withheld_in_arms
+from inspect_clinical.comparison.breakdowns import withheld_in_arms
+from inspect_clinical.comparison.policy import Policy
+from inspect_clinical.comparison.summary import too_few
 from inspect_clinical.comparison.suppression import HIDDEN, SMALLEST_GROUP, withheld_cells
 from inspect_clinical.metrics import Floats
 from inspect_clinical.metrics.binary import Ranking, calibration_bins
@@ -62,19 +64,22 @@ class Views:
     withheld: bool = False
 
 
-def views(section: Section, budgets: Sequence[float]) -> Views:
-    """The views that suit a section's answer type."""
+def views(section: Section, budgets: Sequence[float], policies: Sequence[Policy] = ()) -> Views:
+    """The views that suit a section's answer type. `policies` are its arms', if they have any."""
     arms = [epochs(arm.by_patient)[0] for arm in section.arms]
     if isinstance(section.answer, Probability):
-        return _risk(section, arms, budgets)
+        return _risk(section, arms, budgets, policies)
     if isinstance(section.answer, Hours):
         return Views(stay_tables=_stay_tables(section, arms))
     return _coverage(section, arms)
 
 
-def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> Views:
+def _risk(
+    section: Section, arms: list[list[Row]], budgets: Sequence[float], policies: Sequence[Policy]
+) -> Views:
     view = Views()
-    roc, recall, calibration, decision = (dict[int, tuple[Floats, Floats]]() for _ in range(4))
+    roc, recall = (dict[int, tuple[Floats, Floats]]() for _ in range(2))
+    before, after = _Curves(), _Curves()
     thresholds, prevalence = np.empty(0), 0.0
     for index, rows in sorted(enumerate(arms), key=lambda arm: -len(arm[1])):
         classes = [[row for row in rows if row.stats["label"] == label] for label in (0, 1)]
@@ -95,12 +100,12 @@ def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> 
         recall[index] = caught[1:] / cases, caught[1:] / alerts[1:]
         view.counts[index] = f"samples: {size:,}; cases: {cases:,}; "
         if any(section.answer.has("brier", row) for row in rows):
-            bins = calibration_bins(labels, scores, [row.cluster for row in rows], SMALLEST_GROUP)
-            calibration[index] = np.array([b[0] for b in bins]), np.array([b[1] for b in bins])
-            decision[index] = thresholds, ranking.net_benefit(thresholds)
-            view.counts[index] += f"calibration bins: {len(bins)}"
+            before.add(index, rows, labels, scores, thresholds)
+            view.counts[index] += f"calibration bins: {len(before.calibration[index][0])}"
         else:
-            view.counts[index] += "a score, so no calibration or decision curve"
+            view.counts[index] += "a score, so no calibration or decision curve until recalibrated"
+        if policies and policies[index].recalibration:
+            after.add(index, rows, labels, policies[index].risks(rows), thresholds)
         for budget in budgets:
             raised = budget * size
             if section.restricted and raised < SMALLEST_GROUP:
@@ -113,17 +118,37 @@ def _risk(section: Section, arms: list[list[Row]], budgets: Sequence[float]) -> 
             Plot("ROC", "False positive rate", "Sensitivity", roc, [((0, 1), (0, 1))]),
             Plot("Precision-recall", "Sensitivity", "PPV", recall, [((0, 1), (prevalence,) * 2)]),
         ]
-    if calibration:
+    view.plots += before.plots("", prevalence, thresholds)
+    view.plots += after.plots(", recalibrated", prevalence, thresholds)
+    return view
+
+
+class _Curves:
+    """The calibration and decision curves of some arms' risks."""
+
+    def __init__(self) -> None:
+        self.calibration: dict[int, tuple[Floats, Floats]] = {}
+        self.decision: dict[int, tuple[Floats, Floats]] = {}
+
+    def add(
+        self, arm: int, rows: Sequence[Row], labels: Floats, risks: Floats, thresholds: Floats
+    ) -> None:
+        bins = calibration_bins(labels, risks, [row.cluster for row in rows], SMALLEST_GROUP)
+        self.calibration[arm] = np.array([b[0] for b in bins]), np.array([b[1] for b in bins])
+        self.decision[arm] = thresholds, Ranking.of(labels, risks).net_benefit(thresholds)
+
+    def plots(self, stage: str, prevalence: float, thresholds: Floats) -> list[Plot]:
+        if not self.calibration:
+            return []
         everyone = prevalence - (1 - prevalence) * thresholds / (1 - thresholds)
-        top = 1.05 * max(float(np.max(pair, initial=0.01)) for pair in calibration.values())
+        top = 1.05 * max(float(np.max(pair, initial=0.01)) for pair in self.calibration.values())
         diagonal, span = [((0, top), (0, top))], (-0.25 * prevalence, 1.05 * prevalence)
         defaults = [(thresholds.tolist(), everyone.tolist()), ([0, thresholds[-1]], [0, 0])]
-        axes = "Predicted risk", "Observed share"
-        view.plots += [
-            Plot("Calibration", *axes, calibration, diagonal, (0, top), marked=True),
-            Plot("Decision curve", "Risk threshold", "Net benefit", decision, defaults, span),
+        risks, benefit = ("Predicted risk", "Observed share"), ("Risk threshold", "Net benefit")
+        return [
+            Plot(f"Calibration{stage}", *risks, self.calibration, diagonal, (0, top), marked=True),
+            Plot(f"Decision curve{stage}", *benefit, self.decision, defaults, span),
         ]
-    return view
 
 
 def _stay_tables(section: Section, arms: list[list[Row]]) -> dict[int, list[list[str]]]:

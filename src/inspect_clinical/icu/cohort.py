@@ -14,8 +14,15 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from inspect_clinical._messages import ClinicalError, NoLabelsError, listed
+from inspect_clinical._messages import (
+    ClinicalError,
+    NoLabelsError,
+    NoValidationSplitError,
+    listed,
+    notice_once,
+)
 from inspect_clinical.data.formats import squeezed
+from inspect_clinical.icu import demographics
 from inspect_clinical.icu.manifest import (
     EVENTS,
     GROUPS,
@@ -39,6 +46,7 @@ class Cohort:
         origin: What a log says of it, fingerprint included.
         tasks: The tasks that its outcomes allow.
         phenotypes: The names of the phenotyping task's labels, in order.
+        demographics: Those of `age` and `sex` that `with_demographics` has made variables of.
         stays: One row a stay: `stay`, `file`, `patient`, `split`, `age`, `sex`, the outcomes
             `los`, `mortality`, `death` and `phenotypes`, and `hours`, the length of its record.
             So rows of this table stand for whole stays wherever samples are asked for.
@@ -49,6 +57,7 @@ class Cohort:
         self.manifest = read_manifest(folder)
         self.origin = self.manifest.origin
         self.variables = self.manifest.variables
+        self.demographics: list[str] = []
         self.phenotypes = self.manifest.phenotypes
         self.tasks = tuple(self.manifest.counts)
         # Everything is opened now, so a rebuild in the same place cannot mix two cohorts.
@@ -136,6 +145,14 @@ class Cohort:
         other.variables = variables
         return other
 
+    def with_demographics(self) -> Self:
+        """The same cohort, with age and sex among its variables if it has them."""
+        added = demographics.unused(self.stays, self.variables)
+        variables = (demographics.DEMOGRAPHICS[name] for name in added)
+        other = self.with_variables((*self.variables, *variables))
+        other.demographics = [*self.demographics, *added]
+        return other
+
     def outputs(self, task: Task) -> int:
         """How many numbers one sample's label, or its prediction, has."""
         return len(self.phenotypes) if task == "phenotyping" else 1
@@ -177,9 +194,15 @@ class Cohort:
             yield pl.DataFrame(self._read(block, None))
 
     def _until(self, stay: str, hours: float) -> Readings:
-        block, offset, count = self._places[self._number(stay)]
+        block, offset, count = self._places[number := self._number(stay)]
         readings = self._block(block)[offset : offset + count]
         readings = readings[: np.searchsorted(readings.hours, hours + EPS, side="right")]
+        if self.demographics:
+            values = [self.stays[number, name] for name in self.demographics]
+            static = demographics.on_admission(values, len(self.manifest.variables))
+            # A reading may be a rounding error before hour 0, and times must stay in order.
+            before = int(np.searchsorted(readings.hours, 0))
+            readings = Readings.joined([readings[:before], static, readings[before:]])
         # Text that could not be read is stored for the export alone.
         unread = np.isnan(readings.value)
         return readings[~unread] if unread.any() else readings
@@ -212,11 +235,23 @@ def samples_to_score(cohort: Cohort, task: Task, split: Split) -> pl.DataFrame:
     """A split's samples, of which there must be some."""
     samples = cohort.samples(task, split)
     if samples.is_empty():
-        raise ClinicalError(
+        raise (NoValidationSplitError if split == "validation" else ClinicalError)(
             f"The cohort has no {split} samples for {task}. Choose another split, or build it "
             f"with some stays marked {split}."
         )
     return samples
+
+
+def demographic(cohort: Cohort) -> Cohort:
+    """A cohort with its age and sex as variables, for a user who asks for that."""
+    if not demographics.recorded(cohort.stays):
+        raise ClinicalError(
+            "The cohort has neither age nor sex. Add those columns to its stays and build it "
+            "again, or leave demographics out."
+        )
+    if not (found := cohort.with_demographics()).demographics:
+        notice_once("Age and sex are among this cohort's variables, so demographics adds nothing.")
+    return found
 
 
 def subsample(samples: pl.DataFrame, rows: int | None) -> pl.DataFrame:

@@ -17,6 +17,7 @@ EPS = 1e-6
 """The reference's tolerance, in hours, wherever two times are compared."""
 
 MORTALITY_HOURS = 48
+DECOMPENSATION_HOURS = 24
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import html
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
 from inspect_clinical._files import write_file
+from inspect_clinical._messages import ClinicalError
 from inspect_clinical.comparison.analysis import Report, analyse
 from inspect_clinical.comparison.question import Question
 from inspect_clinical.comparison.table import Logs, log_paths
@@ -62,11 +63,27 @@ class Comparison:
         return f'<iframe sandbox title="Comparison" style="{style}" srcdoc="{source}"></iframe>'
 
 
-def compare(*logs: Logs | Iterable[Logs], reference: str | None = None) -> Comparison:
+def compare(
+    *logs: Logs | Iterable[Logs],
+    reference: str | None = None,
+    alert_budget: float | Sequence[float] = (),
+    sensitivity: float | Sequence[float] = (),
+) -> Comparison:
     """Compare the arms in some logs, as `inspect-clinical report` does.
 
     Args:
         *logs: Log files, folders of them, or what Inspect's `eval` returned.
         reference: The arm that the others are held against, by its name or its model's.
+        alert_budget: For a risk task, the share of samples that may raise an alert, or several.
+        sensitivity: Likewise, the share of events that a threshold is to catch.
     """
-    return Comparison(analyse(list(log_paths(logs)), question=Question(reference=reference)))
+    paths, question = list(log_paths(logs)), Question(reference=reference)
+    budgets, wanted = _shares("alert_budget", alert_budget), _shares("sensitivity", sensitivity)
+    return Comparison(analyse(paths, {}, budgets, (), question, wanted))
+
+
+def _shares(name: str, given: float | Sequence[float]) -> list[float]:
+    shares = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(x, int | float) and 0 < x <= 1 for x in shares):
+        raise ClinicalError(f"{name} takes shares over 0 and at most 1, such as 0.1 for 10%.")
+    return [float(x) for x in shares]

@@ -4,7 +4,8 @@ from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.report import wording
 from inspect_clinical.report.escaping import as_latex, as_markdown
 from inspect_clinical.report.methods import methods
-from inspect_clinical.report.tables import TextTable, errors_table, in_parts, section_tables
+from inspect_clinical.report.tables import errors_table, section_tables
+from inspect_clinical.report.text_table import TextTable, in_parts
 
 SYNTHETIC = "SYNTHETIC DATA: figures so marked come from invented records, and are not evidence."
 

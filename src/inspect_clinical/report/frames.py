@@ -70,11 +70,12 @@ def result_rows(report: Report) -> Iterator[list[object]]:
         for index, summary in enumerate(analysis.summaries):
             for listing in summary.arm.listings:
                 for name, figure in _figures(analysis, index, summary):
+                    notes = [*summary.arm.notes, *_why_undefined(analysis, index, name, figure)]
                     yield [
                         *(analysis.section.task, listing.model, name),
                         *(figure.value, figure.low, figure.high, figure.n),
                         *_labels(analysis, listing.variant, listing.signature),
-                        *("; ".join(summary.arm.notes), summary.arm.label),
+                        *("; ".join(notes), summary.arm.label),
                     ]
 
 
@@ -124,6 +125,22 @@ def _figures(analysis: Analysis, index: int, summary: ArmSummary) -> Iterator[tu
         for group in breakdown.groups:
             if figure := group.figures[index]:
                 yield breakdown.metric + of_group(breakdown.by, group.name), figure
+    if analysis.ward:
+        own = analysis.ward.arms[index]
+        yield from own.figures.items()
+        for name, figure in own.differences.items():
+            figure_name, bracket, target = name.partition("(")
+            yield f"{figure_name}_difference{bracket}{target}", figure
+    for risks in analysis.risk_groups:
+        for name, figure in risks.arms[index].items():
+            yield name + of_group(risks.by, risks.name), figure
+
+
+def _why_undefined(analysis: Analysis, index: int, name: str, figure: Figure) -> list[str]:
+    reason = analysis.summaries[index].undefined.get(name)
+    if analysis.ward and name in (own := analysis.ward.arms[index]).figures:
+        reason = own.reason(name)
+    return [f"undefined: {reason}"] if reason and math.isnan(figure.value) else []
 
 
 def _labels(analysis: Analysis, variant: str, signature: str) -> tuple[str, ...]:

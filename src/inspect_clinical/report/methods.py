@@ -1,16 +1,19 @@
 """The methods section, the same in every format."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis, Report
+from inspect_clinical.comparison.breakdowns import GROUP_REPLICATES
 from inspect_clinical.comparison.identity import shown
-from inspect_clinical.comparison.summary import GROUP_REPLICATES, ArmSummary
+from inspect_clinical.comparison.summary import ArmSummary
 from inspect_clinical.comparison.suppression import SMALLEST_GROUP
+from inspect_clinical.report import ward
 from inspect_clinical.report.wording import missing_rules, validity
 from inspect_clinical.scorers.findings import FINDINGS
+from inspect_clinical.scorers.token_risk import asks_tokens
 from inspect_clinical.solvers.names import model_name
 from inspect_clinical.tasks.index import TASKS
 
@@ -98,8 +101,24 @@ def _section(analysis: Analysis) -> str:
     unit = " of rows, which ignores that a patient's rows are alike"
     by_row = facts.get("resample") == "row"
     sentences.append(f"Intervals use {section.answer.draws:,} resamples{unit if by_row else ''}.")
-    sentences += [*_clinical(analysis), missing_rules(analysis)]
+    sentences += [*_clinical(analysis), *_risks(every), *ward.method(analysis)]
+    sentences.append(missing_rules(analysis))
     return " ".join([*sentences, *(_arm(summary, shared) for summary in analysis.summaries)])
+
+
+def _risks(every: Sequence[Mapping[str, Any]]) -> list[str]:
+    sentences = []
+    if any(asks_tokens(facts["settings"]) for facts in every):
+        sentences.append(
+            "With risk=tokens, a model was asked for Yes or No, and its risk is the probability "
+            "of Yes over that of both, each summed over its spellings among the likeliest tokens."
+        )
+    unused = [facts.get("demographics_unused") for facts in every]
+    if all(unused):
+        sentences.append(
+            f"The cohort has {listed(unused[0] or (), 'and')}, which no model was given."
+        )
+    return sentences
 
 
 def _clinical(analysis: Analysis) -> list[str]:

@@ -8,7 +8,7 @@ from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.report import wording
 from inspect_clinical.report.documents import SYNTHETIC
 from inspect_clinical.report.escaping import as_latex, as_markdown
-from inspect_clinical.report.tables import in_parts
+from inspect_clinical.report.text_table import in_parts
 from inspect_clinical.scorers.figures import Figure
 
 BETTER, WORSE, WITHIN = "*", "†", "‡"

@@ -7,12 +7,13 @@ from typing import Any
 
 import yaml
 
-from inspect_clinical.baselines.provider import IMPORTED
+from inspect_clinical.baselines.provider import IMPORTED, READ_NO_RECORD
 from inspect_clinical.comparison.analysis import Report
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.question import OF_THE_TASK
 from inspect_clinical.judge.panel import ROLE
 from inspect_clinical.solvers.names import deciding, model_name, without_path
+from inspect_clinical.tasks.declaration import DEMOGRAPHICS
 from inspect_clinical.tasks.index import TASKS
 
 WITHHELD = "(left out: fill this in)"
@@ -42,9 +43,12 @@ def study_text(report: Report) -> str:
     sections = [analysis.section for analysis in report.analyses]
     arms: dict[str, dict[str, Any]] = {}
     tasks = []
-    for section in sections:
+    for section, analysis in zip(sections, report.analyses, strict=True):
         name = section.name if section.name != section.task else None
         tasks.append(task := _task(section, name))
+        task["alert_budget"] = list(section.aim.alert_budgets)
+        if analysis.ward:
+            task |= {"calibrate": True, "sensitivity": list(section.aim.sensitivities)}
         for arm in (arm for arm in section.arms if not arm.automatic):
             entry = _arm(arm, section, task["args"])
             arms.setdefault(repr(entry), entry | {"tasks": []})["tasks"].append(section.name)
@@ -119,14 +123,22 @@ def _arm(arm: Arm, section: Section, of_task: Mapping[str, Any]) -> dict[str, An
         own["solver"] = WITHHELD  # A study cannot replace the solver, and must not seem to.
     if spec.model == f"baseline/{IMPORTED}":
         return {"name": arm.label, "predictions": _settings(spec.model_args)}
+    if arm.is_baseline:
+        own = {} if spec.model in READ_NO_RECORD else _demographics(arm, of_task)
     config = spec.model_generate_config.model_dump(exclude_none=True)
     return {
         "name": arm.label,
         "model": model_name(spec.model),
-        "args": None if arm.is_baseline else own,
+        "args": own,
         "config": None if arm.is_baseline else _settings(config),
         "model_args": _settings(spec.model_args),
     }
+
+
+def _demographics(arm: Arm, of_task: Mapping[str, Any]) -> dict[str, bool]:
+    """The one argument that a baseline reads, if it is not the task's."""
+    given = bool(arm.logs[-1].header.eval.task_args.get(DEMOGRAPHICS))
+    return {} if given == bool(of_task.get(DEMOGRAPHICS)) else {DEMOGRAPHICS: given}
 
 
 def _graders(arms: Sequence[Arm]) -> list[dict[str, Any]]:

@@ -1,28 +1,23 @@
 """The tables that the page, the Markdown and the LaTeX share, as plain text."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Sequence
 
+from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis
+from inspect_clinical.comparison.breakdowns import Breakdown
 from inspect_clinical.comparison.errors import UNNAMED, Count
 from inspect_clinical.comparison.pairs import Difference
-from inspect_clinical.comparison.summary import Breakdown, count_text
+from inspect_clinical.comparison.summary import count_text
 from inspect_clinical.comparison.suppression import HIDDEN, HIDDEN_NOTE, SMALLEST_GROUP
 from inspect_clinical.judge.prompt import KINDS
 from inspect_clinical.replies.status import Status
 from inspect_clinical.report import wording
-from inspect_clinical.scorers.figures import Figure
+from inspect_clinical.report.text_table import MOST_ARMS, Cell, TextTable
+from inspect_clinical.report.ward import group_tables, ward_tables
 from inspect_clinical.scorers.findings import ERRORS, FINDINGS
 from inspect_clinical.scorers.rows import count_clusters
 
-T = TypeVar("T")
-Cell = str | Figure | tuple[str, str]
-"""A pair is a text and a smaller one to go with it."""
-
-# More arms than this do not fit across a page, and have too many pairs to read.
-MOST_ARMS = 6
 _VERDICTS = {"a_better": "A is better", "b_better": "B is better", "cannot_tell": "cannot tell"}
 _SHARES = {
     "budget_extended": "given more tokens to reason",
@@ -33,35 +28,6 @@ _SHARES = {
     "prompt_cut": "prompt cut by the server",
     "filled": "predictions filled in",
 }
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """Rows of text, or of figures that a format sets in its own way."""
-
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    note: str = ""
-
-    def narrowed(self, arms: int) -> list["TextTable"]:
-        """A table whose last columns are so many arms', in parts that fit across a page."""
-        first, found = len(self.header) - arms, []
-        parts = list(in_parts(range(first, len(self.header)), MOST_ARMS))
-        for number, part in enumerate(parts, 1):
-            kept = [*range(first), *part]
-            caption = f"{self.caption} ({number} of {len(parts)})" if parts[1:] else self.caption
-            rows = [[row[index] for index in kept] for row in self.rows]
-            note = self.note if number == len(parts) else ""
-            found.append(TextTable(caption, [self.header[index] for index in kept], rows, note))
-        return found if self.rows else [self]
-
-
-def in_parts(members: Sequence[T], most: int) -> Iterator[Sequence[T]]:
-    """In as few parts as hold at most so many each, of about equal size."""
-    count = math.ceil(len(members) / most)
-    for index in range(count):
-        yield members[index * len(members) // count : (index + 1) * len(members) // count]
 
 
 def figures_table(analysis: Analysis) -> TextTable:
@@ -105,6 +71,10 @@ def figures_table(analysis: Analysis) -> TextTable:
     note = f"{wording.missing_rules(analysis)} A status that is not listed did not occur."
     if "auprc" in names:
         note += " auprc is the benchmark's trapezoid, which rewards ties; read average_precision."
+    for reason in dict.fromkeys(why for s in summaries for why in s.undefined.values()):
+        own = [s for s in summaries if reason in s.undefined.values()]
+        which = listed((name for name, why in own[0].undefined.items() if why == reason), "and")
+        note += f" For {wording.names(s.arm for s in own)}, {which} cannot be had: {reason}."
     return TextTable("Figures", ["", *(s.arm.label for s in summaries)], rows, note)
 
 
@@ -247,7 +217,10 @@ def alerts_table(analysis: Analysis) -> TextTable:
             row += [f"{x.alerts:,.0f}" if x else "-", *rates]
     titles = ((f"alerts at {x * 100:g}%", "sensitivity", "PPV") for x in budgets)
     header = ["model", *(title for three in titles for title in three)]
-    note = "The budget is the share of samples with the highest scores. Ties are split evenly."
+    note = (
+        "The budget is the share of these samples with the highest scores, and ties are split "
+        "evenly. So this describes the ranking, and not a threshold that was fixed beforehand."
+    )
     return TextTable("At an alert budget", header, rows, note)
 
 
@@ -280,7 +253,13 @@ def section_tables(analysis: Analysis) -> list[TextTable]:
     leading = [pair for view in analysis.by_measure for pair in view.headline_pairs]
     by_arm = [findings_table(analysis), judged_table(analysis), figures_table(analysis)]
     tables = [external_table(analysis), *(x for table in by_arm for x in table.narrowed(arms))]
-    tables += [comparisons_table("Paired differences", analysis, leading), alerts_table(analysis)]
+    tables.append(comparisons_table("Paired differences", analysis, leading))
     # A breakdown with no rows still says that its groups are withheld.
     by_group = [breakdown_table(analysis, x) for x in analysis.breakdowns if x.groups or x.withheld]
-    return [x for x in tables if x.rows] + [part for x in by_group for part in x.narrowed(arms)]
+    by_group += group_tables(analysis)
+    return [
+        *(x for x in tables if x.rows),
+        *(part for x in ward_tables(analysis) for part in x.narrowed(arms)),
+        *(x for x in [alerts_table(analysis)] if x.rows),
+        *(part for x in by_group for part in x.narrowed(arms)),
+    ]

@@ -124,6 +124,10 @@ class Answer(ABC):
         """A target or a prediction, as the reply that `instruction` asks for."""
         return str(value)
 
+    def example(self, target: Any) -> str:
+        """The reply that a prompt's example shows."""
+        return self.write(target)
+
     @property
     def baselines(self) -> tuple[str, ...]:
         """Those that `baseline` can fit."""

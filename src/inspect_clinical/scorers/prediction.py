@@ -54,7 +54,7 @@ class Prediction(Answer):
         """Every figure that has an interval, the headline first."""
         return self.array_metrics().statistic(labels, predictions, indices, clusters)
 
-    def undefined_on(self, labels: Floats, predictions: Floats) -> dict[str, str]:
+    def undefined_on(self, labels: Floats, predictions: Floats, indices: Indices) -> dict[str, str]:
         """The reason for each of those figures that has no value."""
         return self.array_metrics().undefined(labels, predictions)
 
@@ -124,7 +124,12 @@ class Prediction(Answer):
 
     def _undefined(self, rows: Sequence[Row]) -> dict[str, str]:
         """A figure that any epoch defines is not undefined."""
-        each = [self.undefined_on(*arrays(epoch)) for epoch in epochs(rows)]
+        from inspect_clinical.metrics.bootstrap import cluster_indices
+
+        each = [
+            self.undefined_on(*arrays(epoch), cluster_indices([row.cluster for row in epoch])[0])
+            for epoch in epochs(rows)
+        ]
         return {name: why for name, why in each[0].items() if all(name in x for x in each)}
 
     def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:

@@ -22,6 +22,7 @@ SCORE = "Score: "
 # The statistic of an answer that only ranks the cases, and the figures that need no more.
 IS_SCORE = "is_score"
 _RANKING = ("auroc", "auprc", "average_precision", "min_se_ppv")
+CALIBRATION = ("calibration_slope", "calibration_intercept")
 _SCORE = re.compile(rf"{SCORE}(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")
 
 
@@ -36,9 +37,12 @@ class Probability(Prediction):
 
     Attributes:
         question: The wording that names the outcome. Without one, the outcome is death.
+        horizon: For a risk that is given at each hour of a stay, the hours that it looks ahead.
+            Its samples' ids are then like `STAY_h12`.
     """
 
     question: str | None = field(default=None, compare=False)
+    horizon: int | None = field(default=None, compare=False, repr=False)
 
     def instruction(self) -> str:
         return (
@@ -91,10 +95,11 @@ class Probability(Prediction):
 
     def undefined(self, rows: Sequence[Row]) -> dict[str, str]:
         reasons = super().undefined(rows)
-        return reasons | {"brier": "the answers are scores"} if _are_scores(rows) else reasons
+        of_risks = dict.fromkeys(("brier", *CALIBRATION), "the answers are scores")
+        return reasons | of_risks if are_scores(rows) else reasons
 
     def cautions(self, rows: Sequence[Row]) -> list[str]:
-        if not _are_scores(rows):
+        if not are_scores(rows):
             return []
         found = ["gives a score and not a probability, so it has ranking figures only"]
         if filled := next((row for row in rows if row.stats["filled"]), None):
@@ -102,7 +107,7 @@ class Probability(Prediction):
         return found
 
     def warnings(self, rows: Sequence[Row], figures: Mapping[str, float]) -> list[str]:
-        if not _are_scores(rows):
+        if not are_scores(rows):
             return super().warnings(rows, figures)
         if figures["auroc_ci_high"] < 0.5:
             return ["This score falls as the risk rises. If it is meant to, add -M reverse=true."]
@@ -123,10 +128,25 @@ class Probability(Prediction):
 
         return ArrayMetrics(binary, binary_undefined)
 
+    def of_arrays(
+        self, labels: Floats, predictions: Floats, indices: Indices, clusters: int
+    ) -> Statistic:
+        from inspect_clinical.metrics.calibration import calibration
+
+        ranking = super().of_arrays(labels, predictions, indices, clusters)
+        fits = calibration(labels, predictions, indices, clusters)
+        return lambda counts: ranking(counts) | fits(counts)
+
+    def undefined_on(self, labels: Floats, predictions: Floats, indices: Indices) -> dict[str, str]:
+        from inspect_clinical.metrics.calibration import calibration_undefined
+
+        reasons = super().undefined_on(labels, predictions, indices)
+        return reasons | calibration_undefined(labels, predictions, indices)
+
     def worst(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
-        labels, scores = _ranked_last(rows)
-        ranking = self.of_arrays(labels, scores, indices, clusters)
-        error = self.of_arrays(labels, scores.clip(0, 1), indices, clusters)
+        (labels, scores), binary = _ranked_last(rows), self.array_metrics().statistic
+        ranking = binary(labels, scores, indices, clusters)
+        error = binary(labels, scores.clip(0, 1), indices, clusters)
         return lambda counts: ranking(counts) | {"brier": error(counts)["brier"]}
 
     def support(self, name: str, rows: Sequence[Row]) -> int:
@@ -237,7 +257,8 @@ def _lines(probabilities: Mapping[str, float]) -> str:
     return "\n".join(f"{name}: {exact(value)}" for name, value in probabilities.items())
 
 
-def _are_scores(rows: Sequence[Row]) -> bool:
+def are_scores(rows: Sequence[Row]) -> bool:
+    """Whether the answers only rank the cases."""
     return any(IS_SCORE in row.stats for row in rows)
 
 

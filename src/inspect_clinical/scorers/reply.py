@@ -1,5 +1,6 @@
 """What a response really was, from all its evidence: its text, or the reason that it has none."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,10 @@ from inspect_ai.model import (
     ModelOutput,
 )
 
-from inspect_clinical.baselines.provider import NO_PREDICTION, SCORE_FILL
+from inspect_clinical.baselines.provider import NO_PREDICTION, READ, SCORE_FILL
 from inspect_clinical.replies.reasoning import first_turn, without_reasoning, without_tokens
 from inspect_clinical.replies.status import Status
+from inspect_clinical.replies.yes_no import Step
 from inspect_clinical.scorers.prompt_size import PromptSize, prompt_tokens, size_of
 
 # About twice the longest reply that a model of 128,000 output tokens can write.
@@ -49,6 +51,8 @@ class Reply:
     question: str = ""  # The prompt's last message.
     blank: bool = False  # Whether predictions that were made elsewhere have nothing for the sample.
     score_fill: float | None = None  # If those are scores, what stands in for a missing one.
+    by_baseline: bool = False
+    steps: Sequence[Step] = ()  # Its tokens, if their probabilities were asked for and given.
 
     @property
     def ran_out(self) -> bool:
@@ -86,7 +90,7 @@ def reply_of(
     if told.get(NO_PREDICTION):
         return Reply(failure=Status.ABSTAINED, blank=True, score_fill=told.get(SCORE_FILL))
     if SCORE_FILL in told:
-        return Reply(output.completion, score_fill=told[SCORE_FILL])
+        return Reply(output.completion, score_fill=told[SCORE_FILL], by_baseline=True)
     turn, has_ended = first_turn(output.completion)
     capped = not has_ended and _is_capped(output, cap)
     answer = without_reasoning(turn, capped)
@@ -98,12 +102,34 @@ def reply_of(
     # Servers that split the reasoning off leave the blank line that followed it.
     text = without_tokens(answer.lstrip() if reasoned else answer)
     question = prompt[-1].text if prompt else ""
-    reply = Reply(prompt_size=size_of(prompt, output.usage), reasoned=reasoned, question=question)
+    reply = Reply(
+        prompt_size=size_of(prompt, output.usage),
+        reasoned=reasoned,
+        question=question,
+        by_baseline=READ in told,
+        steps=_steps(output),
+    )
     if len(text) > MAX_REPLY:
         return replace(reply, failure=Status.UNREADABLE, too_long=True)
     if capped and not text.strip():
         return replace(reply, failure=Status.TRUNCATED, capped=True)
     return replace(reply, text=text, capped=capped)
+
+
+def _steps(output: ModelOutput) -> list[Step]:
+    def probability(logarithm: float) -> float:
+        # Rounding can leave a certain token's logarithm just over 0.
+        return 0.0 if math.isnan(logarithm) else math.exp(min(logarithm, 0))
+
+    given = output.choices[0].logprobs
+    return [
+        Step(
+            token.token,
+            probability(token.logprob),
+            [(x.token, probability(x.logprob)) for x in token.top_logprobs or ()],
+        )
+        for token in (given.content if given else ())
+    ]
 
 
 def ending_in(body: Any) -> Status | None:

@@ -21,10 +21,12 @@ from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.reply import reply_of
 from inspect_clinical.scorers.rows import ADJUSTED, EXTENDED
 from inspect_clinical.scorers.structured import SCHEMA
+from inspect_clinical.scorers.token_risk import asks_tokens
 from inspect_clinical.solvers import supervisor
 from inspect_clinical.solvers.asking import Asker, Response
 from inspect_clinical.solvers.budget import starting_budget
 from inspect_clinical.solvers.limits import limits_of
+from inspect_clinical.solvers.log_probabilities import check_reply
 
 ran_out: ContextVar[Mapping[tuple[str, str, int], tuple[ModelOutput, int]]] = ContextVar(
     "ran_out", default=MappingProxyType({})
@@ -62,8 +64,9 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
             our_cap=not given.max_tokens and config.max_tokens in usual,
             our_temperature=given.temperature is None and config.temperature == 0,
         )
+        by_tokens = asks_tokens(state.metadata) and not isinstance(model.api, BaselineAPI)
         with plain_errors(), supervisor.watching() as start_others:
-            may_extend = asker.our_cap and config.max_tokens == answer_tokens
+            may_extend = asker.our_cap and config.max_tokens == answer_tokens and not by_tokens
             earlier = ran_out.get().get((str(model), str(state.sample_id), state.epoch))
             if earlier and may_extend:
                 output, cap = earlier
@@ -72,6 +75,8 @@ def answer(answer_tokens: int, chat: bool = True) -> Solver:
                 response = await asker.ask(config.max_tokens or answer_tokens)
             if may_extend:
                 response = await asker.extend(response, answer_tokens)
+            if by_tokens:
+                check_reply(response.reply)
         # A prompt that is too long shows nothing of the settings that the others will need.
         if response.reply.failure is not Status.OVERFLOWED:
             start_others()

@@ -53,6 +53,8 @@ class Asker:
 
     async def ask(self, budget: int) -> Response:
         """Get a response, with as much of the budget as the server allows."""
+        if self.our_cap and getattr(self.model.api, "responses_api", False):
+            budget = max(budget, SMALLEST_CAP)  # OpenAI's Responses API rejects a lower cap.
         cap = self.limits.cap_for(self.prompt, budget) if self.our_cap else budget
         response = await self._fitted(cap)
         tokens = prompt_tokens(usage) if (usage := response.output.usage) else 0

@@ -23,6 +23,14 @@ class Cause(StrEnum):
     WINDOW = "the prompt fits the window, but not with the reply's cap. Lower --max-tokens"
     THINKING = "the cap leaves no room after the thinking budget. Raise --max-tokens"
     SCHEMA = "the provider does not take this JSON schema. Leave -T structured out"
+    LOGPROBS = (
+        "the server gives no log-probabilities, or not 20 for a token. Use -T risk=stated, which "
+        "any model can answer"
+    )
+    REASONS = (
+        "the model reasons first, so its first token is not its answer. Turn its reasoning off, "
+        "or use -T risk=stated"
+    )
     SETTING = "the model does not take one of the settings. The log has the server's words"
     CREDIT = "the account has no credit. Check its billing"
     FILTER = "the provider's filter blocked the prompt"
@@ -37,6 +45,9 @@ class Cause(StrEnum):
 # No other sample would fare better.
 FATAL = {Cause.KEY, Cause.ACCESS, Cause.MODEL, Cause.TEMPERATURE, Cause.CAP_NAME, Cause.CAP}
 FATAL |= {Cause.THINKING, Cause.SETTING, Cause.CREDIT, Cause.SCHEMA}
+# One such reply is enough to tell.
+CERTAIN = {Cause.LOGPROBS, Cause.REASONS}
+FATAL |= CERTAIN
 
 _BY_STATUS = {401: Cause.KEY, 403: Cause.ACCESS, 404: Cause.MODEL, 413: Cause.WINDOW}
 _BY_STATUS |= {402: Cause.CREDIT, 429: Cause.RATE}
@@ -46,6 +57,7 @@ _UNSUPPORTED = r"unsupported|not supported|not support|not take|not allowed|unre
 _BY_WORDS = [
     (Cause.FILTER, r"content.?filter|content management policy|responsibleai|content.policy"),
     (Cause.FILTER, r"data_inspection_failed"),
+    (Cause.LOGPROBS, r"log.?probs"),
     (Cause.KEY, r"api.?key not valid|(?:invalid|incorrect|no).(?:x-)?api.?key|security token"),
     (Cause.CREDIT, r"credit balance|insufficient.(?:balance|credit)"),
     (Cause.MODEL, r"model_not_(?:found|supported)|(?:invalid|unknown|not a valid).model"),
@@ -179,8 +191,8 @@ def _from_server(status: int, body: Any) -> Failure:
         # Some servers give these the status of a fault of their own.
         is_overflow = found is Cause.WINDOW and re.search("exceed|too long", said)
         cause = found if found and (is_overflow or "model_not_found" in codes) else Cause.SERVER
-    elif found is Cause.FILTER:
-        cause = Cause.FILTER
+    elif found in (Cause.FILTER, Cause.LOGPROBS):
+        cause = found
     return Failure(cause, said, (f"HTTP {status}", *dict.fromkeys(codes)))
 
 

@@ -21,7 +21,7 @@ from inspect_clinical._messages import ClinicalError
 from inspect_clinical.replies.status import Status
 from inspect_clinical.solvers import destinations, guard
 from inspect_clinical.solvers.call import CallError
-from inspect_clinical.solvers.failures import FATAL, Failure
+from inspect_clinical.solvers.failures import CERTAIN, FATAL, Failure
 
 ERRORS_IN_A_ROW = 25
 # Of a kind that no other sample would escape, before any call has worked. Inspect may send one
@@ -29,6 +29,7 @@ ERRORS_IN_A_ROW = 25
 FATAL_ERRORS = 2
 # A server rejects a key or a setting at once, so a call that takes longer has been let in.
 _REJECTION_SECONDS = 15
+_RETRY = " `inspect eval-retry LOG` carries on and keeps the finished samples."
 
 running_log: ContextVar[EvalSpec | None] = ContextVar("running_log", default=None)
 """The log that is being made. A figure can only be a number, so reasons go in its metadata."""
@@ -67,12 +68,14 @@ class _Watch:
             self.alone = key, anyio.Event()
 
     def reason_to_stop(self) -> str | None:
-        if len(self.fatal) >= FATAL_ERRORS and not self.has_worked:
-            return f"No call worked, so the run was stopped: {self.fatal[-1]}."
+        is_certain = any(failure.cause in CERTAIN for failure in self.fatal)
+        if (is_certain or len(self.fatal) >= FATAL_ERRORS) and not self.has_worked:
+            advice = "" if is_certain else _RETRY
+            return f"No call worked, so the run was stopped: {self.fatal[-1]}.{advice}"
         if self.errors_in_a_row >= ERRORS_IN_A_ROW:
             return (
                 f"{ERRORS_IN_A_ROW} calls in a row failed, so the run was stopped. Check the key, "
-                "the model's name and the address; the log has each sample's error."
+                f"the model's name and the address; the log has each sample's error.{_RETRY}"
             )
         return None
 
@@ -129,9 +132,7 @@ class Supervisor:
         guard.raise_if_refused()
         if reason := watch.reason_to_stop():
             with without_traceback():
-                raise ClinicalError(
-                    f"{reason} `inspect eval-retry LOG` carries on and keeps the finished samples."
-                )
+                raise ClinicalError(reason)
         return None
 
     async def complete_sample(

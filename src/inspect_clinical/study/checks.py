@@ -66,6 +66,33 @@ def _measures(answer: Answer, judged: bool) -> list[Measure]:
     return [*clinical, *answer.overlaps, *OTHER_SCRIPTS.measures]
 
 
+def check_calibration(tasks: Sequence[tuple[ChosenTask, bool]]) -> None:
+    """Stop if what is asked of risks would do nothing. Each task comes with whether it is one."""
+    for entry, is_risk in tasks:
+        aim, place = entry.aim, entry.places.get("calibrate", "")
+        if is_risk and aim.sensitivities and not aim.calibrate:
+            raise ClinicalError(
+                f"{at(entry.places.get('sensitivity', ''))}a threshold for a sensitivity is chosen "
+                "on the validation split. Add --calibrate, or `calibrate: true` to the task."
+            )
+        # A flag is for all tasks, and a study's entry for all those of its suite.
+        asked = (risk for x, risk in tasks if not place or x.places.get("calibrate") == place)
+        if aim.calibrate and not any(asked):
+            raise ClinicalError(
+                f"{at(place)}only a risk can be calibrated, as in icu_mortality and "
+                f"icu_decompensation. Drop {'this' if place else '--calibrate'}."
+            )
+
+
+def check_split(entry: ChosenTask, task: ClinicalTask) -> None:
+    """Stop if a task's arms would be calibrated on the split that they are scored on."""
+    if (task.metadata or {})["settings"]["split"] != "test":
+        raise ClinicalError(
+            f"{at(entry.places.get('calibrate', ''))}calibration is fitted on the validation "
+            "split, so it cannot be scored there too. Drop split=validation, or do not calibrate."
+        )
+
+
 def check_names(arms: Sequence[Candidate]) -> None:
     """Stop if two arms of a task have one name."""
     for index, arm in enumerate(arms):

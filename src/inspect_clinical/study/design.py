@@ -22,6 +22,7 @@ from inspect_clinical.study.models import PREDICTIONS, Candidate, candidates, ju
 from inspect_clinical.study.resume import RunOptions
 from inspect_clinical.tasks.imported import ImportArguments
 
+_OF_RISKS = {"calibrate", "sensitivity"}
 _DATA = ("data", "fitted_on")
 _PATHS = (*_DATA, "template", "file", "load")
 
@@ -40,6 +41,19 @@ class Flags:
     agreements: Sequence[Path] = ()
     reference: str | None = None
     baselines: bool = True
+    calibrate: bool = False
+    alert_budgets: Sequence[float] = ()
+    sensitivities: Sequence[float] = ()
+
+    def aimed(self, aim: Aim) -> Aim:
+        """A task's aim, with what these say of it."""
+        return replace(
+            aim,
+            reference=self.reference or aim.reference,
+            calibrate=self.calibrate or aim.calibrate,
+            alert_budgets=self.alert_budgets or aim.alert_budgets,
+            sensitivities=self.sensitivities or aim.sensitivities,
+        )
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ def from_flags(
     """The study that a command's words describe."""
     log_dir = _log_dir(flags.log_dir or "logs", Path())
     return Study(
-        [replace(x, aim=Aim(reference=flags.reference)) for x in choose(names, task_arguments)],
+        [replace(x, aim=flags.aimed(x.aim)) for x in choose(names, task_arguments)],
         candidates(models, model_arguments, flags.config, flags.prices),
         judges(flags.roles, flags.config, flags.prices),
         RunOptions(log_dir, flags.limit, flags.epochs or 1),
@@ -89,7 +103,7 @@ def from_file(study: str | os.PathLike[str] | Mapping[str, Any], flags: Flags) -
     with _at(source, ("log_dir",)):
         log_dir = _log_dir(flags.log_dir or entries.log_dir, Path() if flags.log_dir else folder)
     prices = flags.prices or (_path(entries.prices, folder) if entries.prices else None)
-    tasks = _tasks(entries, source, flags.reference)
+    tasks = _tasks(entries, source, flags)
     arms = [_arm(arm, ("arms", n), tasks, source, flags) for n, arm in enumerate(entries.arms)]
     for key in entries.roles.keys() - {ROLE}:
         raise source.unknown(("roles", key), "a role", [ROLE])
@@ -139,7 +153,8 @@ def _graders(entries: StudyEntries) -> list[Any]:
     return [{"model": x} if isinstance(x, str) else x for x in members]
 
 
-def _tasks(entries: StudyEntries, source: Source, reference: str | None) -> list[ChosenTask]:
+def _tasks(entries: StudyEntries, source: Source, flags: Flags) -> list[ChosenTask]:
+    reference = flags.reference
     if not entries.tasks:
         raise source.error(("tasks",), "tasks is empty. Name one, such as mimic_repsum.")
     found: list[ChosenTask] = []
@@ -157,8 +172,10 @@ def _tasks(entries: StudyEntries, source: Source, reference: str | None) -> list
         if entry.margin and not against:
             fix = "Add `reference: NAME`, with an arm's name."
             raise source.error((*place, "margin"), f"a margin needs a reference. {fix}")
-        aim = Aim(entry.name, entry.primary, entry.margin, against)
-        places = {key: source.where((*place, key)) for key in ("primary", "margin", "fingerprint")}
+        alerts = entry.calibrate, entry.alert_budget, entry.sensitivity
+        aim = flags.aimed(Aim(entry.name, entry.primary, entry.margin, against, *alerts))
+        keys = ["primary", "margin", "fingerprint", *entry.model_fields_set & _OF_RISKS]
+        places = {key: source.where((*place, key)) for key in keys}
         given_at = (*place, "reference") if entry.reference else ("reference",)
         places["reference"] = "" if reference else source.where(given_at)
         for task in named:

@@ -29,8 +29,12 @@ def show_dry_run(plan: Plan, study: Study) -> None:
     _tasks(plan, study.options)
     if found.cells:
         _tokens(found.cells, "`prices: FILE`" if study.from_file else "--model-cost-config FILE")
-    piloted = zip(plan.tasks, found.runs, strict=True)
-    if open_questions := [x for task, runs in piloted for x in needs(task, runs, plan.judges)]:
+    open_questions = []
+    tasks = list(zip(plan.tasks, found.runs, strict=True))
+    for (planned, runs), (after, later) in zip(tasks, [*tasks[1:], tasks[0]], strict=True):
+        if not planned.calibrates:
+            open_questions += needs(planned, runs, plan.judges, later if after.calibrates else ())
+    if open_questions:
         _needs(open_questions)
     _destinations(found)
     print("\nThis was a dry run: no model was called, and no log was written.")

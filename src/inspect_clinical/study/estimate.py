@@ -187,7 +187,8 @@ def _tokens(
     budget = reachable = 1
     if task.declaration.generates:
         budget = candidate.config.max_tokens or task.config_for(model).max_tokens or 0
-        reachable = largest_budget(model, task.tokens) if budget == task.tokens else budget
+        may_grow = budget == task.tokens and not task.content.listed
+        reachable = largest_budget(model, task.tokens) if may_grow else budget
     cost = likely = None
     if price := candidate.price:
         prompts = tokens * price.input / 1e6

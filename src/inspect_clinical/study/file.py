@@ -42,6 +42,7 @@ def _short_for(key: str) -> BeforeValidator:
 
 Text = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_list)]
+Shares = Annotated[list[Annotated[float, Field(gt=0, le=1)]], BeforeValidator(_list)]
 Settings = Annotated[dict[str, Any], BeforeValidator(lambda x: {} if x is None else x)]
 
 
@@ -59,6 +60,9 @@ class TaskEntry(_Entry):
     margin: float | None = Field(None, gt=0, allow_inf_nan=False)
     reference: Text | None = None
     fingerprint: Text | None = None
+    calibrate: bool = False
+    alert_budget: Shares = []
+    sensitivity: Shares = []
 
 
 class ArmEntry(_Entry):

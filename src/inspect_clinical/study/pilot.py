@@ -34,8 +34,13 @@ class Need:
     cost: float | None
 
 
-def needs(planned: PlannedTask, runs: Sequence[Run], judges: Sequence[Candidate]) -> list[Need]:
-    """The open questions of a task on which at least two arms have finished samples."""
+def needs(
+    planned: PlannedTask, runs: Sequence[Run], judges: Sequence[Candidate], held: Sequence[Run] = ()
+) -> list[Need]:
+    """The open questions of a task on which at least two arms have finished samples.
+
+    `held` are its runs on the validation split, which a larger limit extends too.
+    """
     logs = {log.path: run for run in runs for log in run.earlier() if finished(log)}
     if len({run.candidate for run in logs.values()}) < 2:
         return []
@@ -45,7 +50,7 @@ def needs(planned: PlannedTask, runs: Sequence[Run], judges: Sequence[Candidate]
     available, found = len(planned.task.dataset), []
     for pair, no_worse, exact in _open(analysis):
         samples = exact and rounded_up(exact)
-        further = [_further(run, samples or 0, analysis, judges) for run in runs]
+        further = [_further(run, samples or 0, analysis, judges, held) for run in runs]
         calls, costs = sum(calls for calls, _ in further), [cost for _, cost in further]
         total = None if None in costs else sum(filter(None, costs))
         found.append(Need(planned.name, pair, no_worse, samples, available, calls, total))
@@ -63,7 +68,7 @@ def _open(analysis: Analysis) -> Iterator[tuple[Difference, bool, int | None]]:
 
 
 def _further(
-    run: Run, samples: int, analysis: Analysis, judges: Sequence[Candidate]
+    run: Run, samples: int, analysis: Analysis, judges: Sequence[Candidate], held: Sequence[Run]
 ) -> tuple[int, float | None]:
     """The calls that take one arm to a size, and their cost at what its pilot's took."""
     paths = {log.path for log in run.earlier()}
@@ -71,6 +76,9 @@ def _further(
     summary, judges = next(own, None), judges if run.panel else ()
     done = len(summary.arm.rows) if summary else 0
     more, asks = max(samples * run.epochs - done, 0), not run.candidate.is_baseline
+    for other in (other for other in held if other.candidate is run.candidate):
+        wanted = min(samples, len(other.task.dataset)) * run.epochs
+        more += max(wanted - len({key for log in other.earlier() for key in finished(log)}), 0)
     calls = more * (asks + len(judges))
     prices = [judge.price for judge in judges if judge.price]
     if not calls:

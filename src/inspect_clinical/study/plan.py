@@ -8,16 +8,19 @@ from inspect_ai.model import Model
 
 from inspect_clinical import _messages
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
+from inspect_clinical.baselines.provider import READ_NO_RECORD
+from inspect_clinical.comparison.held_out import CALIBRATES
 from inspect_clinical.comparison.question import Aim, Question
 from inspect_clinical.data.fetch import readiness
 from inspect_clinical.data.sources import sources
 from inspect_clinical.judge.panel import as_role
+from inspect_clinical.scorers.probability import Probability
 from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.study import checks
 from inspect_clinical.study.choice import ChosenTask
-from inspect_clinical.study.models import Candidate
+from inspect_clinical.study.models import PREDICTIONS, Candidate
 from inspect_clinical.tasks.assemble import ClinicalTask
-from inspect_clinical.tasks.declaration import Declaration
+from inspect_clinical.tasks.declaration import DEMOGRAPHICS, Declaration
 
 NO_LIKELIHOOD = "it needs the probability of a text, which only hf/ and -completions models give"
 
@@ -31,10 +34,12 @@ class PlannedTask:
     aim: Aim = field(default_factory=Aim)
     # The task as built for each arm that has arguments of its own.
     variants: Mapping[Candidate, ClinicalTask] = field(default_factory=dict)
+    calibrates: bool = False  # Whether it is the validation split of the task before it.
 
     @property
     def name(self) -> str:
-        return self.aim.name or self.task.declaration.name
+        name = self.aim.name or self.task.declaration.name
+        return f"{name} (validation)" if self.calibrates else name
 
     def task_for(self, candidate: Candidate) -> ClinicalTask:
         return self.variants.get(candidate, self.task)
@@ -66,7 +71,7 @@ def question_of(
     """What a report is asked about these logs, each given with its task and its arm."""
     return Question(
         title,
-        aims={path: planned.aim for path, (planned, _) in arms.items()},
+        aims={path: x.aim for path, (x, _) in arms.items() if not x.calibrates},
         names={path: x.arm for path, (_, x) in arms.items() if x.arm},
         prices={path: x.price for path, (_, x) in arms.items() if x.price},
         from_file=from_file,
@@ -80,7 +85,7 @@ def make_plan(
     baselines: bool = True,
 ) -> Plan:
     """Load each task's data and check its arguments. This loads no model."""
-    plan = Plan(judges=judges)
+    plan, risks = Plan(judges=judges), []
     with progress("Checking the data", len(chosen)) as advance:
         # The user's own tasks show their baselines only once they are built.
         built = {index: task.build() for index, task in enumerate(chosen) if not task.declaration}
@@ -103,14 +108,17 @@ def make_plan(
             elif task := built.get(index) or _build(entry, declaration, plan, len(chosen)):
                 for x in (x for x in own if x not in able):
                     plan.not_run[f"{name} with {x.public_label}"] = _unsuited(x, entry, declaration)
-                quick = _quick_baselines(declaration, able) if baselines else []
-                variants = {x: _variant(entry, task, x) for x in able if x.task_arguments}
-                plan.tasks.append(PlannedTask(task, [*able, *quick], entry.aim, variants))
+                planned = _planned(entry, task, able)
+                if baselines:
+                    planned = _planned(entry, task, [*able, *_quick_baselines(planned)], planned)
                 checks.check_aim(entry, task, bool(judges))
                 checks.check_names(able)
-                checks.check_apart(entry, task, [planned.task for planned in plan.tasks[:-1]])
+                checks.check_apart(entry, task, [x.task for x in plan.tasks if not x.calibrates])
+                plan.tasks += _with_validation(entry, planned)
+                risks.append((entry, isinstance(task.content.answer, Probability)))
             advance(1)
     checks.check_references(chosen, [*candidates, *(x for p in plan.tasks for x in p.candidates)])
+    checks.check_calibration(risks)
     if judges and plan.tasks and not any(planned.is_summary for planned in plan.tasks):
         raise ClinicalError(
             "A judge checks summaries, and these tasks have none. Drop --model-role."
@@ -150,6 +158,50 @@ def _reason(error: ClinicalError, data: str) -> str | None:
     return None
 
 
+def _planned(
+    entry: ChosenTask, task: ClinicalTask, arms: list[Candidate], known: PlannedTask | None = None
+) -> PlannedTask:
+    """A task with these arms. The variants of one that is `known` are not built again."""
+    built = known.variants if known else {}
+    variants = {x: built.get(x) or _variant(entry, task, x) for x in arms if x.task_arguments}
+    return PlannedTask(task, arms, entry.aim, variants)
+
+
+def _with_validation(entry: ChosenTask, planned: PlannedTask) -> list[PlannedTask]:
+    """A task and, if its arms are to be calibrated, the same on its validation split."""
+    if not (entry.aim.calibrate and isinstance(planned.task.content.answer, Probability)):
+        return [planned]
+    checks.check_split(entry, planned.task)
+    if not entry.declaration:
+        return [_unvalidated(planned, "only the ICU's tasks have a validation split")]
+    held = replace(entry, arguments=entry.arguments | {"split": "validation"})
+    try:
+        task = held.build()
+    except _messages.NoValidationSplitError:
+        fix = "build it with some stays marked validation, or with a smaller --test-share"
+        return [_unvalidated(planned, f"the cohort has no validation split; {fix}")]
+    found = _planned(held, task, [x for x in planned.candidates if _covers(x, task, planned.name)])
+    for each in (task, *found.variants.values()):
+        each.metadata = {**(each.metadata or {}), CALIBRATES: True}
+    return [planned, replace(found, calibrates=True)]
+
+
+def _unvalidated(planned: PlannedTask, reason: str) -> PlannedTask:
+    notice(f"{planned.name} cannot be calibrated: {reason}.")
+    return replace(planned, aim=replace(planned.aim, no_validation=reason))
+
+
+def _covers(candidate: Candidate, validation: ClinicalTask, name: str) -> bool:
+    """Whether an arm can answer the validation split. A file may hold only the test rows."""
+    if candidate.name == PREDICTIONS:
+        try:
+            validation.server(candidate.name, candidate.arguments, None)
+        except ClinicalError as error:
+            notice(f"{name}: {candidate.label} will not be calibrated. {error}")
+            return False
+    return True
+
+
 def _variant(entry: ChosenTask, task: ClinicalTask, candidate: Candidate) -> ClinicalTask:
     try:
         variant = replace(entry, arguments=entry.arguments | candidate.task_arguments).build()
@@ -159,11 +211,23 @@ def _variant(entry: ChosenTask, task: ClinicalTask, candidate: Candidate) -> Cli
     return variant
 
 
-def _quick_baselines(declaration: Declaration, named: Sequence[Candidate]) -> list[Candidate]:
-    names = [f"baseline/{x}" for x in declaration.baselines if x not in declaration.slow_baselines]
+def _quick_baselines(planned: PlannedTask) -> list[Candidate]:
+    """Each on the task's inputs; and again on an arm's, if only one of the two has demographics."""
+
+    def has_demographics(task: ClinicalTask) -> bool:
+        return DEMOGRAPHICS in task.content.settings
+
+    declared, usual = planned.task.declaration, has_demographics(planned.task)
+    named = {x: has_demographics(planned.task_for(x)) for x in planned.candidates}
+    names = [f"baseline/{x}" for x in declared.baselines if x not in declared.slow_baselines]
     # One with arguments, such as another penalty, is another arm than the usual one.
-    taken = [x.name for x in named if not (x.arm and x.arguments)]
-    return [Candidate(name, added=True) for name in names if name not in taken]
+    taken = [(x.name, given) for x, given in named.items() if not (x.arm and x.arguments)]
+    return [
+        Candidate(name, added=True, task_arguments={} if given == usual else {DEMOGRAPHICS: given})
+        for given in dict.fromkeys([usual, *named.values()])
+        for name in names
+        if (name, given) not in taken and (given == usual or name not in READ_NO_RECORD)
+    ]
 
 
 def _unsuited(candidate: Candidate, entry: ChosenTask, declaration: Declaration) -> str:

@@ -27,6 +27,7 @@ from inspect_clinical.solvers import guard
 from inspect_clinical.solvers.answer import answer
 from inspect_clinical.solvers.budget import budget_note, starting_config
 from inspect_clinical.solvers.destinations import endpoint
+from inspect_clinical.solvers.log_probabilities import check_provider
 from inspect_clinical.solvers.render import LazyDataset, prompt_of, render
 from inspect_clinical.solvers.supervisor import Supervisor
 from inspect_clinical.tasks.arguments import Arguments
@@ -52,7 +53,7 @@ def register(declaration: Declaration) -> Callable[..., Task]:
     def build(*args: Any, **kwargs: Any) -> Task:
         arguments = declaration.arguments.checked(signature.bind(*args, **kwargs).arguments)
         for name, where in declaration.refuses.items():
-            if getattr(arguments, name) is not declaration.defaults[name]:
+            if getattr(arguments, name) != declaration.defaults[name]:
                 raise ClinicalError(
                     f"{name}= does not apply to {declaration.name}, only to {where}. Drop it."
                 )
@@ -192,6 +193,8 @@ class ClinicalTask(Task):
                 f"Use {listed(f'baseline/{name}' for name in baselines)}."
             )
         server = self.server(str(model), model.model_args, endpoint(model))
+        if self.content.listed:
+            check_provider(model)
         settings = {**self._metadata["settings"], **self.content.check(model)}
         return {
             "destination": asdict(destination),
@@ -243,9 +246,14 @@ class ClinicalTask(Task):
         return self._imports[key]
 
     def _config(self, model: Model | None) -> GenerateConfig:
-        return starting_config(model, self.tokens)
+        config = starting_config(model, self.tokens)
+        if self.content.listed:
+            config.logprobs, config.top_logprobs = True, self.content.listed
+        return config
 
     def _decoding(self, model: Model | None) -> dict[str, str]:
+        if self.content.listed:
+            return {"token_budget": f"{self._config(model).max_tokens} tokens, for one word"}
         return {"token_budget": budget_note(model, self.tokens)} if self.content.prompt else {}
 
     def _sample(self, item: Item) -> Sample:

@@ -23,6 +23,9 @@ from inspect_clinical.tasks.scorer import clinical
 if TYPE_CHECKING:
     from inspect_clinical.data.tables import Table
 
+DEMOGRAPHICS = "demographics"
+"""The one argument that an arm may have for itself, and that changes what baselines read."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Content:
@@ -42,6 +45,7 @@ class Content:
         excluded: How many rows are never sent, because their reference cannot be scored.
         settings: The suite's own arguments that can change a reply or what it is worth.
         tokens: In place of the answer type's budget.
+        listed: If a risk is read from log-probabilities, how many to ask for at each token.
         solver: In place of generating an answer.
         check: A further check of a model, before any call. It returns further settings.
         facts: More metadata for the log.
@@ -60,6 +64,7 @@ class Content:
     excluded: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     tokens: int | None = None
+    listed: int | None = None
     solver: Solver | None = None
     check: Callable[[Model], dict[str, Any]] = lambda model: {}
     facts: Mapping[str, Any] = field(default_factory=dict)

@@ -19,6 +19,7 @@ from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.labels import Labelled
 from inspect_clinical.scorers.probability import IS_SCORE, SCORE, Probability, write_score
 from inspect_clinical.scorers.summary import Summary
+from inspect_clinical.scorers.token_risk import MASS
 from inspect_clinical.tasks.arguments import Checked, ColumnMap, Text, rejoined
 
 if TYPE_CHECKING:
@@ -327,6 +328,10 @@ def _as_numbers(
 
     cells = table.frame["reply"].str.strip_chars()
     if _is_export(table):
+        if MASS in table and "answer" in table and (table.frame[MASS] != "").any():
+            # With risk=tokens the reply is only a word, and the risk is what was read.
+            risks = replace(table, frame=table.frame["answer"].to_frame("reply"))
+            return _as_numbers(risks, risks.frame["reply"].to_list(), answer, given)
         if not cells.filter(cells != "").str.starts_with(SCORE).all() or IS_SCORE not in table:
             return list(replies), None  # A model's replies, to be read as they were before.
         cells, given = cells.str.strip_prefix(SCORE), given.model_copy(update={"score": True})

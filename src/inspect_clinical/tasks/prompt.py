@@ -122,7 +122,7 @@ class Prompt:
 
     def _example(self, item: Item) -> tuple[str, str]:
         if not self.structured:
-            return self._question(item, []), self.answer.write(item.target)
+            return self._question(item, []), self.answer.example(item.target)
         member = self.answer.member(self.answer.context(item))
         said = json.dumps({member.name: self.answer.to_json(item.target)}, ensure_ascii=False)
         return self._question(item, [member]), said

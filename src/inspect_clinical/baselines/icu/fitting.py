@@ -24,6 +24,7 @@ from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
 from inspect_clinical.baselines.icu.trainer import Arrays, Settings, Setup, overridden
 from inspect_clinical.data.sources import Origin
 from inspect_clinical.icu.cohort import Cohort
+from inspect_clinical.icu.demographics import DEMOGRAPHICS
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.shifts import caution, database
 from inspect_clinical.icu.sources import NAMES
@@ -182,6 +183,7 @@ def source_of(
             str(where),
             "",
         )
+        home = home.with_demographics() if cohort.demographics else home
         _check_alike(home, cohort, task, f"A model from {where} would be fitted on")
         _warn(name, home, cohort)
     if home.labels(task, "train").is_empty():
@@ -201,7 +203,8 @@ def _cached(setup: Setup[Any]) -> Path:
     name, tasks, cohort = setup.name, setup.tasks, setup.cohort
     trainer, stated = BASELINES[name].trainer(), setup.settings.model_dump(mode="json")
     subject = tasks[0] if len(tasks) == 1 else "all"
-    key = digest([trainer.VERSION, tasks, stated])[:12]
+    # The fingerprint is the same whether or not age and sex are read.
+    key = digest([trainer.VERSION, tasks, stated, *cohort.demographics])[:12]
     origin = cohort.origin
     home = _settings.cache_folder() / "baselines" / origin.fingerprint[:16]
     folder = home / f"{name}-{subject}-{key}"
@@ -234,6 +237,11 @@ def _check_alike(home: Card | Cohort, cohort: Cohort, task: Task, start: str) ->
     fix = "Build both cohorts in the same way, or fit it on this one."
     if {home.variables, cohort.variables} == {VARIABLES, CLEAN_VARIABLES}:
         fix = "Build the MIMIC-III cohort with `inspect-clinical icu build SOURCE COHORT --clean`."
+    added = {*DEMOGRAPHICS.values()}
+    if added & {*home.variables} and not cohort.demographics:
+        fix = "Add -T demographics=true, or --demographics to `icu train`."
+    elif added & {*home.variables} != added & {*cohort.variables}:
+        fix = "Leave demographics out, or fit it with them on a cohort that has the same ones."
     if difference := _difference(home, cohort):
         raise ClinicalError(f"{start} other variables: {difference}. {fix}")
     if task == "phenotyping" and home.phenotypes != cohort.phenotypes:

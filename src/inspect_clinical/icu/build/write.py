@@ -24,7 +24,15 @@ from inspect_clinical.icu.manifest import (
     FileChecksum,
     Manifest,
 )
-from inspect_clinical.icu.terms import EPS, MORTALITY_HOURS, RISK_TASKS, SPLITS, Split, Task
+from inspect_clinical.icu.terms import (
+    DECOMPENSATION_HOURS,
+    EPS,
+    MORTALITY_HOURS,
+    RISK_TASKS,
+    SPLITS,
+    Split,
+    Task,
+)
 from inspect_clinical.metrics import Floats
 
 # A row group holds whole stays, and about this many events: what one window costs to read.
@@ -37,7 +45,6 @@ _PLACES = dict.fromkeys(("number", "block", "offset", "events"), pl.UInt32()) | 
     {"first": pl.Float64, "last": pl.Float64, "checksum": pl.String}
 )
 _FIRST_HOUR = 5
-_DECOMPENSATION_HOURS = 24
 # Listfiles have six decimals. Rounding alike keeps a label on the same side of a bin's edge.
 _DECIMALS = 6
 
@@ -228,7 +235,7 @@ def _draw_samples(stays: pl.DataFrame, task: Task) -> pl.DataFrame:
         left = (los - hours).round(_DECIMALS).abs()  # Within EPS of discharge it may be negative.
         rows = _hourly(stays, los).select("number", "hours", label=left)
     else:
-        dying = (mortality == 1) & (lived - hours < _DECOMPENSATION_HOURS)
+        dying = (mortality == 1) & (lived - hours < DECOMPENSATION_HOURS)
         rows = _hourly(stays.filter(lived.is_not_nan()), pl.min_horizontal(los, lived))
         rows = rows.select("number", "hours", label=dying.cast(pl.Int8))
     return rows.drop_nulls()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.report.committee.answers import answer, question, warning
 from inspect_clinical.report.committee.tables import arms_table, overview_table
-from inspect_clinical.report.tables import TextTable
+from inspect_clinical.report.text_table import TextTable
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
 from inspect_clinical.scorers.prediction import Prediction

@@ -2,14 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from inspect_clinical.comparison.analysis import Analysis
 from inspect_clinical.comparison.pairs import Difference
+from inspect_clinical.comparison.policy import name_at
 from inspect_clinical.comparison.summary import ArmSummary
+from inspect_clinical.comparison.ward import USUAL_BUDGET
 from inspect_clinical.report import wording
 from inspect_clinical.report.committee.answers import answer, row_name, size_of, warning
-from inspect_clinical.report.tables import Cell, TextTable
+from inspect_clinical.report.text_table import Cell, TextTable
+from inspect_clinical.report.ward import aim_of
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
@@ -17,7 +20,6 @@ from inspect_clinical.scorers.judged import JUDGED
 CASES = 1000
 # Of more tasks than this, an overview only counts the arms that are better, worse and so on.
 _TASKS_IN_FULL = 6
-_ALERT_BUDGET = 0.1
 _ERRORS = {
     "any_error": "with a clinical error",
     "called_normal": f"no finding named, of {CASES:,} abnormal",
@@ -43,7 +45,8 @@ def arms_table(analysis: Analysis, most: int) -> TextTable:
         columns[f"Against {section.reference.label}"] = [
             _standing(pairs[x.arm]) if x.arm in pairs else "-" for x in summaries
         ]
-    harms, note = _errors(analysis, summaries) or _alerts(analysis, summaries) or ({}, "")
+    found = (each(analysis, summaries) for each in (_errors, _fixed_alerts, _alerts))
+    harms, note = next(filter(None, found), ({}, ""))
     columns |= harms | {"No usable answer": [_count(1 - x.shares["answered"]) for x in summaries]}
     asked = [x for x in summaries if not x.arm.is_baseline]
     if asked:
@@ -92,13 +95,41 @@ def _errors(
     return (columns, note if "any_error" in fit else "") if columns else None
 
 
+def _fixed_alerts(
+    analysis: Analysis, summaries: Sequence[ArmSummary]
+) -> tuple[dict[str, Sequence[Cell]], str] | None:
+    """At thresholds from the validation split, if any of these arms has one."""
+    if not (ward := analysis.ward):
+        return None
+    arms = [ward.arms[analysis.section.arms.index(x.arm)] for x in summaries]
+    if not any(ward.main in arm.policy.thresholds for arm in arms):
+        return None
+    by_stay = all(arm.by_stay for arm in arms)
+    columns: dict[str, Sequence[Cell]] = {
+        title: [_spanned(arm.figures.get(name_at(name, ward.main)), form) for arm in arms]
+        for name, (title, form) in (_BY_STAY if by_stay else _BY_SAMPLE).items()
+    }
+    return columns, (
+        f"Each raises an alert at its own threshold, set beforehand on other patients for "
+        f"{aim_of(ward.main)}. A dash means that it has none, or that the count is too small to "
+        "show."
+    )
+
+
+def _spanned(figure: Figure | None, form: Callable[[float], str]) -> Cell:
+    if figure is None or math.isnan(figure.value):
+        return "-"
+    span = "" if math.isnan(figure.low) else f"{form(figure.low)} to {form(figure.high)}"
+    return form(figure.value), span
+
+
 def _alerts(
     analysis: Analysis, summaries: Sequence[ArmSummary]
 ) -> tuple[dict[str, Sequence[Cell]], str] | None:
     every = analysis.views.alerts
     if not every:
         return None
-    budget = min({x.budget for x in every}, key=lambda x: (abs(x - _ALERT_BUDGET), x))
+    budget = min({x.budget for x in every}, key=lambda x: (abs(x - USUAL_BUDGET), x))
     found = {analysis.section.arms[x.arm]: x for x in every if x.budget == budget}
     own = [found.get(x.arm) for x in summaries]
     columns: dict[str, Sequence[Cell]] = {
@@ -113,6 +144,18 @@ def _alerts(
 
 def _count(share: float) -> str:
     return "under 1" if 0 < share * CASES < 1 else f"{share * CASES:,.0f}"
+
+
+_BY_SAMPLE = {
+    "alert_share": ("Alerts", _count),
+    "ppv": ("Alerts that are true", "{:.0%}".format),
+    "sensitivity": ("Events caught", "{:.0%}".format),
+}
+_BY_STAY = {
+    "alerts_per_100_patient_days": ("Alerts in 100 patient-days", "{:.1f}".format),
+    "deaths_caught": ("Deaths caught", "{:.0%}".format),
+    "hours_of_warning": ("Hours of warning", "{:.0f}".format),
+}
 
 
 def _counted(figure: Figure | None) -> Cell:

@@ -8,11 +8,12 @@ from inspect_ai.scorer import Metric, metric
 from pydantic import BeforeValidator, Field
 
 from inspect_clinical.baselines.icu.catalog import BASELINES, names_for
-from inspect_clinical.icu.terms import Task
+from inspect_clinical.icu.terms import DECOMPENSATION_HOURS, RISK_TASKS, Task
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.scorers.hours import Hours
 from inspect_clinical.scorers.prediction import Prediction
 from inspect_clinical.scorers.probability import Probabilities, Probability
+from inspect_clinical.scorers.token_risk import TokenRisk
 from inspect_clinical.tasks.arguments import GROUPS, STRUCTURED, AnyCase, Arguments, Names
 from inspect_clinical.tasks.declaration import Content, Declaration
 from inspect_clinical.tasks.scorer import answer_scorer, figures_metric
@@ -25,9 +26,14 @@ _SO_FAR = (
 # The numbers of resamples are the benchmark's.
 ANSWERS: dict[Task, Prediction] = {
     "mortality": Probability(),
-    "decompensation": Probability(replicates=1000),
+    "decompensation": Probability(replicates=1000, horizon=DECOMPENSATION_HOURS),
     "length_of_stay": Hours(key="Remaining hours", replicates=1000),
     "phenotyping": Probabilities(),
+}
+# With risk=tokens.
+YES_OR_NO: dict[Task, str] = {
+    "mortality": _SO_FAR + "Will this patient die before discharge from hospital?\n",
+    "decompensation": _SO_FAR + "Will this patient die within the next 24 hours?\n",
 }
 _DEFAULT_ROWS: dict[Task, int] = {"decompensation": 10_000, "length_of_stay": 5_000}
 # The synthetic cohort is for trying things out, and the demo runs on it.
@@ -68,12 +74,17 @@ class IcuArguments(Arguments):
     )
     structured: bool = STRUCTURED
     groups: Names = GROUPS
+    risk: Annotated[Literal["stated", "tokens"], AnyCase] = Field(
+        "stated", description="`tokens` asks yes or no, and takes those words' probabilities."
+    )
+    demographics: bool = Field(False, description="Give age and sex to the prompt and baselines.")
 
 
 @answer_scorer
 def icu(task: Task, **options: Any) -> Answer:
     """The scorer of the four tasks."""
-    return ANSWERS[task].with_options(options)
+    answer = ANSWERS[task].with_options(options)
+    return TokenRisk.like(answer) if options.get("kind") == TokenRisk.__name__ else answer
 
 
 @metric(scores="unreduced")
@@ -111,6 +122,7 @@ def _declare(
         slow_baselines=[name for name in baselines if name not in names_for(task, quick=True)],
         baseline_version=lambda name: BASELINES[name].trainer().VERSION,
         arguments=IcuArguments,
+        refuses={} if task in RISK_TASKS else {"risk": "mortality and decompensation"},
         version=version,
         prompt_version=wording,
     )

@@ -7,22 +7,24 @@ from typing import Any
 
 import polars as pl
 
-from inspect_clinical._messages import ClinicalError, notice_once
+from inspect_clinical._messages import ClinicalError, listed, notice_once
 from inspect_clinical.baselines.icu.constant import best_constant
 from inspect_clinical.baselines.icu.fitting import ELSEWHERE, fitted, source_of
 from inspect_clinical.baselines.provider import Fit
 from inspect_clinical.data.items import Item
 from inspect_clinical.data.own import resolve_data
 from inspect_clinical.data.tables import is_frame
-from inspect_clinical.icu.cohort import Cohort, samples_to_score, subsample
+from inspect_clinical.icu import demographics
+from inspect_clinical.icu.cohort import Cohort, demographic, samples_to_score, subsample
 from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.icu.render import least_budget, number, render
 from inspect_clinical.icu.shifts import caution, shifts
 from inspect_clinical.icu.terms import Task
+from inspect_clinical.scorers import token_risk
 from inspect_clinical.scorers.answer import Answer
 from inspect_clinical.tasks.assemble import check_destination
-from inspect_clinical.tasks.declaration import Content, Declaration
-from inspect_clinical.tasks.icu import ANSWERS, IcuArguments, default_rows
+from inspect_clinical.tasks.declaration import DEMOGRAPHICS, Content, Declaration
+from inspect_clinical.tasks.icu import ANSWERS, YES_OR_NO, IcuArguments, default_rows
 from inspect_clinical.tasks.icu.home import with_home
 from inspect_clinical.tasks.icu.imported import import_predictions
 from inspect_clinical.tasks.prompt import Prompt, Template, draw_examples, read_template
@@ -55,6 +57,9 @@ def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> 
     """A task's samples, prompt and baselines, from the cohort that `data` names."""
     places = ["hours", "phenotypes"] if task == "phenotyping" else ["hours"]
     theirs = read_template(arguments.template, ["record"], places)
+    by_tokens = arguments.risk == token_risk.TOKENS
+    if by_tokens and arguments.structured:
+        raise ClinicalError("risk=tokens asks for one word, and structured for JSON. Drop one.")
     if is_frame(arguments.data):
         raise ClinicalError(
             "An ICU task needs two tables, so data cannot be a data frame. Save them as "
@@ -63,6 +68,12 @@ def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> 
     data = resolve_data(arguments.data, declaration.sources(), arguments.columns)
     cohort = load_cohort(data, arguments.columns, arguments.groups)
     check_destination(cohort.origin, arguments)
+    cohort = demographic(cohort) if arguments.demographics else cohort
+    if unused := demographics.unused(cohort.stays, cohort.variables):
+        notice_once(
+            f"The cohort has {listed(unused, 'and')}, which no model is shown without "
+            "-T demographics=true."
+        )
     least = least_budget(cohort.variables)
     if arguments.budget is not None and arguments.budget < least:
         raise ClinicalError(f"budget={arguments.budget} must be a whole number, {least} or more.")
@@ -78,6 +89,14 @@ def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> 
     training = cohort.samples(task, "train")
     options = {"fill": _fill(task, training, cohort), "phenotypes": list(cohort.phenotypes)}
     answer = declaration.answer.with_options(options).adjusted(dict(arguments))
+    wording = declaration.prompt
+    settings: dict[str, Any] = {"format": form, "budget": budget if form == "hourly" else None}
+    # These only where they are on, so that a plain run keeps the identity that it has always had.
+    if by_tokens:
+        answer = token_risk.TokenRisk.like(answer)
+        wording, settings[token_risk.RISK] = YES_OR_NO[task] + answer.instruction(), arguments.risk
+    if cohort.demographics:
+        settings[DEMOGRAPHICS] = True
     pool = _Items(training if arguments.shots else training.clear(), partial(_example, task))
 
     def examples(item: Item) -> list[Item]:
@@ -93,9 +112,9 @@ def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> 
             "phenotypes": "\n".join(cohort.phenotypes),
         }
 
-    groups = [name for name in ("age", "sex") if cohort.stays[name].is_not_null().any()]
+    groups = demographics.recorded(cohort.stays)
     system = EXAMPLES if arguments.shots and not theirs else ""
-    template = theirs or Template(declaration.prompt)
+    template = theirs or Template(wording)
     described = "Stay {stay}, up to hour {hours:g}. The prompt is in the messages."
     return Content(
         origin=cohort.origin,
@@ -109,11 +128,14 @@ def load_task(task: Task, declaration: Declaration, arguments: IcuArguments) -> 
         fitted_on=partial(_fitted_on, task, cohort),
         importer=partial(import_predictions, task, cohort, chosen, answer),
         groups=cohort.manifest.groups,
-        settings={"format": form, "budget": budget if form == "hourly" else None},
+        settings=settings,
+        tokens=token_risk.CAP if by_tokens else None,
+        listed=token_risk.LISTED if by_tokens else None,
         facts={
             "split_samples": len(split),
             "has_training_split": not training.is_empty(),
             "clean": cohort.manifest.clean,
+            "demographics_unused": unused,
         },
     )
 

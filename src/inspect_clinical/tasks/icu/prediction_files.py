@@ -67,7 +67,7 @@ def score_file(
             return statistic(draws)
 
         replicates = bootstrap.resample(watched, bootstrap.draw_counts(clusters, answer.replicates))
-    undefined = answer.undefined_on(labels, found)
+    undefined = answer.undefined_on(labels, found, indices)
     if clusters < 2:
         replicates = {name: np.full_like(drawn, np.nan) for name, drawn in replicates.items()}
         undefined["intervals"] = ONE_CLUSTER

@@ -1,0 +1,58 @@
+"""Pairing a risk task's test arms with the same arms' runs on its validation split."""
+
+from collections.abc import Sequence
+
+from inspect_clinical.comparison.arms import Arm, Section, join_logs
+from inspect_clinical.comparison.logs import Log
+from inspect_clinical.comparison.question import Question
+from inspect_clinical.scorers.probability import Probability
+
+CALIBRATES = "calibrates"
+"""In the metadata of a validation log that was made only to calibrate its arm."""
+
+
+def set_aside(logs: Sequence[Log], question: Question | None) -> tuple[list[Log], list[Log]]:
+    """The logs to report on, and the validation logs of their risk tasks.
+
+    A validation run that was made for its own sake is among both.
+    """
+    tested = {x.identity.items[:2] for x in logs if x.identity.items[2] == "test"}
+    held = {
+        log.path: log
+        for log in logs
+        if log.identity.items[2] == "validation"
+        and log.identity.items[:2] in tested
+        and isinstance(log.answer, Probability)
+    }
+
+    def is_reported(log: Log) -> bool:
+        if question and question.aims:
+            return log.path in question.aims
+        return not log.metadata.get(CALIBRATES)
+
+    return [x for x in logs if x.path not in held or is_reported(x)], list(held.values())
+
+
+def validation_arms(section: Section, held: Sequence[Log]) -> list[Arm | None]:
+    """For each of a section's arms, its run on the validation split if it has one."""
+    task, fingerprint, split = section.arms[0].logs[-1].identity.items
+    own = [x for x in held if x.identity.items[:2] == (task, fingerprint) and split == "test"]
+    runs = [arm for each in join_logs(own) for arm in each.arms]
+    found = []
+    for arm in section.arms:
+        alike = [run for run in runs if _model(run) == _model(arm)]
+        # Shards may go to several servers, but a name that two arms share may be two models.
+        same = [run for run in alike if _endpoints(run) & _endpoints(arm)]
+        is_alone = sum(_model(other) == _model(arm) for other in section.arms) == 1
+        fitting = same or (alike if is_alone and len(alike) == 1 else [])
+        found.append(max(fitting, key=lambda run: run.logs[-1].age, default=None))
+    return found
+
+
+def _model(arm: Arm) -> object:
+    server = arm.generation.server or {}
+    return arm.generation.request, server.get("files"), server.get("version")
+
+
+def _endpoints(arm: Arm) -> set[str | None]:
+    return {(log.identity.generation.server or {}).get("endpoint") for log in arm.logs}
