@@ -1,4 +1,5 @@
 import json
+import math
 import tarfile
 
 import pytest
@@ -48,7 +49,8 @@ def assert_agree(log, summary):
             summary[reference_name(name)][k]
             for k in ("value", "2.5% percentile", "97.5% percentile")
         ]
-        assert [found[name + end] for end in ("", "_ci_low", "_ci_high")] == theirs, name
+        ours = [found[name + end] for end in ("", "_ci_low", "_ci_high")]
+        assert [None if math.isnan(x) else x for x in ours] == theirs, name
     assert (found["n"], found["distinct_scores"]) == (summary["n"], summary["distinct_scores"])
 
 

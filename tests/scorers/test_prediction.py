@@ -155,7 +155,8 @@ def test_rescoring_an_unscored_run(cohort):
     arguments = {"data": str(cohort.folder), "resample": "row"}
     log = run("icu_mortality", "baseline/logistic", {"score": False}, **arguments)
     again, _ = rescore(Path(log.location), None, {})
-    assert figures(again) == figures(run("icu_mortality", "baseline/logistic", **arguments))
+    scored = figures(run("icu_mortality", "baseline/logistic", **arguments))
+    assert figures(again) == pytest.approx(scored, rel=0, abs=0, nan_ok=True)
 
 
 def test_undefined_figures_say_why(tmp_path, monkeypatch):

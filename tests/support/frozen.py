@@ -36,7 +36,7 @@ OPEN = [
 # The figures and statistics that the release did not have.
 ADDED = re.compile(
     "prompt_cut|fallback|unwrapped|finding_|any_error|missed|invented|contradicted|wrong_s|"
-    "called_normal|re(ference|ply)_findings|chest"
+    "called_normal|re(ference|ply)_findings|chest|calibration_(slope|intercept)"
 )
 CLINICBENCH = list(dict.fromkeys([*OPEN, "referral_qa", *SUMMARIES]))
 

@@ -175,7 +175,8 @@ def _beside(other: Generation, own: Generation) -> Mapping[str, Any]:
     """A namesake's settings, without the differences that the word `risk` already names."""
     if other.prompt.get(RISK) == own.prompt.get(RISK):
         return other.settings
-    return {**other.settings, **{name: own.settings.get(name) for name in _OF_RISK}}
+    kept = {name: x for name, x in other.settings.items() if name not in _OF_RISK}
+    return kept | {name: x for name, x in own.settings.items() if name in _OF_RISK}
 
 
 def shown(name: str, value: object) -> str:

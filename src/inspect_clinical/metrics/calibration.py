@@ -11,17 +11,30 @@ from inspect_clinical.metrics.bootstrap import cluster_sums, ratio
 SLOPE, INTERCEPT = "calibration_slope", "calibration_intercept"
 FEWEST = 5
 """The patients of each outcome that a fit needs."""
-EDGE = 1e-6
-"""A risk is kept this far from 0 and 1, whose log odds are infinite."""
+ZERO = 0.005
+"""The most that a risk of 0 stands for, as in two decimals. Its own log odds are infinite."""
 
 TIED = "every risk is the same"
-_APART = "the risks of the two outcomes do not overlap, so the slope has no end; add samples"
+_APART = (
+    "the risks of the two outcomes do not overlap, so the slope has no end (score more samples)"
+)
 _STEPS = 100
 
 
-def log_odds(risks: Floats) -> Floats:
-    """The scale on which calibration is fitted."""
-    return np.asarray(logit(risks.clip(EDGE, 1 - EDGE)))
+def log_odds(risks: Floats, ends: tuple[float, float] | None = None) -> Floats:
+    """The scale on which calibration is fitted. 0 and 1 take the `ends`, by default their own."""
+    low, high = ends or ends_of(risks)
+    return np.asarray(np.nan_to_num(logit(risks), neginf=low, posinf=high))
+
+
+def ends_of(risks: Floats) -> tuple[float, float]:
+    """Log odds for 0 and 1: those of `ZERO`, or half the odds of the furthest other risk.
+
+    So the order of the risks is kept. A tiny constant would let a few zeros decide a fit.
+    """
+    x = logit(risks[(risks > 0) & (risks < 1)])
+    low, high = x.min(initial=0) - np.log(2), x.max(initial=0) + np.log(2)
+    return float(min(low, logit(ZERO))), float(max(high, logit(1 - ZERO)))
 
 
 def rarer_outcome(labels: Floats, indices: Indices) -> int:
@@ -43,7 +56,7 @@ def calibration_undefined(labels: Floats, risks: Floats, indices: Indices) -> di
     if risks.min() < 0 or risks.max() > 1:
         reason = "some scores are outside 0 to 1, so they are not probabilities"
     elif rarer_outcome(labels, indices) < FEWEST:
-        reason = f"a fit needs {FEWEST} patients of each outcome; add samples"
+        reason = f"a fit needs {FEWEST} patients of each outcome (score more samples)"
     else:
         return {SLOPE: why} if (why := why_no_slope(labels, log_odds(risks))) else {}
     return {SLOPE: reason, INTERCEPT: reason}
@@ -144,17 +157,18 @@ class Recalibration:
 
     intercept: float
     slope: float
-    of_scores: bool
+    ends: tuple[float, float] | None  # The log odds of 0 and 1. A score has none.
 
     @classmethod
     def fit(cls, labels: Floats, values: Floats, of_scores: bool) -> "Recalibration | None":
         """From rows of both outcomes. None if their values do not overlap."""
-        x = values if of_scores else log_odds(values)
+        ends = None if of_scores else ends_of(values)
+        x = log_odds(values, ends) if ends else values
         why = why_no_slope(labels, x)
         if why == TIED:
-            return cls(float(logit(labels.mean())), 0.0, of_scores)
-        return None if why else cls(*fit_line(labels, x), of_scores)
+            return cls(float(logit(labels.mean())), 0.0, ends)
+        return None if why else cls(*fit_line(labels, x), ends)
 
     def __call__(self, values: Floats) -> Floats:
-        x = values if self.of_scores else log_odds(values)
+        x = log_odds(values, self.ends) if self.ends else values
         return np.asarray(expit(self.intercept + self.slope * x))

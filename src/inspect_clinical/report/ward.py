@@ -9,7 +9,7 @@ from inspect_clinical.comparison.summary import count_text
 from inspect_clinical.comparison.suppression import HIDDEN, HIDDEN_NOTE
 from inspect_clinical.comparison.ward import FIT, RECALIBRATED, THRESHOLD, ArmOnWard, Ward
 from inspect_clinical.metrics.alerts import BY_SAMPLE, BY_STAY, Target
-from inspect_clinical.metrics.calibration import EDGE, FEWEST, INTERCEPT, SLOPE
+from inspect_clinical.metrics.calibration import FEWEST, INTERCEPT, SLOPE, ZERO
 from inspect_clinical.report.text_table import Cell, TextTable
 from inspect_clinical.report.wording import names, number
 from inspect_clinical.scorers.figures import Figure
@@ -73,6 +73,8 @@ def _reasons(analysis: Analysis, ward: Ward, name: str) -> list[str]:
 
 def _digits(figure: Figure) -> str:
     """Enough to put to use."""
+    if 0.999 < figure.value < 1:  # As token risks can be.
+        return str(figure.value)
     return "undefined" if math.isnan(figure.value) else f"{figure.value:z.6g}"
 
 
@@ -176,9 +178,10 @@ def method(analysis: Analysis) -> list[str]:
     if not any(SLOPE in summary.figures for summary in analysis.summaries) and not analysis.ward:
         return []
     sentences = [
-        "The calibration slope is that of a logistic regression on the risks' log odds, with "
-        f"risks kept {EDGE:g} from 0 and 1, and the intercept is fitted with the slope held at 1. "
-        "Each resample takes one Newton step from the whole sample's fit."
+        "The calibration slope is that of a logistic regression on the risks' log odds, and the "
+        f"intercept is fitted with the slope held at 1. A risk of 0 counts as {ZERO:g}, or as half "
+        "the odds of the lowest other risk if that is less, and 1 likewise. Each resample takes "
+        "one Newton step from the whole sample's fit."
     ]
     if (ward := analysis.ward) and not all(arm.policy.lacking for arm in ward.arms):
         sentences.append(

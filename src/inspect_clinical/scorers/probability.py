@@ -101,7 +101,7 @@ class Probability(Prediction):
     def cautions(self, rows: Sequence[Row]) -> list[str]:
         if not are_scores(rows):
             return []
-        found = ["gives a score and not a probability, so it has ranking figures only"]
+        found = ["gives a score and not a risk, so until recalibrated it has ranking figures only"]
         if filled := next((row for row in rows if row.stats["filled"]), None):
             found.append(f"was given its median, {filled.stats['prediction']:g}, where it had none")
         return found

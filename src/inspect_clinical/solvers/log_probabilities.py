@@ -1,8 +1,10 @@
 """Refusing `risk=tokens` to a model whose first token's probabilities cannot be had."""
 
+from typing import Any
+
 from inspect_ai.model import Model, ModelName
 
-from inspect_clinical._messages import ClinicalError
+from inspect_clinical._messages import ClinicalError, notice_once
 from inspect_clinical.replies.status import Status
 from inspect_clinical.replies.yes_no import bare, offer_in
 from inspect_clinical.scorers.reply import Reply
@@ -14,11 +16,17 @@ _WITHOUT = ("anthropic", "azureai", "bedrock", "groq", "meta", "mistral")
 
 
 def check_provider(model: Model) -> None:
-    """Stop if a model's provider is known to give none."""
+    """Stop if a model's provider is known to give none, and warn of rounded ones."""
     if (provider := ModelName(model).api) in _WITHOUT:
         raise ClinicalError(
             f"{model} cannot be asked with risk=tokens, since {provider}/ gives no "
             "log-probabilities. Use -T risk=stated, which any model can answer."
+        )
+    api: Any = model.api
+    if provider == "hf" and api.model.dtype.itemsize < 4:
+        notice_once(
+            f"{model} computes in 16 bits, which rounds its probabilities so that many risks tie. "
+            "If memory allows, add -M dtype=float32."
         )
 
 
