@@ -24,8 +24,8 @@ class Cause(StrEnum):
     THINKING = "the cap leaves no room after the thinking budget. Raise --max-tokens"
     SCHEMA = "the provider does not take this JSON schema. Leave -T structured out"
     LOGPROBS = (
-        "the server gives no log-probabilities, or not 20 for a token. Use -T risk=stated, which "
-        "any model can answer"
+        "the server gives no log-probabilities. Use -T risk=stated, which any model can answer; "
+        "or, if it lists under 20 for a token, lower top_logprobs"
     )
     REASONS = (
         "the model reasons first, so its first token is not its answer. Turn its reasoning off, "

@@ -173,7 +173,11 @@ def _with_validation(entry: ChosenTask, planned: PlannedTask) -> list[PlannedTas
         return [planned]
     checks.check_split(entry, planned.task)
     if not entry.declaration:
-        return [_unvalidated(planned, "only the ICU's tasks have a validation split")]
+        return [
+            _unvalidated(
+                planned, "only the ICU's tasks have a validation split; drop calibrate here"
+            )
+        ]
     held = replace(entry, arguments=entry.arguments | {"split": "validation"})
     try:
         task = held.build()
