@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 from _timing import target, timed
 from inspect_ai import eval as run_eval
-from inspect_ai.log import write_eval_log
 from inspect_ai.model import ModelUsage
 from scipy.special import expit
 
+from inspect_clinical._inspect.logs import log_writer
 from inspect_clinical._messages import progress, quietly
 from inspect_clinical.comparison import analysis
 from inspect_clinical.comparison.held_out import CALIBRATES
@@ -82,16 +82,16 @@ def write_logs(task, folder):
     )
     ((name, score),) = (sample := log.samples[0]).scores.items()
     for split, arm in ((split, arm) for split in SPLITS for arm in range(ARMS)):
-        copies = []
-        for row in rows(task, split, arm, DEFAULT_HOURS):
-            stored = score.metadata | {"cluster": row.cluster, "groups": row.groups}
-            own = score.model_copy(update={"metadata": stored | {"stats": row.stats}})
-            # The report reads only the summaries.
-            changes = {"id": row.id, "scores": {name: own}, "events": [], "messages": []}
-            copies.append(sample.model_copy(update=changes))
-        spec = spec_for(log, split, arm, [each.id for each in copies])
-        made = log.model_copy(update={"eval": spec, "samples": copies})
-        write_eval_log(made, folder / split / f"{arm}.eval")
+        (folder / split).mkdir(exist_ok=True)
+        with log_writer(folder / split / f"{arm}.eval") as writer:
+            for row in (own := list(rows(task, split, arm, DEFAULT_HOURS))):
+                stored = {"cluster": row.cluster, "groups": row.groups, "stats": row.stats}
+                scores = {name: score.model_copy(update={"metadata": score.metadata | stored})}
+                # The report reads only the summaries.
+                changes = {"id": row.id, "scores": scores, "events": [], "messages": []}
+                writer.add(sample.model_copy(update=changes))
+            spec = spec_for(log, split, arm, [row.id for row in own])
+            writer.finish(log.model_copy(update={"eval": spec, "samples": None}))
         yield
 
 

@@ -18,6 +18,7 @@ from inspect_clinical import _registry, _settings
 from inspect_clinical.baselines.icu.catalog import BASELINES
 from inspect_clinical.cli import main
 from inspect_clinical.scorers.text_metrics import METRICS
+from inspect_clinical.study.file import ArmEntry, StudyEntries, TaskEntry
 from inspect_clinical.tasks.index import TASKS
 
 PROMISED = json.loads((FIXTURES / "interface.json").read_text("utf-8"))
@@ -97,6 +98,36 @@ def test_commands_baselines_metrics_and_variables_remain():
     assert set(PROMISED["text metrics"].split()) <= set(METRICS)
     assert set(PROMISED["variables"].split()) <= {
         v for v in vars(_settings).values() if isinstance(v, str)
+    }
+
+
+def test_every_argument_flag_and_key_of_a_study_is_promised():
+    assert {x: arguments(x) for x in TASKS} == {
+        name: task["arguments"].split() for name, task in PROMISED["tasks"].items()
+    }
+    assert {name: {*flags} for name, flags in commands()} == {
+        name: {*flags.split()} for name, flags in PROMISED["commands"].items()
+    }
+    entries = {"study": StudyEntries, "task": TaskEntry, "arm": ArmEntry}
+    assert {name: {*entry.model_fields} for name, entry in entries.items()} == {
+        name: {*keys.split()} for name, keys in PROMISED["study keys"].items()
+    }
+
+
+@pytest.mark.slow
+def test_calibrated_figures_keep_their_names(tmp_path):
+    task = {
+        "task": "icu_decompensation",
+        "args": {"data": "sample", "rows": 900},
+        "calibrate": True,
+    }
+    arms = ["baseline/logistic", {"name": "Score", "predictions": "bedside_score"}]
+    study = {"tasks": [task], "arms": arms, "reference": "Score", "baselines": False}
+    found = inspect_clinical.run_study(study | {"log_dir": tmp_path}).results["metric"]
+    promised = {key: names.split() for key, names in PROMISED["calibrated figures"].items()}
+    each = [*promised["at each threshold"], *promised["by stay"]]
+    assert {*promised["once"], *(f"{x}({y})" for x in each for y in promised["thresholds"])} <= {
+        *found
     }
 
 
