@@ -34,7 +34,8 @@ def arms_of(labels, *risks, **options):
 
 def measured(test, held, restricted=False, replicates=500):
     made = replace(section("icu_mortality", test, restricted), reference=test[-1])
-    return made, on_ward(made, held, [BUDGET], Resampler(replicates))
+    policies = [choose_policy(arm.rows, [BUDGET]) for arm in held]
+    return made, on_ward(made, policies, [BUDGET], Resampler(replicates))
 
 
 def test_intervals_and_paired_differences_cover_what_a_fixed_threshold_would_give():

@@ -115,7 +115,7 @@ def test_the_logs_alone_give_the_same_report_and_the_study_repeats(calibrated):
     assert all(x in resolved for x in ("calibrate: true", "alert_budget:", "- 0.9"))
     page = (folder / "logs/report/index.html").read_text()
     assert all(x in page for x in ("Calibration, recalibrated", "Decision curve, recalibrated"))
-    assert "set beforehand on other patients for a budget of 30%" in page
+    assert "set beforehand on other cases to alert on at most 30% of them" in page
 
 
 def test_the_dry_run_counts_the_extra_calls_and_none_is_made_twice(server, tmp_path):

@@ -5,8 +5,8 @@ from inspect_ai.model import ModelUsage
 
 from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.identity import Generation
-from inspect_clinical.comparison.logs import Result
 from inspect_clinical.comparison.pairs import differences
+from inspect_clinical.comparison.results import Result
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.figures import Resampler
 from inspect_clinical.scorers.rows import Row

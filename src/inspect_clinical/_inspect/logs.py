@@ -1,4 +1,4 @@
-"""Making a log outside Inspect's loop, from the parts that the loop itself uses."""
+"""Making a log outside Inspect's loop, from the parts that the loop uses; and streaming one."""
 
 import logging
 import os
@@ -6,8 +6,10 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
+import ijson
 from inspect_ai import Task
 from inspect_ai._eval.loader import resolve_tasks
 from inspect_ai._eval.task.constants import TASK_ALL_PARAMS_ATTR
@@ -139,6 +141,20 @@ def log_writer(path: Path) -> Iterator[LogWriter]:
     """A writer of a new file."""
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         yield LogWriter(archive)
+
+
+def plain_summaries(path: Path) -> Iterator[dict[str, Any] | None]:
+    """A finished `.eval` file's summaries as JSON values, one at a time.
+
+    It ends with None if they cannot all be read so: the log is unfinished, or holds a NaN.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(recorder.SUMMARIES_JSON) as member:
+            # There is an entry for every sample, and no other is needed.
+            archive.filelist, archive.NameToInfo = [], {}
+            yield from ijson.items(member, "item", use_float=True)
+    except (KeyError, zipfile.BadZipFile, ijson.JSONError):
+        yield None
 
 
 def _json(record: BaseModel) -> bytes:

@@ -12,8 +12,8 @@ from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.breakdowns import GROUP_REPLICATES, Breakdown, breakdowns
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.external import External, externals
-from inspect_clinical.comparison.held_out import set_aside, validation_arms
-from inspect_clinical.comparison.logs import Log, read_logs
+from inspect_clinical.comparison.held_out import set_aside, validation_arm, validation_logs
+from inspect_clinical.comparison.logs import Log, read_headers, with_results
 from inspect_clinical.comparison.pairs import Difference, differences
 from inspect_clinical.comparison.question import Question
 from inspect_clinical.comparison.risk_groups import GroupRisks, risk_groups
@@ -21,7 +21,7 @@ from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.comparison.summary import ArmSummary, summarise
 from inspect_clinical.comparison.validation import Validation, read_validations
 from inspect_clinical.comparison.views import Views, views
-from inspect_clinical.comparison.ward import ALERT_BUDGETS, Ward, on_ward, targets_of
+from inspect_clinical.comparison.ward import ALERT_BUDGETS, Ward, on_ward, policy_of, targets_of
 from inspect_clinical.comparison.ward_cautions import ward_cautions
 from inspect_clinical.scorers.answer import Measure
 from inspect_clinical.scorers.figures import Resampler
@@ -183,8 +183,9 @@ def analyse(
 ) -> Report:
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     validations = read_validations(agreements)
-    logs, passed_over = read_logs(paths)
-    logs, held = set_aside(logs, question)
+    headers, unopened = read_headers(paths)
+    headers, held = set_aside(headers, question)
+    logs, unread = with_results(headers)
     sections = sections_of(logs, question)
     analyses = []
     with progress("Comparing", sum(len(section.arms) for section in sections)) as advance:
@@ -203,25 +204,29 @@ def analyse(
         notice(f"The agreement of {label} is not used: no log has that judge with those settings.")
     title = question.title if question else None
     of_wards = [f"{x.section.name}: {sentence}" for x in analyses for sentence in x.cautions]
-    return Report(analyses, [*_cautions(sections, passed_over), *of_wards], not_run or {}, title)
+    cautions = [*_cautions(sections, unopened + unread), *of_wards]
+    return Report(analyses, cautions, not_run or {}, title)
 
 
 def measured(section: Section, held: Sequence[Log], validations: Sequence[Validation]) -> Analysis:
-    """One section's analysis. `held` are the validation logs of all the risk tasks."""
+    """One section's analysis. `held` are the validation headers of all the risk tasks."""
     answer, aim = section.answer, section.aim
     resampler, by_group = Resampler(answer.draws), Resampler(GROUP_REPLICATES)
     summaries = [summarise(arm, answer, resampler, section.leading) for arm in section.arms]
     pairs = differences(section.arms, answer, resampler, section.reference, section.margins)
     groups = breakdowns(section, summaries, by_group)
-    ward, risks, cautions = None, [], []
+    ward, policies, risks, cautions = None, [], [], []
     if isinstance(answer, Probability):
-        runs = validation_arms(section, held)
-        if any(runs) or aim.calibrate or aim.sensitivities:
+        has_runs = any(validation_logs(arm, held) for arm in section.arms)
+        if has_runs or aim.calibrate or aim.sensitivities:
             targets = targets_of(aim.alert_budgets, aim.sensitivities)
-            ward = on_ward(section, runs, targets, resampler)
-            cautions = ward_cautions(section, ward, runs)
+            policies = [
+                policy_of(section, arm, validation_arm(section, arm, held), targets)
+                for arm in section.arms
+            ]
+            ward = on_ward(section, policies, targets, resampler)
+            cautions = ward_cautions(section, ward)
         risks = risk_groups(section, groups, ward, by_group)
-    policies = [arm.policy for arm in ward.arms] if ward else []
     curves = views(section, aim.alert_budgets or ALERT_BUDGETS, policies)
     errors = [error_counts(section, arm.by_patient) for arm in section.arms]
     labels = judges([row for arm in section.arms for row in arm.rows])

@@ -9,8 +9,9 @@ from inspect_clinical._files import digest
 from inspect_clinical._messages import listed
 from inspect_clinical.comparison import identity
 from inspect_clinical.comparison.identity import Generation
-from inspect_clinical.comparison.logs import Log, Result, known_servers, reread
+from inspect_clinical.comparison.logs import Log, known_servers, reread
 from inspect_clinical.comparison.question import Aim
+from inspect_clinical.comparison.results import Result
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.answer import Answer, Measure
 from inspect_clinical.scorers.faults import faults
@@ -226,6 +227,8 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
         at_host = {digest(known[x.path]) for x in logs if known[x.path] and host(x) == host(log)}
         return digest([*host(log), known[log.path]] if len(at_host) > 1 else host(log))[:6]
 
+    if len({*map(address, logs)}) == 1:
+        return [(None, logs)]
     servers: dict[str, list[Log]] = {}
     replies: dict[tuple[str, int], set[tuple[str, str | None]]] = {}
     for log in logs:
@@ -242,30 +245,30 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
 def _join(label: str, generation: Generation, logs: list[Log], listings: list[Listing]) -> Arm:
     """The latest score of each sample, unless that is an error and an earlier one is not."""
     results: dict[tuple[str, int], Result] = {}
-    replies: dict[tuple[str, int], set[str | None]] = {}
-    planned = {key for log in logs for key in log.planned}
+    repeated = set()  # The samples that have had two different replies.
     for log in logs:
         for result in log.results:
             key = result.key
             if result.row.status is Status.ERRORED:
                 results.setdefault(key, result)
                 continue
-            if key in replies and results[key].uuid == result.uuid:
+            earlier = results.get(key)
+            if earlier and earlier.row.status is not Status.ERRORED and earlier.uuid != result.uuid:
+                repeated.add(key)
+            elif earlier and earlier.row.status is not Status.ERRORED:
                 # The same reply, scored again: it keeps the metrics that this log lacks.
-                kept = results[key].row.stats
+                kept = earlier.row.stats
                 replaced = judges_part(kept) if judges_part(result.row.stats) else {}
                 stats = {x: kept[x] for x in kept if x not in replaced} | {**result.row.stats}
                 result = replace(result, row=replace(result.row, stats=stats))
             results[key] = result
-            replies.setdefault(key, set()).add(result.uuid)
-    notes = []
+    notes, planned = [], {key for log in logs for key in log.planned}
     if missing := len(planned - results.keys()):
         notes.append(f"is unfinished: {missing:,} of {len(planned):,} samples have no score")
     notes += _missing_shards(logs)
-    repeated = sum(len(uuids) > 1 for uuids in replies.values())
     if repeated and not generation.is_baseline:
-        notes.append(f"answered {repeated:,} samples in more than one run; the latest is used")
-    if errored := len(results.keys() - replies.keys()):
+        notes.append(f"answered {len(repeated):,} samples in more than one run; the latest is used")
+    if errored := sum(result.row.status is Status.ERRORED for result in results.values()):
         notes.append(f"has {errored:,} failed calls, which count as missing answers until retried")
     if any(log.reread for log in logs):
         notes.append("was scored under other rules, so its replies were read again under today's")

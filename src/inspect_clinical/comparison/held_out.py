@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from inspect_clinical.comparison.arms import Arm, Section, join_logs
-from inspect_clinical.comparison.logs import Log
+from inspect_clinical.comparison.logs import Log, with_results
 from inspect_clinical.comparison.question import Question
 from inspect_clinical.scorers.probability import Probability
 
@@ -33,20 +33,27 @@ def set_aside(logs: Sequence[Log], question: Question | None) -> tuple[list[Log]
     return [x for x in logs if x.path not in held or is_reported(x)], list(held.values())
 
 
-def validation_arms(section: Section, held: Sequence[Log]) -> list[Arm | None]:
-    """For each of a section's arms, its run on the validation split if it has one."""
-    task, fingerprint, split = section.arms[0].logs[-1].identity.items
-    own = [x for x in held if x.identity.items[:2] == (task, fingerprint) and split == "test"]
-    runs = [arm for each in join_logs(own) for arm in each.arms]
-    found = []
-    for arm in section.arms:
-        alike = [run for run in runs if _model(run) == _model(arm)]
-        # Shards may go to several servers, but a name that two arms share may be two models.
-        same = [run for run in alike if _endpoints(run) & _endpoints(arm)]
-        is_alone = sum(_model(other) == _model(arm) for other in section.arms) == 1
-        fitting = same or (alike if is_alone and len(alike) == 1 else [])
-        found.append(max(fitting, key=lambda run: run.logs[-1].age, default=None))
-    return found
+def validation_logs(arm: Arm, held: Sequence[Log]) -> list[Log]:
+    """Those of the held logs that asked a test arm's model in the same way."""
+    task, fingerprint, split = arm.logs[-1].identity.items
+    return [
+        log
+        for log in held
+        if log.identity.items[:2] == (task, fingerprint)
+        and split == "test"
+        and log.identity.generation.as_read.request == arm.generation.request
+    ]
+
+
+def validation_arm(section: Section, arm: Arm, held: Sequence[Log]) -> Arm | None:
+    """An arm's run on the validation split. It is read only now, so that one is held at a time."""
+    logs, _ = with_results(validation_logs(arm, held))
+    alike = [run for each in join_logs(logs) for run in each.arms if _model(run) == _model(arm)]
+    # Shards may go to several servers, but a name that two arms share may be two models.
+    same = [run for run in alike if _endpoints(run) & _endpoints(arm)]
+    is_alone = sum(_model(other) == _model(arm) for other in section.arms) == 1
+    fitting = same or (alike if is_alone and len(alike) == 1 else [])
+    return max(fitting, key=lambda run: run.logs[-1].age, default=None)
 
 
 def _model(arm: Arm) -> object:

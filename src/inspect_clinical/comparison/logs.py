@@ -1,71 +1,34 @@
 """Reading logs into the rows of the score table. Text is read only where it is asked for."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from inspect_ai.event import ModelEvent, SpanBeginEvent
 from inspect_ai.log import (
     EvalLog,
-    EvalSample,
-    EvalSampleSummary,
     read_eval_log,
-    read_eval_log_sample_summaries,
     read_eval_log_samples,
 )
-from inspect_ai.model import ModelUsage
 
 from inspect_clinical._inspect import EvalScorer
 from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.comparison.identity import Identity, identity
+from inspect_clinical.comparison.results import Result, marked_cuts, read_results
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.reply import reply_in
-from inspect_clinical.scorers.rows import Row, is_ours, row_of, with_cuts
-from inspect_clinical.scorers.summary import Summary
 from inspect_clinical.tasks.provenance import LOG_FORMAT, scored_under
 from inspect_clinical.tasks.scorer import ANSWER_TYPES
 
+T = TypeVar("T")
+
 # What Inspect keeps beside its logs.
 _NOT_LOGS = ("logs.json", "listing.json", "eval-set.json")
-# Inspect's summaries shorten a longer text, and drop a larger value.
-_SUMMARY_LIMIT = 1000
-
-
-@dataclass(frozen=True)
-class Texts:
-    """What a patient or a model wrote. No report reads it."""
-
-    reply: str | None
-    answer: str | None
-    target: str
-    source: str | None = None  # What a summary was to be written from.
-
-
-@dataclass(frozen=True)
-class Result:
-    """One scored sample in one epoch."""
-
-    row: Row
-    usage: ModelUsage  # The evaluated model's own, without any scorer's.
-    seconds: float | None = None
-    served_by: str | None = None
-    # The reply's, which it keeps when it is scored again or taken into another log.
-    uuid: str | None = None
-    texts: Texts | None = None
-
-    @property
-    def key(self) -> tuple[str, int]:
-        return self.row.id, self.row.epoch
-
-    @property
-    def input_tokens(self) -> int:
-        """Cached ones too."""
-        return self.usage.total_tokens - self.usage.output_tokens
 
 
 @dataclass(frozen=True)
@@ -102,7 +65,7 @@ class Log:
                 return scorer
         raise ClinicalError(f"{self.path} has no scores of inspect_clinical, only others'.")
 
-    @cached_property
+    @property
     def planned(self) -> set[tuple[str, int]]:
         """The id and epoch of each sample that it set out to score."""
         spec = self.header.eval
@@ -133,7 +96,10 @@ def read_header(path: Path) -> Log:
     """A log of this package, in a format that this version reads, without its results."""
     with log_errors(path):
         log = Log(path, read_eval_log(path, header_only=True))
-    log.header.reductions = None
+    log.header.reductions, dataset = None, log.header.eval.dataset
+    # Arms have the same ids, and there may be half a million.
+    if dataset.sample_ids:
+        dataset.sample_ids = [sys.intern(str(name)) for name in dataset.sample_ids]
     if not {"log_format", "signature"} <= log.metadata.keys():
         raise ClinicalError(f"{path} is not the log of an inspect_clinical task.")
     if log.metadata["log_format"] > LOG_FORMAT:
@@ -145,26 +111,54 @@ def read_header(path: Path) -> Log:
 
 def read_logs(paths: Sequence[Path], texts: bool = False) -> tuple[list[Log], int]:
     """The logs in these files and folders, and how many were passed over with a notice."""
+    headers, unopened = read_headers(paths)
+    logs, unread = with_results(headers, texts)
+    return logs, unopened + unread
+
+
+def read_headers(paths: Sequence[Path]) -> tuple[list[Log], int]:
+    """Like `read_logs`, without the logs' results."""
     files: dict[Path, Path] = {}
-    passed_over = []
+    empty = 0
     for path in paths:
-        if not path.exists():
-            passed_over.append(f"{path} does not exist.")
-        elif found := sorted(_logs_in(path)) if path.is_dir() else [path]:
-            files |= {file.resolve(): file for file in found}
-        else:
-            passed_over.append(f"{path} holds no logs.")
+        found = sorted(_logs_in(path)) if path.is_dir() else [path] if path.exists() else []
+        files |= {file.resolve(): file for file in found}
+        if not found:
+            empty += 1
+            notice(f"Passed over: {path} {'holds no logs' if path.exists() else 'does not exist'}.")
+    logs = _each_readable("Opening logs", list(files.values()), read_header)
+    return logs, empty + len(files) - len(logs)
+
+
+def with_results(headers: Sequence[Log], texts: bool = False) -> tuple[list[Log], int]:
+    """These logs with their results, and how many were passed over with a notice."""
+
+    def whole(log: Log) -> Log:
+        path, spec = log.path, log.header.eval
+        if spec.config.log_samples is False:
+            raise ClinicalError(
+                f"{path} was written with --no-log-samples, so it cannot be compared."
+            )
+        with log_errors(path):
+            results = read_results(path, spec, log.answer, texts)
+        if not results and log.header.status == "success":
+            notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
+        return replace(log, results=results)
+
+    logs = _each_readable("Reading logs", headers, whole)
+    return logs, len(headers) - len(logs)
+
+
+def _each_readable(label: str, sources: Sequence[T], read: Callable[[T], Log]) -> list[Log]:
     logs = []
-    with progress("Reading logs", len(files)) as advance:
-        for file in files.values():
+    with progress(label, len(sources)) as advance:
+        for source in sources:
             try:
-                logs.append(_with_results(read_header(file), texts))
+                logs.append(read(source))
             except ClinicalError as error:
-                passed_over.append(str(error))
+                notice(f"Passed over: {error}")
             advance(1)
-    for sentence in passed_over:
-        notice(f"Passed over: {sentence}")
-    return logs, len(passed_over)
+    return logs
 
 
 def known_servers(logs: Sequence[Log]) -> dict[Path, Mapping[str, Any] | None]:
@@ -193,80 +187,8 @@ def reread(log: Log, task_version: int) -> Log:
     metadata = scored_under(log.metadata, log.answer, task_version)
     spec = log.header.eval.model_copy(update={"metadata": metadata})
     return Log(
-        log.path, log.header.model_copy(update={"eval": spec}), _with_cuts(results), reread=True
+        log.path, log.header.model_copy(update={"eval": spec}), marked_cuts(results), reread=True
     )
-
-
-def _with_results(log: Log, texts: bool) -> Log:
-    path, spec = log.path, log.header.eval
-    if spec.config.log_samples is False:
-        raise ClinicalError(f"{path} was written with --no-log-samples, so it cannot be compared.")
-    with log_errors(path):
-        # Summaries read ten times faster than samples, and usually hold all that is needed.
-        summaries = read_eval_log_sample_summaries(path)
-        samples: Iterable[EvalSample | EvalSampleSummary] = summaries
-        others = len(spec.scorers or ()) > 1 or not all(
-            _is_usage_clear(each, spec.model) for each in summaries
-        )
-        if texts or others or not all(map(_is_whole, summaries)):
-            samples = read_eval_log_samples(path, all_samples_required=False)
-        results = [result for each in samples if (result := _result(each, log, others, texts))]
-    if not results and log.header.status == "success":
-        notice(f"{path} has no scores. `inspect-clinical rescore` adds them, in a copy.")
-    return replace(log, results=_with_cuts(results))
-
-
-def _with_cuts(results: Sequence[Result]) -> list[Result]:
-    rows = with_cuts([result.row for result in results])
-    return [replace(result, row=row) for result, row in zip(results, rows, strict=True)]
-
-
-def _is_usage_clear(summary: EvalSampleSummary, model: str) -> bool:
-    """Whether the tokens under a model's name are all its own: the rest are just the roles'."""
-    rest = sum(usage.total_tokens for name, usage in summary.model_usage.items() if name != model)
-    return rest == sum(usage.total_tokens for usage in summary.role_usage.values())
-
-
-def _is_whole(summary: EvalSampleSummary) -> bool:
-    return all(
-        isinstance(stored["stats"], dict)
-        and isinstance(stored["groups"], dict)
-        and len(stored["cluster"]) < _SUMMARY_LIMIT
-        for score in filter(is_ours, (summary.scores or {}).values())
-        for stored in [score.metadata or {}]
-    )
-
-
-def _result(
-    sample: EvalSample | EvalSampleSummary, log: Log, others: bool, texts: bool
-) -> Result | None:
-    """A sample's result. With `others`, its totals do not tell the evaluated model's tokens."""
-    score = next(filter(is_ours, reversed((sample.scores or {}).values())), None)
-    if score is None:
-        return None
-    model = log.header.eval.model
-    usages, found = [sample.model_usage.get(model, ModelUsage())], None
-    if others and isinstance(sample, EvalSample):
-        usages = list(_own_usage(sample, model))
-    if texts and isinstance(sample, EvalSample):
-        reply = reply_in(sample.output, sample.messages, sample.events)
-        said = sample.output.completion if reply.too_long else reply.text
-        target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
-        case, answer = Case(reply, [target], sample.metadata), log.answer
-        source = answer.source(case) if isinstance(answer, Summary) else None
-        found = Texts(said if said or not reply.failure else None, score.answer, target, source)
-    seconds, served_by = map((score.metadata or {}).get, ("seconds", "served_by"))
-    row, usage = row_of(sample.id, score), sum(usages, ModelUsage())
-    return Result(row, usage, seconds, served_by, sample.uuid, found)
-
-
-def _own_usage(sample: EvalSample, model: str) -> Iterator[ModelUsage]:
-    """The calls before scoring. The totals by name would not do, as a model may judge itself."""
-    for event in sample.events:
-        if isinstance(event, SpanBeginEvent) and event.name == "scorers":
-            return
-        if isinstance(event, ModelEvent) and (event.model, event.role) == (model, None):
-            yield (event.cache != "read" and event.output.usage) or ModelUsage()
 
 
 def scorer_name(scorer: EvalScorer) -> str:

@@ -17,7 +17,7 @@ from inspect_clinical.metrics.pooled import nanmeans
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prediction import arrays
 from inspect_clinical.scorers.probability import are_scores
-from inspect_clinical.scorers.rows import Row, column, of_group
+from inspect_clinical.scorers.rows import Row, column, count, count_clusters, of_group
 
 AFTER = "_recalibrated"
 """What follows the name of a figure of the recalibrated risks."""
@@ -35,20 +35,28 @@ class Policy:
     """One arm's.
 
     Attributes:
-        rows: The validation rows that it rests on.
+        samples: The validation samples that it rests on.
+        cases: Those of them that had the outcome.
+        patients: Whose those are.
         prevalence: Theirs, which stands in for a missing answer once the others are recalibrated.
         lacking: Why it has nothing at all, with the fix.
         unfitted: Why it has no recalibration.
         unmet: Why it has no threshold for a target.
+        is_partial: Whether the validation run is unfinished, or has failed calls.
+        is_cut: Whether a server cut any of its prompts.
     """
 
-    rows: Sequence[Row] = ()
+    samples: int = 0
+    cases: int = 0
+    patients: int = 0
     recalibration: Recalibration | None = None
     prevalence: float = np.nan
     thresholds: Mapping[Target, float] = field(default_factory=dict)
     lacking: str = ""
     unfitted: str = ""
     unmet: Mapping[Target, str] = field(default_factory=dict)
+    is_partial: bool = False
+    is_cut: bool = False
 
     def risks(self, rows: Sequence[Row]) -> Floats:
         """The recalibrated risks."""
@@ -104,8 +112,9 @@ def choose_policy(validation: Sequence[Row], targets: Sequence[Target]) -> Polic
         return Policy(lacking=f"it answered for {few}; read its replies in the validation log")
     fit = Recalibration.fit(labels[answered], scores[answered], are_scores(rows))
     chosen = {target: threshold_for(target, labels, scores) for target in targets}
+    cases = [row for row in rows if row.stats["label"]]
     return Policy(
-        rows,
+        *(count(rows), count(cases), count_clusters(cases)),
         fit,
         float(labels.mean()),
         {target: x for target, x in chosen.items() if x is not None},

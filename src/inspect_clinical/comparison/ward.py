@@ -16,9 +16,10 @@ from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.policy import AFTER, Policy, choose_policy, name_at
 from inspect_clinical.comparison.summary import too_few
 from inspect_clinical.metrics.alerts import BY_SAMPLE, BY_STAY, Target
+from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
 from inspect_clinical.scorers.probability import CALIBRATION, Probability, are_scores
-from inspect_clinical.scorers.rows import Row, count
+from inspect_clinical.scorers.rows import Row
 
 ALERT_BUDGETS = (0.05, 0.1, 0.2)
 SENSITIVITIES = (0.8,)
@@ -80,13 +81,11 @@ def targets_of(budgets: Sequence[float], sensitivities: Sequence[float]) -> list
 
 
 def on_ward(
-    section: Section, runs: Sequence[Arm | None], targets: Sequence[Target], resampler: Resampler
+    section: Section, policies: Sequence[Policy], targets: Sequence[Target], resampler: Resampler
 ) -> Ward:
-    """`runs` are the arms' own on the validation split."""
-    pairs = zip(section.arms, runs, strict=True)
-    sides = [
-        _Side(section, arm, _policy(section, arm, run, targets), resampler) for arm, run in pairs
-    ]
+    """Measure a section's arms under their policies."""
+    pairs = zip(section.arms, policies, strict=True)
+    sides = [_Side(section, arm, policy, resampler) for arm, policy in pairs]
     figures = {side.arm: side.figures(targets) for side in sides}
     reference = next((side for side in sides if side.arm is section.reference), None)
     arms = []
@@ -98,11 +97,16 @@ def on_ward(
     return Ward(targets, arms)
 
 
-def _policy(section: Section, arm: Arm, run: Arm | None, targets: Sequence[Target]) -> Policy:
+def policy_of(section: Section, arm: Arm, run: Arm | None, targets: Sequence[Target]) -> Policy:
+    """From an arm's `run` on the validation split, if it has one."""
     if run and are_scores(run.rows) != are_scores(arm.rows):
         return Policy(lacking="its numbers pass for risks in only one split; add -M score=true")
     if run:
-        return choose_policy(run.by_patient, targets)
+        return replace(
+            choose_policy(run.by_patient, targets),
+            is_partial=run.unfinished or any(row.status is Status.ERRORED for row in run.rows),
+            is_cut=any(row.prompt_cut for row in run.rows),
+        )
     lacking = "it has no run on the validation split; give it to `run` with --calibrate"
     if arm.generation.model == f"baseline/{IMPORTED}" and "file" in arm.generation.settings:
         lacking = (
@@ -130,7 +134,7 @@ class _Side:
         return self._resampler.of(rows, estimator)
 
     def figures(self, targets: Sequence[Target]) -> dict[str, Figure]:
-        policy, size, learnt = self.policy, len(self.arm.ids), count(self.policy.rows) or None
+        policy, size, learnt = self.policy, len(self.arm.ids), self.policy.samples or None
         fit = policy.recalibration
         weights = (fit.intercept, fit.slope) if fit else (math.nan, math.nan)
         found = {name: Figure(x, n=learnt) for name, x in zip(FIT, weights, strict=True)}

@@ -1,22 +1,20 @@
 """What a reader must know before trusting a recalibration or a threshold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from inspect_clinical._messages import listed
-from inspect_clinical.comparison.arms import Arm, Section
+from inspect_clinical.comparison.arms import Section
 from inspect_clinical.comparison.ward import SUBSAMPLE, ArmOnWard, Ward
-from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.probability import Probability
-from inspect_clinical.scorers.rows import count_clusters
 
 _ENOUGH_CASES = 100
 
 
-def ward_cautions(section: Section, ward: Ward, runs: Sequence[Arm | None]) -> list[str]:
+def ward_cautions(section: Section, ward: Ward) -> list[str]:
     """Sentences. What holds for several arms is said once."""
     said: dict[str, list[str]] = {}
-    for arm, own, run in zip(section.arms, ward.arms, runs, strict=True):
-        for sentence in _of_arm(section, own, run):
+    for arm, own in zip(section.arms, ward.arms, strict=True):
+        for sentence in _of_arm(section, own):
             said.setdefault(sentence, []).append(arm.label)
     every = len(section.arms)
     return [
@@ -25,9 +23,9 @@ def ward_cautions(section: Section, ward: Ward, runs: Sequence[Arm | None]) -> l
     ]
 
 
-def _of_arm(section: Section, own: ArmOnWard, run: Arm | None) -> Iterator[str]:
+def _of_arm(section: Section, own: ArmOnWard) -> Iterator[str]:
     policy = own.policy
-    if policy.lacking or not run:
+    if policy.lacking:
         yield f"recalibration and alerts are undefined for {{arms}}: {policy.lacking}."
         return
     if policy.unfitted:
@@ -37,17 +35,17 @@ def _of_arm(section: Section, own: ArmOnWard, run: Arm | None) -> Iterator[str]:
             "on the validation split, the risk falls as the answers of {arms} rise, so "
             "recalibration reverses their order."
         )
-    if count_clusters(row for row in policy.rows if row.stats["label"]) < _ENOUGH_CASES:
+    if policy.patients < _ENOUGH_CASES:
         yield (
             f"the fit and thresholds of {{arms}} rest on under {_ENOUGH_CASES} patients with the "
             "outcome, so another validation sample would give others."
         )
-    if run.unfinished or any(row.status is Status.ERRORED for row in run.rows):
+    if policy.is_partial:
         yield (
             "the validation run of {arms} is unfinished or has failed calls, so the fit and "
             "thresholds may change when it is run again."
         )
-    if any(row.prompt_cut for row in run.rows):
+    if policy.is_cut:
         yield "a server cut validation prompts of {arms}: enlarge its window, and run it again."
     if isinstance(section.answer, Probability) and section.answer.horizon and not own.by_stay:
         yield (

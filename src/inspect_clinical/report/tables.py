@@ -73,8 +73,8 @@ def figures_table(analysis: Analysis) -> TextTable:
         note += " auprc is the benchmark's trapezoid, which rewards ties; read average_precision."
     for reason in dict.fromkeys(why for s in summaries for why in s.undefined.values()):
         own = [s for s in summaries if reason in s.undefined.values()]
-        which = listed((name for name, why in own[0].undefined.items() if why == reason), "and")
-        note += f" For {wording.names(s.arm for s in own)}, {which} cannot be had: {reason}."
+        which = listed((name for name, why in own[0].undefined.items() if why == reason), "or")
+        note += f" For {wording.names(s.arm for s in own)}, there is no {which}: {reason}."
     return TextTable("Figures", ["", *(s.arm.label for s in summaries)], rows, note)
 
 

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from inspect_clinical.comparison.analysis import Analysis
 from inspect_clinical.comparison.policy import AFTER, name_at
-from inspect_clinical.comparison.summary import count_text
-from inspect_clinical.comparison.suppression import HIDDEN, HIDDEN_NOTE
+from inspect_clinical.comparison.suppression import HIDDEN, HIDDEN_NOTE, SMALLEST_GROUP
 from inspect_clinical.comparison.ward import FIT, RECALIBRATED, THRESHOLD, ArmOnWard, Ward
 from inspect_clinical.metrics.alerts import BY_SAMPLE, BY_STAY, Target
 from inspect_clinical.metrics.calibration import FEWEST, INTERCEPT, SLOPE, ZERO
 from inspect_clinical.report.text_table import Cell, TextTable
 from inspect_clinical.report.wording import names, number
 from inspect_clinical.scorers.figures import Figure
-from inspect_clinical.scorers.rows import count
 
 _TITLES = {
     "brier": "Brier score",
@@ -98,9 +96,12 @@ def _recalibration(analysis: Analysis, ward: Ward) -> TextTable:
 
 
 def _learnt(analysis: Analysis, arm: ArmOnWard) -> str:
-    rows = arm.policy.rows
-    cases = count_text(analysis.section, [row for row in rows if row.stats["label"]])
-    return f"{count(rows):,} ({cases})" if rows else "-"
+    policy = arm.policy
+    rarer = min(policy.patients, policy.samples - policy.cases)
+    cases = (
+        HIDDEN if analysis.section.restricted and rarer < SMALLEST_GROUP else f"{policy.cases:,}"
+    )
+    return f"{policy.samples:,} ({cases})" if policy.samples else "-"
 
 
 def _alerts(analysis: Analysis, ward: Ward, target: Target) -> TextTable:

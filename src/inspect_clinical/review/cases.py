@@ -9,7 +9,8 @@ from typing import Any
 from inspect_clinical._files import digest
 from inspect_clinical._messages import ClinicalError
 from inspect_clinical.comparison.arms import Arm, Section
-from inspect_clinical.comparison.logs import Log, Result, Texts, read_logs
+from inspect_clinical.comparison.logs import Log, read_logs
+from inspect_clinical.comparison.results import Result, Texts
 from inspect_clinical.comparison.sections import sections_of
 from inspect_clinical.judge.blind import blinded
 from inspect_clinical.metrics.lexical import rouge_l

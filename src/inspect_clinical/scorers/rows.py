@@ -16,6 +16,9 @@ EXTENDED, ADJUSTED = "extended_max_tokens", "adjusted"
 # The statistic of a sample for which predictions that were made elsewhere have nothing.
 BLANK = "blank"
 
+# What every score of ours has in its metadata.
+STORED = {"status", "epoch", "cluster", "groups", "stats"}
+
 _REASONS = {Status.UNREADABLE: "invalid_response_format", Status.REFUSED: "refusal"}
 
 
@@ -31,7 +34,7 @@ class Mark:
     rule: str | None = None  # The name of the rule that read the answer.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One sample in one epoch."""
 
@@ -82,16 +85,20 @@ def make_score(state: TaskState, mark: Mark, prompt_size: PromptSize) -> Score:
 
 def is_ours(score: Score) -> bool:
     """Whether `make_score` made a score. A sample may have other scorers' too."""
-    return {"status", "epoch", "cluster", "groups", "stats"} <= (score.metadata or {}).keys()
+    return (score.metadata or {}).keys() >= STORED
 
 
 def row_of(sample_id: object, score: Score) -> Row:
     """The row that `make_score` stored."""
     stored = score.metadata or {}
+    return stored_row(str(sample_id), stored, PromptSize(**stored.get("prompt_size", {})))
+
+
+def stored_row(sample_id: str, stored: Mapping[str, Any], prompt_size: PromptSize) -> Row:
+    """`row_of`, from a score's metadata."""
     kept = {name: stored[name] for name in ("epoch", "cluster", "groups", "stats", "extended")}
     kept |= {name: stored[name] for name in ("rule", "adjusted") if name in stored}
-    kept["prompt_size"] = PromptSize(**stored.get("prompt_size", {}))
-    return Row(str(sample_id), status=Status(stored["status"]), **kept)
+    return Row(sample_id, status=Status(stored["status"]), prompt_size=prompt_size, **kept)
 
 
 def rows_of(scores: Iterable[SampleScore]) -> list[Row]:

@@ -12,7 +12,6 @@ from inspect_clinical.comparison.ward import USUAL_BUDGET
 from inspect_clinical.report import wording
 from inspect_clinical.report.committee.answers import answer, row_name, size_of, warning
 from inspect_clinical.report.text_table import Cell, TextTable
-from inspect_clinical.report.ward import aim_of
 from inspect_clinical.scorers.figures import Figure
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
@@ -109,11 +108,14 @@ def _fixed_alerts(
         title: [_spanned(arm.figures.get(name_at(name, ward.main)), form) for arm in arms]
         for name, (title, form) in (_BY_STAY if by_stay else _BY_SAMPLE).items()
     }
-    return columns, (
-        f"Each raises an alert at its own threshold, set beforehand on other patients for "
-        f"{aim_of(ward.main)}. A dash means that it has none, or that the count is too small to "
-        "show."
+    aim = (
+        "to alert on at most {} of them" if ward.main.kind == "budget" else "to catch {} of events"
     )
+    note = "Each has its own threshold for an alert, set beforehand on other cases "
+    note += aim.format(f"{ward.main.share * 100:g}%") + "."
+    if any("-" in column for column in columns.values()):
+        note += " A dash means that it has none, or that the count is too small to show."
+    return columns, note
 
 
 def _spanned(figure: Figure | None, form: Callable[[float], str]) -> Cell:
