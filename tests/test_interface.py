@@ -7,16 +7,20 @@ import shutil
 from importlib import import_module
 
 import click
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from inspect_ai.log import read_eval_log, recompute_metrics
+from polars.testing import assert_frame_equal
 from support.needs import FIXTURES
 from support.runs import LEXICAL, figures, run
 
 import inspect_clinical
 from inspect_clinical import _registry, _settings
 from inspect_clinical.baselines.icu.catalog import BASELINES
+from inspect_clinical.baselines.icu.fitting import fitted
 from inspect_clinical.cli import main
+from inspect_clinical.icu.load import load_cohort
 from inspect_clinical.scorers.text_metrics import METRICS
 from inspect_clinical.study.file import ArmEntry, StudyEntries, TaskEntry
 from inspect_clinical.tasks.index import TASKS
@@ -174,3 +178,26 @@ def test_a_stored_study_is_done_already_and_its_logs_keep_their_names(tmp_path):
         rows = list(csv.DictReader(handle))
     assert found["arm_a", "arm_b"].rows() == [(row["arm_a"], row["arm_b"]) for row in rows]
     assert found["difference"].to_list() == pytest.approx([float(x["difference"]) for x in rows])
+
+
+def test_a_stored_calibrated_study_keeps_its_thresholds_and_token_risks(tmp_path):
+    stored = FIXTURES / "stored/ward_v1"
+    for n, path in enumerate(sorted(stored.rglob("*.eval"))):
+        words = ["rescore", str(path), "--out", str(tmp_path / f"{n}.eval")]
+        assert CliRunner().invoke(main, words).exit_code == 0
+    expected = pl.read_csv(stored / "figures.csv")
+    for logs in (stored / "logs", tmp_path):
+        asked = {"reference": "baseline/predictions", "alert_budget": 0.2, "sensitivity": 0.7}
+        found = inspect_clinical.compare(logs, **asked).results.select(expected.columns)
+        assert_frame_equal(
+            expected.select("model", "metric").join(found, ["model", "metric"]),
+            expected,
+            check_row_order=False,
+        )
+
+
+def test_a_stored_model_with_demographics_keeps_its_predictions():
+    stored, cohort = FIXTURES / "stored/ward_v1", load_cohort("sample").with_demographics()
+    model = fitted("logistic", "mortality", cohort, {"load": stored / "model"})
+    found = model.predict("mortality", cohort, cohort.samples("mortality", "test")[:8])
+    assert found == pytest.approx(json.loads((stored / "predictions.json").read_text("utf-8")))

@@ -1,6 +1,6 @@
 """Thresholds and recalibrations on arms that are made from arrays."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -64,7 +64,16 @@ def test_a_difference_is_on_the_samples_that_both_have():
     held = arms_of(*draw(generator, 300))[:1] * 2
     test = [*arms_of(labels[:150], risks[:150]), *arms_of(labels, risks)]
     lead = measured(test, held)[1].arms[0].differences[SENSITIVITY]
-    assert (lead.value, lead.low, lead.high, lead.n) == (0, 0, 0, 150)
+    # The same draws leave no resample in which the two differ, and so no interval.
+    assert astuple(lead) == pytest.approx((0, np.nan, np.nan, 150, 0), abs=0, nan_ok=True)
+
+
+def test_catching_every_death_claims_no_certainty():
+    generator = np.random.default_rng(1)
+    held, (labels, risks, _) = arms_of(*draw(generator, 300))[:1], draw(generator, 200)
+    own = measured(arms_of(labels, np.maximum(risks, 0.99 * labels)), held)[1].arms[0].figures
+    assert astuple(own[SENSITIVITY])[:3] == pytest.approx((1, np.nan, np.nan), nan_ok=True)
+    assert own["ppv(budget=0.2)"].low < own["ppv(budget=0.2)"].high
 
 
 def test_a_missing_answer_raises_no_alert_and_a_failed_call_moves_nothing():

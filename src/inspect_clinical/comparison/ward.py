@@ -182,10 +182,13 @@ class _Side:
 
 
 def figure_of(resampled: Resampled, name: str, size: int) -> Figure:
-    """A figure, without an interval if it is undefined in too many replicates to have one."""
+    """A figure, without an interval if too many replicates lack it, or all agree on it.
+
+    Eight deaths of eight caught resample to a sensitivity of 1, which would claim certainty.
+    """
     if name not in resampled.estimates:
         return Figure(math.nan, n=size)
     figure = resampled.figure(name, size)
-    if figure.lost > _MOST_LOST * len(resampled.replicates[name]):
+    if figure.lost > _MOST_LOST * len(resampled.replicates[name]) or figure.low == figure.high:
         return replace(figure, low=math.nan, high=math.nan)
     return figure
