@@ -113,7 +113,7 @@ def report(folder, case, is_plain):
     wanted += ["hours_of_warning(budget=0.1)"] if case.startswith("all") else []
     assert all((name in names) != is_plain for name in wanted)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(seconds, peak / (1e9 if sys.platform == "darwin" else 1e6))
+    print(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
 def compared(case):
@@ -126,10 +126,8 @@ def compared(case):
         )
     detail = f"({seconds:.1f} s against {plain:.1f} s)"
     met = target(f"{case}: time over a plain report's", seconds / plain, at_most=2, detail=detail)
-    # A plain report holds every hour of every arm, which is over 1 GB before any new figure.
-    name, used = ("GB added", peak - held) if case.startswith("all") else ("peak GB", peak)
-    detail = f"({peak:.2f} GB against {held:.2f} GB)"
-    return [met, target(f"{case}: {name}", used, at_most=1, detail=detail)]
+    detail = f"(a plain report's: {held:.2f})"
+    return [met, target(f"{case}: peak GB", peak, at_most=1, detail=detail)]
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.special import expit
 from support.sections import icu_arm, section
 
 from inspect_clinical.comparison.breakdowns import breakdowns
-from inspect_clinical.comparison.policy import choose_policy
+from inspect_clinical.comparison.policy import HeldOut, choose_policy
 from inspect_clinical.comparison.risk_groups import risk_groups
 from inspect_clinical.comparison.ward import on_ward
 from inspect_clinical.metrics.alerts import Target
@@ -32,16 +32,20 @@ def arms_of(labels, *risks, **options):
     return [replace(icu_arm(str(n), labels, x, **options), logs=[log]) for n, x in enumerate(risks)]
 
 
+def policy_from(rows):
+    return choose_policy(HeldOut.of(rows), [BUDGET])
+
+
 def measured(test, held, restricted=False, replicates=500):
     made = replace(section("icu_mortality", test, restricted), reference=test[-1])
-    policies = [choose_policy(arm.rows, [BUDGET]) for arm in held]
+    policies = [policy_from(arm.rows) for arm in held]
     return made, on_ward(made, policies, [BUDGET], Resampler(replicates))
 
 
 def test_intervals_and_paired_differences_cover_what_a_fixed_threshold_would_give():
     generator, covered = np.random.default_rng(0), []
     held = arms_of(*draw(generator, 500))
-    first, second = (choose_policy(arm.rows, [BUDGET]) for arm in held)
+    first, second = (policy_from(arm.rows) for arm in held)
     labels, *risks = draw(generator, 1_000_000)
     alerted = [x >= each.thresholds[BUDGET] for x, each in zip(risks, (first, second), strict=True)]
     found, ppv = [x[labels == 1].mean() for x in alerted], labels[alerted[0]].mean()
@@ -79,10 +83,10 @@ def test_catching_every_death_claims_no_certainty():
 def test_a_missing_answer_raises_no_alert_and_a_failed_call_moves_nothing():
     labels, risks, _ = draw(np.random.default_rng(2), 300)
     (whole,), (lacking,) = arms_of(labels, risks), arms_of(labels, risks, missing=range(100))
-    policy = choose_policy(whole.rows[100:], [BUDGET])
+    policy = policy_from(whole.rows[100:])
     errored = [x if x.answered else replace(x, status=Status.ERRORED) for x in lacking.rows]
-    assert choose_policy(errored, [BUDGET]) == policy
-    assert choose_policy(lacking.rows, [BUDGET]).recalibration == policy.recalibration
+    assert policy_from(errored) == policy
+    assert policy_from(lacking.rows).recalibration == policy.recalibration
     assert policy.alerted(whole.rows)[BUDGET][:100].any()
     assert not policy.alerted(lacking.rows)[BUDGET][:100].any()
     assert set(policy.risks(lacking.rows)[:100]) == {labels[100:].mean()}

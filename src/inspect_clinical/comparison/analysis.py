@@ -12,8 +12,8 @@ from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.breakdowns import GROUP_REPLICATES, Breakdown, breakdowns
 from inspect_clinical.comparison.errors import ErrorCounts, error_counts
 from inspect_clinical.comparison.external import External, externals
-from inspect_clinical.comparison.held_out import set_aside, validation_arm, validation_logs
-from inspect_clinical.comparison.logs import Log, read_headers, with_results
+from inspect_clinical.comparison.held_out import ValidationRun, held_out, runs_like, set_aside
+from inspect_clinical.comparison.logs import read_headers, with_results
 from inspect_clinical.comparison.pairs import Difference, differences
 from inspect_clinical.comparison.question import Question
 from inspect_clinical.comparison.risk_groups import GroupRisks, risk_groups
@@ -184,7 +184,7 @@ def analyse(
     """Read logs and measure them. Files that are passed over are named on the terminal only."""
     validations = read_validations(agreements)
     headers, unopened = read_headers(paths)
-    headers, held = set_aside(headers, question)
+    headers, runs = set_aside(headers, question)
     logs, unread = with_results(headers)
     sections = sections_of(logs, question)
     analyses = []
@@ -193,7 +193,7 @@ def analyse(
             if alert_budgets or sensitivities:
                 aim = replace(section.aim, alert_budgets=alert_budgets, sensitivities=sensitivities)
                 section = replace(section, aim=aim)
-            analyses.append(measured(section, held, validations))
+            analyses.append(measured(section, runs, validations))
             advance(len(section.arms))
     if not analyses:
         raise ClinicalError(
@@ -208,8 +208,10 @@ def analyse(
     return Report(analyses, cautions, not_run or {}, title)
 
 
-def measured(section: Section, held: Sequence[Log], validations: Sequence[Validation]) -> Analysis:
-    """One section's analysis. `held` are the validation headers of all the risk tasks."""
+def measured(
+    section: Section, runs: Sequence[ValidationRun], validations: Sequence[Validation]
+) -> Analysis:
+    """One section's analysis. The `runs` are those of all the risk tasks."""
     answer, aim = section.answer, section.aim
     resampler, by_group = Resampler(answer.draws), Resampler(GROUP_REPLICATES)
     summaries = [summarise(arm, answer, resampler, section.leading) for arm in section.arms]
@@ -217,11 +219,11 @@ def measured(section: Section, held: Sequence[Log], validations: Sequence[Valida
     groups = breakdowns(section, summaries, by_group)
     ward, policies, risks, cautions = None, [], [], []
     if isinstance(answer, Probability):
-        has_runs = any(validation_logs(arm, held) for arm in section.arms)
+        has_runs = any(runs_like(arm, runs) for arm in section.arms)
         if has_runs or aim.calibrate or aim.sensitivities:
             targets = targets_of(aim.alert_budgets, aim.sensitivities)
             policies = [
-                policy_of(section, arm, validation_arm(section, arm, held), targets)
+                policy_of(section, arm, held_out(section, arm, runs), targets)
                 for arm in section.arms
             ]
             ward = on_ward(section, policies, targets, resampler)

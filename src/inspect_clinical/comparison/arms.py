@@ -1,8 +1,9 @@
 """Joining logs into arms, and arms that can be compared into sections: the score table."""
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from inspect_clinical._files import digest
@@ -230,12 +231,12 @@ def _by_server(logs: list[Log]) -> list[tuple[str | None, list[Log]]]:
     if len({*map(address, logs)}) == 1:
         return [(None, logs)]
     servers: dict[str, list[Log]] = {}
-    replies: dict[tuple[str, int], set[tuple[str, str | None]]] = {}
+    replies: dict[tuple[str, int], set[tuple[str, int | None]]] = {}
     for log in logs:
         servers.setdefault(place := address(log), []).append(log)
         for result in log.results:
             if result.row.status is not Status.ERRORED:
-                replies.setdefault(result.key, set()).add((place, result.uuid))
+                replies.setdefault(result.key, set()).add((place, result.reply))
     # A retry elsewhere holds the earlier replies too, and they are still the same replies.
     if any(a[0] != b[0] and a[1] != b[1] for by in replies.values() for a in by for b in by):
         return list(servers.items())
@@ -253,7 +254,11 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
                 results.setdefault(key, result)
                 continue
             earlier = results.get(key)
-            if earlier and earlier.row.status is not Status.ERRORED and earlier.uuid != result.uuid:
+            if (
+                earlier
+                and earlier.row.status is not Status.ERRORED
+                and earlier.reply != result.reply
+            ):
                 repeated.add(key)
             elif earlier and earlier.row.status is not Status.ERRORED:
                 # The same reply, scored again: it keeps the metrics that this log lacks.
@@ -262,7 +267,7 @@ def _join(label: str, generation: Generation, logs: list[Log], listings: list[Li
                 stats = {x: kept[x] for x in kept if x not in replaced} | {**result.row.stats}
                 result = replace(result, row=replace(result.row, stats=stats))
             results[key] = result
-    notes, planned = [], {key for log in logs for key in log.planned}
+    notes, planned = [], reduce(operator.ior, (log.planned for log in logs))
     if missing := len(planned - results.keys()):
         notes.append(f"is unfinished: {missing:,} of {len(planned):,} samples have no score")
     notes += _missing_shards(logs)

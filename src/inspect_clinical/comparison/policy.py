@@ -11,9 +11,9 @@ import numpy as np
 from inspect_clinical.metrics import Floats, Indices, Statistic
 from inspect_clinical.metrics.alerts import Target, Timeline, alerts, threshold_for
 from inspect_clinical.metrics.arrays import Flags
-from inspect_clinical.metrics.bootstrap import cluster_indices
+from inspect_clinical.metrics.bootstrap import cluster_indices, ratio
 from inspect_clinical.metrics.calibration import FEWEST, Recalibration, calibration, rarer_outcome
-from inspect_clinical.metrics.pooled import nanmeans
+from inspect_clinical.metrics.sums import OfSums, joined, totals_of
 from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.prediction import arrays
 from inspect_clinical.scorers.probability import are_scores
@@ -75,33 +75,54 @@ class Policy:
         """An `Estimator`. With a `horizon`, the rows are all the hours of their stays."""
         labels = column(rows, "label")
         timeline = _timeline(rows, labels, horizon) if horizon and self.thresholds else None
-        at = {
-            target: alerts(labels, alerted, indices, clusters, timeline)
-            for target, alerted in self.alerted(rows).items()
-        }
-        after = []
+        parts = []
         if self.recalibration:
             risks = self.risks(rows)
-            brier = nanmeans({"brier": (risks - labels) ** 2}, indices, clusters)
-            after = [brier, calibration(labels, risks, indices, clusters)]
+            errors = totals_of([(risks - labels) ** 2, np.ones(len(rows))], indices, clusters)
+            brier = OfSums(errors, lambda sums: {"brier": ratio(sums[0], sums[1])})
+            parts += [brier.suffixed(AFTER)]
+            parts += [calibration(labels, risks, indices, clusters).suffixed(AFTER)]
+        parts += [
+            alerts(labels, alerted, indices, clusters, timeline).suffixed(name_at("", target))
+            for target, alerted in self.alerted(rows).items()
+        ]
+        return joined(parts) if parts else lambda _: {}
 
-        def measure(counts: Floats) -> dict[str, Floats]:
-            found = {name + AFTER: x for part in after for name, x in part(counts).items()}
-            for target, part in at.items():
-                found |= {name_at(name, target): x for name, x in part(counts).items()}
-            return found
 
-        return measure
+@dataclass(frozen=True)
+class HeldOut:
+    """All that a policy needs of an arm's validation rows, of all epochs."""
+
+    labels: Floats
+    scores: Floats
+    patients: Indices
+    sizes: tuple[int, int, int]  # A policy's samples, cases and patients.
+    are_scores: bool
+    is_partial: bool
+    is_cut: bool
+
+    @classmethod
+    def of(cls, validation: Sequence[Row], unfinished: bool = False) -> "HeldOut":
+        # A failed call says nothing of the model. Other missing answers would be missing on a ward.
+        rows = [row for row in validation if row.status is not Status.ERRORED]
+        cases = [row for row in rows if row.stats["label"]]
+        return cls(
+            column(rows, "label"),
+            _scores(rows),
+            cluster_indices([row.cluster for row in rows])[0],
+            (count(rows), count(cases), count_clusters(cases)),
+            are_scores(validation),
+            unfinished or len(rows) < len(validation),
+            any(row.prompt_cut for row in validation),
+        )
 
 
-def choose_policy(validation: Sequence[Row], targets: Sequence[Target]) -> Policy:
-    """From an arm's validation rows, of all epochs."""
-    # A failed call says nothing of the model. Any other missing answer would be missing on a ward.
-    rows = [row for row in validation if row.status is not Status.ERRORED]
-    if not rows:
+def choose_policy(held: HeldOut, targets: Sequence[Target]) -> Policy:
+    """From an arm's answers on the validation split."""
+    labels, scores, patients = held.labels, held.scores, held.patients
+    if not labels.size:
         return Policy(lacking="every call on the validation split failed; run it again")
-    labels, scores = column(rows, "label"), _scores(rows)
-    patients, answered = cluster_indices([row.cluster for row in rows])[0], np.isfinite(scores)
+    answered = np.isfinite(scores)
     if labels.min() == labels.max():
         return Policy(lacking=f"the validation sample has only one outcome; {_MORE}")
     if rarer_outcome(labels, patients) < FEWEST:
@@ -110,11 +131,10 @@ def choose_policy(validation: Sequence[Row], targets: Sequence[Target]) -> Polic
     if rarer_outcome(labels[answered], patients[answered]) < FEWEST:
         few = f"under {FEWEST} validation patients of one outcome"
         return Policy(lacking=f"it answered for {few}; read its replies in the validation log")
-    fit = Recalibration.fit(labels[answered], scores[answered], are_scores(rows))
+    fit = Recalibration.fit(labels[answered], scores[answered], held.are_scores)
     chosen = {target: threshold_for(target, labels, scores) for target in targets}
-    cases = [row for row in rows if row.stats["label"]]
     return Policy(
-        *(count(rows), count(cases), count_clusters(cases)),
+        *held.sizes,
         fit,
         float(labels.mean()),
         {target: x for target, x in chosen.items() if x is not None},

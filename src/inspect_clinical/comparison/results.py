@@ -25,6 +25,8 @@ from inspect_clinical.scorers.summary import Summary
 
 # Inspect's summaries shorten a longer text, and drop a larger value.
 _SUMMARY_LIMIT = 1000
+# One object for each, in place of one for each row.
+_LABELS = {0.0: 0.0, 1.0: 1.0}
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Result:
     usage: ModelUsage  # The evaluated model's own, without any scorer's.
     seconds: float | None = None
     served_by: str | None = None
-    # The reply's, which it keeps when it is scored again or taken into another log.
-    uuid: str | None = None
+    # The hash of the reply's uuid, which it keeps when scored again or taken into another log.
+    reply: int | None = None
     texts: Texts | None = None
 
     @property
@@ -81,6 +83,19 @@ def marked_cuts(results: Sequence[Result]) -> list[Result]:
     return [result if row is result.row else replace(result, row=row) for result, row in pairs]
 
 
+def _number(uuid: str | None) -> int:
+    """A hash of 60 bits, which takes under half the memory of the text."""
+    return hash(uuid) >> 4
+
+
+class _Stats:
+    """The dicts of one class's instances share their keys, and take half the memory."""
+
+    def __init__(self, stats: Mapping[str, Any]) -> None:
+        for name, value in stats.items():
+            vars(self)[name] = _LABELS.get(value, value) if type(value) is float else value
+
+
 def _streamed(path: Path, model: str) -> list[Result] | None:
     """From a finished log's summaries, one at a time. None if those will not do.
 
@@ -104,7 +119,7 @@ def _streamed(path: Path, model: str) -> list[Result] | None:
                 continue
             if not _is_whole(stored) or usages.keys() - {model} or summary.get("role_usage"):
                 return None
-            stored["stats"] = {sys.intern(x): value for x, value in stored["stats"].items()}
+            stored["stats"] = vars(_Stats(stored["stats"]))
             for part in stored.keys() & ("groups", "adjusted"):
                 stored[part] = shared(dict, stored[part])
             for part in (x for x in ("cluster", "rule", "served_by") if stored.get(x)):
@@ -112,7 +127,7 @@ def _streamed(path: Path, model: str) -> list[Result] | None:
             row = stored_row(name, stored, shared(PromptSize, stored.get("prompt_size", {})))
             usage = shared(ModelUsage, usages.get(model, {}))
             seconds, served_by = stored.get("seconds"), stored.get("served_by")
-            found[key] = Result(row, usage, seconds, served_by, summary.get("uuid"))
+            found[key] = Result(row, usage, seconds, served_by, _number(summary.get("uuid")))
     return list(found.values())
 
 
@@ -150,7 +165,7 @@ def _result(
         found = Texts(said if said or not reply.failure else None, score.answer, target, source)
     seconds, served_by = map((score.metadata or {}).get, ("seconds", "served_by"))
     row, usage = row_of(sample.id, score), sum(usages, ModelUsage())
-    return Result(row, usage, seconds, served_by, sample.uuid, found)
+    return Result(row, usage, seconds, served_by, _number(sample.uuid), found)
 
 
 def _own_usage(sample: EvalSample, model: str) -> Iterator[ModelUsage]:

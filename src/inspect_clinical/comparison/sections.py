@@ -90,10 +90,11 @@ def _is_quick(arm: Arm) -> bool:
 
 def _with_groups(arms: Sequence[Arm]) -> list[Arm]:
     """An item's groups are the data's, so an arm that ran before they were asked for has them."""
-    groups: dict[str, dict[str, str]] = {}
+    groups: dict[str, Mapping[str, str]] = {}
     for arm in sorted(arms, key=lambda arm: arm.logs[-1].age):
         for row in arm.rows:
-            groups.setdefault(row.id, {}).update(row.groups)
+            if (known := groups.setdefault(row.id, row.groups)) != row.groups:
+                groups[row.id] = {**known, **row.groups}
     found = []
     for arm in arms:
         if all(row.groups == groups[row.id] for row in arm.rows):

@@ -13,10 +13,9 @@ import numpy as np
 
 from inspect_clinical.baselines.provider import IMPORTED
 from inspect_clinical.comparison.arms import Arm, Section
-from inspect_clinical.comparison.policy import AFTER, Policy, choose_policy, name_at
+from inspect_clinical.comparison.policy import AFTER, HeldOut, Policy, choose_policy, name_at
 from inspect_clinical.comparison.summary import too_few
 from inspect_clinical.metrics.alerts import BY_SAMPLE, BY_STAY, Target
-from inspect_clinical.replies.status import Status
 from inspect_clinical.scorers.figures import Figure, Resampled, Resampler
 from inspect_clinical.scorers.probability import CALIBRATION, Probability, are_scores
 from inspect_clinical.scorers.rows import Row
@@ -97,16 +96,14 @@ def on_ward(
     return Ward(targets, arms)
 
 
-def policy_of(section: Section, arm: Arm, run: Arm | None, targets: Sequence[Target]) -> Policy:
-    """From an arm's `run` on the validation split, if it has one."""
-    if run and are_scores(run.rows) != are_scores(arm.rows):
+def policy_of(
+    section: Section, arm: Arm, held: HeldOut | None, targets: Sequence[Target]
+) -> Policy:
+    """From an arm's answers on the validation split, if it has any."""
+    if held and held.are_scores != are_scores(arm.rows):
         return Policy(lacking="its numbers pass for risks in only one split; add -M score=true")
-    if run:
-        return replace(
-            choose_policy(run.by_patient, targets),
-            is_partial=run.unfinished or any(row.status is Status.ERRORED for row in run.rows),
-            is_cut=any(row.prompt_cut for row in run.rows),
-        )
+    if held:
+        return replace(choose_policy(held, targets), is_partial=held.is_partial, is_cut=held.is_cut)
     lacking = "it has no run on the validation split; give it to `run` with --calibrate"
     if arm.generation.model == f"baseline/{IMPORTED}" and "file" in arm.generation.settings:
         lacking = (
@@ -168,7 +165,8 @@ class _Side:
 
     def minus(self, other: "_Side") -> dict[str, Figure]:
         """Both have the same patients here, and so the same draws."""
-        if not (ids := self.arm.ids & other.arm.ids):
+        ours, theirs = self.arm.ids, other.arm.ids
+        if not (ids := ours if ours == theirs else ours & theirs):
             return {}
         a, b = self._on(ids), other._on(ids)
         names = [name for name in a.estimates if name in b.estimates]

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from inspect_clinical.metrics import Floats, Indices, Statistic
+from inspect_clinical.metrics import Floats, Indices
 from inspect_clinical.metrics.arrays import Flags
 from inspect_clinical.metrics.binary import Ranking
 from inspect_clinical.metrics.bootstrap import ratio
+from inspect_clinical.metrics.sums import OfSums
 
 # Each figure is one sum over another.
 BY_SAMPLE = {
@@ -99,7 +100,7 @@ class Timeline:
 
 def alerts(
     labels: Floats, alerted: Flags, indices: Indices, clusters: int, timeline: Timeline | None
-) -> Statistic:
+) -> OfSums:
     """The figures of `BY_SAMPLE`, and with a timeline those of `BY_STAY`."""
     sums = {
         "samples": np.ones(len(labels)),
@@ -112,8 +113,8 @@ def alerts(
     names = list(sums)
     totals = np.column_stack([np.bincount(indices, sums[name], clusters) for name in names])
 
-    def measure(counts: Floats) -> dict[str, Floats]:
-        found = dict(zip(names, (counts @ totals).T, strict=True))
+    def measure(drawn: Floats) -> dict[str, Floats]:
+        found = dict(zip(names, drawn, strict=True))
         return {name: ratio(found[over], found[under]) for name, (over, under) in figures.items()}
 
-    return measure
+    return OfSums(np.asarray(totals, np.float64), measure)

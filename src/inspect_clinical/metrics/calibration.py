@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from inspect_clinical.metrics import Floats, Indices, Statistic
-from inspect_clinical.metrics.bootstrap import cluster_sums, ratio
+from inspect_clinical.metrics import Floats, Indices
+from inspect_clinical.metrics.bootstrap import ratio
+from inspect_clinical.metrics.sums import OfSums, joined, totals_of
 
 SLOPE, INTERCEPT = "calibration_slope", "calibration_intercept"
 FEWEST = 5
@@ -62,7 +63,7 @@ def calibration_undefined(labels: Floats, risks: Floats, indices: Indices) -> di
     return {SLOPE: reason, INTERCEPT: reason}
 
 
-def calibration(labels: Floats, risks: Floats, indices: Indices, clusters: int) -> Statistic:
+def calibration(labels: Floats, risks: Floats, indices: Indices, clusters: int) -> OfSums:
     """The calibration slope and intercept, which are 1 and 0 for risks that are right.
 
     The slope is that of a logistic regression on the risks' log odds. The intercept is fitted
@@ -72,52 +73,48 @@ def calibration(labels: Floats, risks: Floats, indices: Indices, clusters: int) 
     each cluster, where a new fit would go through every row several times.
     """
     undefined = calibration_undefined(labels, risks, indices)
-    parts = {
-        name: part(labels, log_odds(risks), indices, clusters)
+    parts = [
+        _no_value(name, clusters)
+        if name in undefined
+        else part(labels, log_odds(risks), indices, clusters)
         for name, part in ((SLOPE, _slope), (INTERCEPT, _intercept))
-        if name not in undefined
-    }
-
-    def measure(counts: Floats) -> dict[str, Floats]:
-        found = {name: np.full(len(counts), np.nan) for name in (SLOPE, INTERCEPT)}
-        for part in parts.values():
-            found |= part(counts)
-        return found
-
-    return measure
+    ]
+    return joined(parts)
 
 
-def _slope(labels: Floats, x: Floats, indices: Indices, clusters: int) -> Statistic:
+def _no_value(name: str, clusters: int) -> OfSums:
+    return OfSums(np.empty((clusters, 0)), lambda sums: {name: np.full(sums.shape[1], np.nan)})
+
+
+def _slope(labels: Floats, x: Floats, indices: Indices, clusters: int) -> OfSums:
     intercept, slope = fit_line(labels, x)
     fitted, x = expit(intercept + slope * x), x - x.mean()
     residual, weight = labels - fitted, fitted * (1 - fitted)
     columns = labels, 1 - labels, residual, residual * x, weight, weight * x, weight * x * x
-    totals = cluster_sums(np.column_stack(columns), indices, clusters)
 
-    def measure(counts: Floats) -> dict[str, Floats]:
-        cases, others, score, moment, w, wx, wxx = (counts @ totals).T
+    def measure(sums: Floats) -> dict[str, Floats]:
+        cases, others, score, moment, w, wx, wxx = sums
         determinant = w * wxx - wx * wx
         # A replicate of one outcome, or of one risk, has no slope.
         has_slope = (cases * others > 0) & (determinant > 1e-12 * w * wxx)
         return {SLOPE: slope + ratio(w * moment - wx * score, determinant * has_slope)}
 
-    return measure
+    return OfSums(totals_of(columns, indices, clusters), measure)
 
 
-def _intercept(labels: Floats, x: Floats, indices: Indices, clusters: int) -> Statistic:
+def _intercept(labels: Floats, x: Floats, indices: Indices, clusters: int) -> OfSums:
     (intercept,) = _fit(labels, np.ones((len(x), 1)), x)
     fitted = expit(intercept + x)
     columns = labels, 1 - labels, fitted, 1 - fitted, fitted * (1 - fitted)
-    totals = cluster_sums(np.column_stack(columns), indices, clusters)
 
-    def measure(counts: Floats) -> dict[str, Floats]:
-        cases, others, expected, spared, w = (counts @ totals).T
+    def measure(sums: Floats) -> dict[str, Floats]:
+        cases, others, expected, spared, w = sums
         # The step is taken in log odds, in which it is exact where the risks are alike.
         odds = ratio(cases * spared, others * expected * (cases > 0))
         step = np.log(odds) * ratio(expected * spared, (cases + others) * w)
         return {INTERCEPT: intercept + step}
 
-    return measure
+    return OfSums(totals_of(columns, indices, clusters), measure)
 
 
 def fit_line(labels: Floats, x: Floats) -> tuple[float, float]:

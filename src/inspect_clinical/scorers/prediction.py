@@ -37,7 +37,6 @@ class Prediction(Answer):
     adjustable = ("resample",)
     tokens: ClassVar[int] = 1024
     flags = ("filled",)
-    inputs = ("prediction",)
     blind: ClassVar[float] = 0.5  # The fill where there are no training samples.
 
     fill: Any = None  # What stands in for a missing answer: the reply of `baseline/constant`.
@@ -104,6 +103,9 @@ class Prediction(Answer):
 
     def statistic(self, rows: Sequence[Row], indices: Indices, clusters: int) -> Statistic:
         return self.of_arrays(*arrays(rows), indices, clusters)
+
+    def outcome(self, name: str, row: Row) -> object:
+        return row.stats["prediction"]
 
     def resampled(self, rows: Sequence[Row]) -> Sequence[Row]:
         return [replace(row, cluster=row.id) for row in rows] if self.resample == "row" else rows
