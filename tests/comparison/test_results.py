@@ -3,6 +3,7 @@
 import json
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support.needs import FIXTURES
@@ -39,6 +40,18 @@ def test_a_finished_log_needs_no_object_of_inspects_for_each_sample(monkeypatch)
     expected = read(RISKS, texts=True)
     monkeypatch.delattr(results, "read_eval_log_sample_summaries")
     assert read(RISKS) == expected
+
+
+def test_a_long_log_is_read_whole_in_a_few_batches(monkeypatch):
+    summaries, batches = [SimpleNamespace(id=n, epoch=1) for n in range(5001)], []
+
+    def by_id(path, keys):
+        batches.append(keys)
+        return keys
+
+    monkeypatch.setattr(results, "read_eval_log_samples_by_id", by_id)
+    assert list(results.whole_samples(RISKS, summaries)) == [(str(n), 1) for n in range(5001)]
+    assert len(batches) == 20
 
 
 def test_a_nan_in_a_summary_loses_no_sample(tmp_path):

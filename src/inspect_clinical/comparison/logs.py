@@ -9,16 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspect_ai.log import (
-    EvalLog,
-    read_eval_log,
-    read_eval_log_samples,
-)
+from inspect_ai.log import EvalLog, read_eval_log
 
 from inspect_clinical._inspect import EvalScorer
 from inspect_clinical._messages import ClinicalError, notice, progress
 from inspect_clinical.comparison.identity import Identity, identity
-from inspect_clinical.comparison.results import Result, marked_cuts, read_results
+from inspect_clinical.comparison.results import Result, marked_cuts, read_results, whole_samples
 from inspect_clinical.scorers.answer import Answer, Case
 from inspect_clinical.scorers.judged import judges_part
 from inspect_clinical.scorers.reply import reply_in
@@ -172,7 +168,7 @@ def reread(log: Log, task_version: int) -> Log:
     """A log as today's rules score its replies. Its file stays as it is."""
     marks = {}
     with log_errors(log.path):
-        for sample in read_eval_log_samples(log.path, all_samples_required=False):
+        for sample in whole_samples(log.path):
             targets = [sample.target] if isinstance(sample.target, str) else sample.target
             reply = reply_in(sample.output, sample.messages, sample.events)
             mark = log.answer.mark(Case(reply, targets, sample.metadata))

@@ -1,5 +1,6 @@
 """A log's scored samples, read in the cheapest way that gives all that is needed of them."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from inspect_ai.log import (
     EvalSampleSummary,
     EvalSpec,
     read_eval_log_sample_summaries,
-    read_eval_log_samples,
+    read_eval_log_samples_by_id,
 )
 from inspect_ai.model import ModelUsage
 
@@ -72,9 +73,23 @@ def read_results(path: Path, spec: EvalSpec, answer: Answer, texts: bool) -> lis
     others = not is_alone or not all(_is_usage_clear(each, spec.model) for each in summaries)
     scores = (x for each in summaries for x in (each.scores or {}).values() if is_ours(x))
     if texts or others or not all(_is_whole(score.metadata or {}) for score in scores):
-        samples = read_eval_log_samples(path, all_samples_required=False)
+        samples = whole_samples(path, summaries)
     found = (_result(each, spec.model, answer, others, texts) for each in samples)
     return marked_cuts([result for result in found if result])
+
+
+def whole_samples(
+    path: Path, summaries: Sequence[EvalSampleSummary] | None = None
+) -> Iterator[EvalSample]:
+    """A log's samples, in at most 20 batches.
+
+    Inspect's own stream opens the archive for each, so its time grows with the square of the size.
+    """
+    listed = summaries or read_eval_log_sample_summaries(path)
+    keys = list({(str(each.id), each.epoch): None for each in listed})
+    size = max(100, math.ceil(len(keys) / 20))
+    for start in range(0, len(keys), size):
+        yield from read_eval_log_samples_by_id(path, keys[start : start + size])
 
 
 def marked_cuts(results: Sequence[Result]) -> list[Result]:

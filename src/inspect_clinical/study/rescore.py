@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_ai import score
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples, write_eval_log
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log, write_eval_log
 from inspect_ai.model import Model
 from inspect_ai.scorer import Score, Scorer
 
@@ -17,6 +17,7 @@ from inspect_clinical._inspect import model_roles_to_model_roles_config
 from inspect_clinical._messages import ClinicalError, listed, notice, progress
 from inspect_clinical.comparison.identity import current_version
 from inspect_clinical.comparison.logs import Log, log_errors, read_header, scorer_name
+from inspect_clinical.comparison.results import whole_samples
 from inspect_clinical.judge.journal import journal
 from inspect_clinical.judge.panel import ROLE, Panel, Roles, as_role, panel_in
 from inspect_clinical.judge.scoring import JUDGEMENTS, earlier_scores
@@ -140,7 +141,7 @@ def _keep_judgements(log: EvalLog, out: Path, panel: Panel | None, may_replace: 
     """Take over those of the copy that is about to be replaced, since they were paid for."""
     copies: dict[str | None, Score] = {}
     with suppress(ClinicalError), log_errors(out):
-        copies = _judged(read_eval_log_samples(out, all_samples_required=False))
+        copies = _judged(whole_samples(out))
     own = _judged(log.samples or ())
     labels = {(x.metadata or {})["stats"]["judge"] for x in copies.values()}
     if panel and labels - {panel.label} and not may_replace:
