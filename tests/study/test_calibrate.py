@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, precision_score, recall_score
-from support.chat import MODEL
+from support.chat import MODEL, rejection
 from support.icu_ward import ward, ward_rows
 
 from inspect_clinical import ClinicalError, compare, run_study, scores
@@ -133,6 +133,38 @@ def test_the_dry_run_counts_the_extra_calls_and_none_is_made_twice(server, tmp_p
     assert "(wanted_sensitivity=0.5)" in (tmp_path / "logs/report/results.csv").read_text()
 
 
+def test_failed_validation_calls_are_named_as_the_cause(server, tmp_path):
+    words = "run", "icu_mortality", "-T", "data=sample", "--model", MODEL, "--no-baselines"
+    words += "--log-dir", tmp_path / "logs", "--limit", 45, "--max-retries", 0
+    server.script = lambda request: "Probability: 0.2"
+    command(*words)
+    down = rejection("Down.", 500)
+    server.script = lambda request: down if len(server.requests) > 55 else "Probability: 0.2"
+    CliRunner().invoke(main, list(map(str, [*words, "--calibrate"])))
+    cautions = " ".join(compare(tmp_path / "logs").report.cautions)
+    assert "undefined" in cautions
+    assert "has failed calls, so give the same command again" in cautions
+    assert "run more of it" not in cautions
+
+
+def test_a_validation_run_of_its_own_is_not_asked_for_thresholds(tmp_path):
+    for split in ("test", "validation"):
+        words = "-T", "data=sample", "-T", f"split={split}", "--no-baselines", "--log-dir", tmp_path
+        command("run", "icu_mortality", *words, "--model", "baseline/constant")
+    found = compare(tmp_path, sensitivity=0.9)
+    assert found.results.filter(metric="threshold(wanted_sensitivity=0.9)")["value"].len() == 1
+    assert "no run on the validation split" not in " ".join(found.report.cautions)
+
+
+def test_a_reversed_score_has_its_fit_and_threshold_explained(calibrated, tmp_path):
+    stays, events = rows()
+    arms = [{"name": "coma", "predictions": {"column": "coma", "reverse": True}}]
+    found = run_study(study(tmp_path, [x | {"coma": -x["points"]} for x in stays], events, arms))
+    expected = values(calibrated[1], "points")["recalibration_slope"]
+    assert values(found, "coma")["recalibration_slope"] == pytest.approx(expected)
+    assert (tmp_path / "logs/report/results.md").read_text().count("For coma, read minus the") == 2
+
+
 def one_class(stay):
     return stay | {"mortality": 0, "death_hours": ""}
 
@@ -211,6 +243,14 @@ def test_decompensation_needs_all_hours_for_the_figures_by_stay(tmp_path):
         100 * len(alerted) / days
     )
     assert "subsample" not in " ".join(whole.report.cautions)
+    dead, held = (
+        len({x["patient"] for x in stays if x["mortality"] and x["split"] == split})
+        for split in ("test", "validation")
+    )
+    page = (tmp_path / "logs/report/index.html").read_text()
+    assert f"one hour of a stay, and those with the outcome are from {dead} patients" in page
+    tables = (tmp_path / "logs/report/results.md").read_text()
+    assert f"patients with those cases | {held} |" in tables
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,8 @@ def measured(
     ward, policies, risks, cautions = None, [], [], []
     if isinstance(answer, Probability):
         has_runs = any(runs_like(arm, runs) for arm in section.arms)
-        if has_runs or aim.calibrate or aim.sensitivities:
+        is_test = section.arms[0].logs[-1].identity.items[2] == "test"
+        if has_runs or aim.calibrate or (aim.sensitivities and is_test):
             targets = targets_of(aim.alert_budgets, aim.sensitivities)
             policies = [
                 policy_of(section, arm, held_out(section, arm, runs), targets)

@@ -23,6 +23,7 @@ AFTER = "_recalibrated"
 """What follows the name of a figure of the recalibrated risks."""
 
 _MORE = "run more of it (--limit, -T rows), or build the cohort with more stays marked validation"
+_FINISH = "its run is unfinished or has failed calls, so give the same command again"
 
 
 def name_at(figure: str, target: Target) -> str:
@@ -123,11 +124,12 @@ def choose_policy(held: HeldOut, targets: Sequence[Target]) -> Policy:
     if not labels.size:
         return Policy(lacking="every call on the validation split failed; run it again")
     answered = np.isfinite(scores)
+    more = _FINISH if held.is_partial else _MORE
     if labels.min() == labels.max():
-        return Policy(lacking=f"the validation sample has only one outcome; {_MORE}")
+        return Policy(lacking=f"the validation sample has only one outcome; {more}")
     if rarer_outcome(labels, patients) < FEWEST:
         few = f"under {FEWEST} patients of one outcome"
-        return Policy(lacking=f"the validation sample has {few}; {_MORE}")
+        return Policy(lacking=f"the validation sample has {few}; {more}")
     if rarer_outcome(labels[answered], patients[answered]) < FEWEST:
         few = f"under {FEWEST} validation patients of one outcome"
         return Policy(lacking=f"it answered for {few}; read its replies in the validation log")
@@ -138,7 +140,7 @@ def choose_policy(held: HeldOut, targets: Sequence[Target]) -> Policy:
         fit,
         float(labels.mean()),
         {target: x for target, x in chosen.items() if x is not None},
-        unfitted="" if fit else f"its validation risks separate the outcomes wholly; {_MORE}",
+        unfitted="" if fit else f"its validation risks separate the outcomes wholly; {more}",
         unmet={target: _why_unmet(target) for target, x in chosen.items() if x is None},
     )
 

@@ -85,13 +85,15 @@ def _recalibration(analysis: Analysis, ward: Ward) -> TextTable:
     for title, name in zip(("fitted intercept, a", "fitted slope, b"), FIT, strict=True):
         rows.append([title, *(_digits(arm.figures[name]) for arm in ward.arms)])
     rows.append(["validation samples (cases)", *(_learnt(analysis, arm) for arm in ward.arms)])
+    if any(arm.policy.patients < arm.policy.cases for arm in ward.arms):
+        rows.append(["... patients with those cases", *(_whose(analysis, x) for x in ward.arms)])
     note = (
         "The new risk has log odds of a + b x, where x is the old risk's log odds, or a score as "
         "it is. a and b were fitted on the validation split, and the other figures are the test "
         "split's. A slope of 1 and an intercept of 0 are right; a slope under 1 means that the "
         "risks are too extreme, and an intercept under 0 that they are too high."
     )
-    notes = " ".join([note, *_reasons(analysis, ward, FIT[0])])
+    notes = " ".join([note, *_reversed(analysis), *_reasons(analysis, ward, FIT[0])])
     return TextTable("Before and after recalibration", _header(analysis, ""), rows, notes)
 
 
@@ -102,6 +104,18 @@ def _learnt(analysis: Analysis, arm: ArmOnWard) -> str:
         HIDDEN if analysis.section.restricted and rarer < SMALLEST_GROUP else f"{policy.cases:,}"
     )
     return f"{policy.samples:,} ({cases})" if policy.samples else "-"
+
+
+def _whose(analysis: Analysis, arm: ArmOnWard) -> str:
+    patients = arm.policy.patients
+    is_small = analysis.section.restricted and patients < SMALLEST_GROUP
+    return "-" if not arm.policy.samples else HIDDEN if is_small else f"{patients:,}"
+
+
+def _reversed(analysis: Analysis) -> list[str]:
+    arms = [arm for arm in analysis.section.arms if arm.generation.settings.get("reverse")]
+    said = "read minus the score, since it is reversed: at or above -6 means 6 or under."
+    return [f"For {names(arms)}, {said}"] if arms else []
 
 
 def _alerts(analysis: Analysis, ward: Ward, target: Target) -> TextTable:
@@ -116,6 +130,7 @@ def _alerts(analysis: Analysis, ward: Ward, target: Target) -> TextTable:
         notes[:0] = [
             "An arm's own risk or score raises an alert at or above its threshold, which was "
             "chosen on the validation split. A missing answer raises none.",
+            *_reversed(analysis),
             *([_BY_STAY] if by_stay else []),
         ]
     if any(HIDDEN in row for row in rows):

@@ -7,6 +7,7 @@ from inspect_clinical.comparison.analysis import Analysis, Report
 from inspect_clinical.report.committee.answers import answer, question, warning
 from inspect_clinical.report.committee.tables import arms_table, overview_table
 from inspect_clinical.report.text_table import TextTable
+from inspect_clinical.report.wording import capitalised
 from inspect_clinical.scorers.findings import FINDINGS
 from inspect_clinical.scorers.judged import JUDGED
 from inspect_clinical.scorers.prediction import Prediction
@@ -89,9 +90,16 @@ def _limits(report: Report, shown: Sequence[Analysis]) -> list[str]:
         remarks = [remark for remark in remarks if remark.startswith(starts)]
     most = _CAUTIONS_SHOWN if len(shown) <= _TASKS_SHOWN / 2 else 0
     # Of one task, its name need not be repeated.
-    limits += [
-        x.removeprefix(f"{shown[0].section.name}: ") if not shown[1:] else x for x in remarks[:most]
-    ]
+    limits += [x if shown[1:] else _without_task(x, shown[0]) for x in remarks[:most]]
     if more := len(remarks[most:]):
         limits.append(f"Further cautions, which the next page lists: {more}.")
     return limits
+
+
+def _without_task(remark: str, analysis: Analysis) -> str:
+    """As a sentence, unless a capital would change an arm's name."""
+    section = analysis.section
+    rest = remark.removeprefix(f"{section.name}: ")
+    labels = tuple(f"{arm.label}{x}" for arm in (*section.arms, *section.empty) for x in " ,")
+    is_plain = rest != remark and rest.split()[0].isalpha() and not rest.startswith(labels)
+    return capitalised(rest) if is_plain else rest

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from inspect_clinical._messages import listed
 from inspect_clinical.comparison.analysis import Analysis
-from inspect_clinical.comparison.arms import Arm
+from inspect_clinical.comparison.arms import Arm, Section
 from inspect_clinical.comparison.pairs import Difference
-from inspect_clinical.comparison.summary import count_text
+from inspect_clinical.comparison.summary import count_text, too_few
+from inspect_clinical.comparison.suppression import SMALLEST_GROUP
 from inspect_clinical.report import wording
 from inspect_clinical.report.committee.glossary import meaning, plain_name
 from inspect_clinical.report.wording import names
+from inspect_clinical.scorers.probability import Probability
+from inspect_clinical.scorers.rows import Row, count_clusters
 
 
 def question(analysis: Analysis) -> str:
@@ -31,9 +34,17 @@ def question(analysis: Analysis) -> str:
     cases = max((x.cases or [] for x in analysis.summaries), key=len)
     events = f", {count_text(section, cases)} of them with the outcome" if cases else ""
     data = "invented data" if section.synthetic else wording.data_name(analysis)
-    return (
-        f"{asked} Decided by {meaning(headline)}, on {size_of(analysis)} cases of {data}{events}."
-    )
+    decided = f"Decided by {meaning(headline)}, on {size_of(analysis)} cases of {data}{events}."
+    return f"{asked} {decided} {_hours(section, cases)}".rstrip()
+
+
+def _hours(section: Section, cases: Sequence[Row]) -> str:
+    """A death makes up to 24 hourly cases, which must not pass for as many deaths."""
+    if not (isinstance(section.answer, Probability) and section.answer.horizon and cases):
+        return ""
+    patients = f"under {SMALLEST_GROUP}" if too_few(section, cases) else count_clusters(cases)
+    who = "one patient" if patients == 1 else f"{patients} patients"
+    return f"A case is one hour of a stay, and those with the outcome are from {who}."
 
 
 def answer(analysis: Analysis) -> tuple[str, str]:

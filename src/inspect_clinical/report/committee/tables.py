@@ -51,8 +51,9 @@ def arms_table(analysis: Analysis, most: int) -> TextTable:
     if asked:
         columns["Cost"] = [_cost(x) if x in asked else "-" for x in summaries]
         columns["Waiting time"] = [_wait(x) if x in asked else "-" for x in summaries]
+    counts = "Missing answers" if harms.keys() & dict(_BY_STAY.values()) else "Counts"
     notes = [
-        f"{'Counts, cost and time' if asked else 'Counts'} are for {CASES:,} cases.",
+        f"{counts}{', cost and time' if asked else ''} are for {CASES:,} cases.",
         "Small figures are 95% intervals.",
         "At home is where a model from elsewhere was fitted." if homes else "",
         note,
@@ -108,10 +109,10 @@ def _fixed_alerts(
         title: [_spanned(arm.figures.get(name_at(name, ward.main)), form) for arm in arms]
         for name, (title, form) in (_BY_STAY if by_stay else _BY_SAMPLE).items()
     }
-    aim = (
-        "to alert on at most {} of them" if ward.main.kind == "budget" else "to catch {} of events"
-    )
-    note = "Each has its own threshold for an alert, set beforehand on other cases "
+    is_budget = ward.main.kind == "budget"
+    aim = "to alert on at most {} of them" if is_budget else "to catch {} of events"
+    others = "other patients' hours" if by_stay else "other cases"
+    note = f"Each has its own threshold for an alert, set beforehand on {others} "
     note += aim.format(f"{ward.main.share * 100:g}%") + "."
     if any("-" in column for column in columns.values()):
         note += " A dash means that it has none, or that the count is too small to show."
@@ -149,7 +150,7 @@ def _count(share: float) -> str:
 
 
 _BY_SAMPLE = {
-    "alert_share": ("Alerts", _count),
+    "alert_share": (f"Alerts in {CASES:,} cases", _count),
     "ppv": ("Alerts that are true", "{:.0%}".format),
     "sensitivity": ("Events caught", "{:.0%}".format),
 }
