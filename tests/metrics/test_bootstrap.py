@@ -11,6 +11,7 @@ from inspect_clinical.metrics.bootstrap import (
     ratio,
     resample,
 )
+from inspect_clinical.metrics.calibration import calibration
 from inspect_clinical.metrics.length_of_stay import length_of_stay
 
 # A socket of an earlier test may be collected during these.
@@ -61,7 +62,7 @@ def test_cluster_sums_keep_trailing_axes_and_empty_clusters(shape):
 
 
 @pytest.mark.parametrize("unit", ["patient", "row"])
-@pytest.mark.parametrize("family", [binary, length_of_stay, multilabel])
+@pytest.mark.parametrize("family", [binary, calibration, length_of_stay, multilabel])
 def test_sample_order_changes_no_digit(family, unit):
     generator = np.random.default_rng(0)
     shape = (300, 4) if family is multilabel else 300

@@ -129,3 +129,14 @@ def test_what_cannot_be_fitted_is_undefined_with_its_reason(
     found = bootstrap.estimate(calibration(labels, risks, patients, clusters), clusters)
     assert {name for name in found if np.isnan(found[name])} == set(reasons) == undefined
     assert words in reasons[SLOPE]
+
+
+@pytest.mark.parametrize("of_scores", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_sample_order_changes_no_digit_of_a_recalibration(seed, of_scores):
+    generator = np.random.default_rng(seed)
+    labels, _, risks = world(generator, 500, 1, 2)
+    risks, order = risks.round(2), generator.permutation(500)
+    shuffled = Recalibration.fit(labels[order], risks[order], of_scores)
+    assert shuffled.slope > 0
+    assert shuffled == Recalibration.fit(labels, risks, of_scores)

@@ -72,6 +72,8 @@ def calibration(labels: Floats, risks: Floats, indices: Indices, clusters: int) 
     A replicate takes one Newton step from the whole sample's fit. That needs only a few sums for
     each cluster, where a new fit would go through every row several times.
     """
+    order = _fixed_order(labels, risks)
+    labels, risks, indices = labels[order], risks[order], indices[order]
     undefined = calibration_undefined(labels, risks, indices)
     parts = [
         _no_value(name, clusters)
@@ -80,6 +82,11 @@ def calibration(labels: Floats, risks: Floats, indices: Indices, clusters: int) 
         for name, part in ((SLOPE, _slope), (INTERCEPT, _intercept))
     ]
     return joined(parts)
+
+
+def _fixed_order(labels: Floats, values: Floats) -> Indices:
+    """Fitting in this order keeps even the last digit independent of sample order."""
+    return np.lexsort((labels, values))
 
 
 def _no_value(name: str, clusters: int) -> OfSums:
@@ -159,6 +166,8 @@ class Recalibration:
     @classmethod
     def fit(cls, labels: Floats, values: Floats, of_scores: bool) -> "Recalibration | None":
         """From rows of both outcomes. None if their values do not overlap."""
+        order = _fixed_order(labels, values)
+        labels, values = labels[order], values[order]
         ends = None if of_scores else ends_of(values)
         x = log_odds(values, ends) if ends else values
         why = why_no_slope(labels, x)
