@@ -93,6 +93,8 @@ def model_server(script, monkeypatch):
             return handler.send(turn.end, {"error": error}, **{"retry-after-ms": 1})
         if route == "messages" and body.get("stream"):
             return handler.send(200, _stream(_messages(turn)), "text/event-stream")
+        if route == "completions" and body.get("top_logprobs"):
+            return handler.send(200, _yes_or_no())
         writer = {"completions": _chat, "responses": _responses, "messages": _messages}[route]
         return handler.send(200, writer(turn))
 
@@ -122,6 +124,13 @@ def _chat(turn):
         "choices": [{"index": 0, "message": message, "text": turn.text, "finish_reason": reason}],
         "usage": {**usage, "completion_tokens_details": {"reasoning_tokens": turn.thinking}},
     }
+
+
+def _yes_or_no():
+    listed = [{"token": "No", "logprob": -0.25}, {"token": "Yes", "logprob": -1.6}]
+    response = _chat(Turn("No"))
+    response["choices"][0]["logprobs"] = {"content": [listed[0] | {"top_logprobs": listed}]}
+    return response
 
 
 def _responses(turn):

@@ -122,8 +122,10 @@ def test_of_many_hospitals_only_the_larger_are_listed(cohorts, tmp_path):
     # As the demo is, so that no group is withheld for privacy.
     replace(cohort.manifest, origin=replace(cohort.origin, access="open")).write(cohort.folder)
     found = studied(tmp_path, "sites", arm("A", fitted_on="home/cohort")).results["metric"]
-    shown = found.filter(found.str.contains("hospital")).str.extract(r"(\d+)")
-    assert shown.to_list() == ["9", "20"]
+    assert found.filter(found.str.contains("hospital")).to_list() == [
+        *(f"auroc(hospital={x})" for x in (9, 20)),
+        *(f"calibration_{y}(hospital={x})" for x in (9, 20) for y in ("slope", "intercept")),
+    ]
 
 
 def test_a_stored_cohort_and_model_keep_their_times_and_figures(tmp_path):
